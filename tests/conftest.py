@@ -1,0 +1,52 @@
+import json
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests import needs
+from ttviz_core import cli as ttviz_cli
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test has its own library and cache, and none of the caller's settings."""
+    for name in [name for name in os.environ if name.startswith("TTVIZ_") and name != "TTVIZ_SAMPLES"]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("TTVIZ_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def samples() -> Path:
+    return needs.samples()
+
+
+@pytest.fixture
+def sample_cache(samples, tmp_path_factory, monkeypatch):
+    """The samples, with one cache for all tests that only read them, so each is converted once."""
+    base = tmp_path_factory.getbasetemp()
+    monkeypatch.setenv(
+        "TTVIZ_HOME", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "sample-home")
+    )
+    return samples
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*words):
+        try:
+            status = ttviz_cli.main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err, json=lambda: json.loads(out))
+
+    return run

@@ -1,0 +1,144 @@
+"""Turns tt-perf-report's outputs into the right ones, one named fault at a time (docs/differences.md).
+
+Each correction is worked out here from the trace, apart from ttviz's own code.
+"""
+
+import re
+import statistics
+from collections import defaultdict
+
+BLANK = ("", "nan")
+# W12
+CATEGORIES = {
+    "RingJointSDPADeviceOperation": "Compute",
+    "Pad": "TM",
+    "UpdateKVCacheOperation": "DM",
+    "NlpCreateHeadsSegformerDeviceOperation": "TM",
+}
+
+
+def number(cell):
+    return None if cell in BLANK or cell is None else float(cell)
+
+
+def _bytes(source, sizes):
+    total = 0
+    for slot in ("INPUT_0", "INPUT_1", "OUTPUT_0"):
+        if "DRAM" in source[f"{slot}_MEMORY"]:
+            cells = (source.get(f"{slot}_{axis}_PAD[LOGICAL]") or source[f"{slot}_{axis}"] for axis in "WZYX")
+            w, z, y, x = (float(cell.split("[")[0]) for cell in cells)
+            dtype = source[f"{slot}_DATATYPE"]
+            total += w * z * y * x * sizes.get(dtype, int(re.search(r"\d+", dtype)[0]) / 8)
+    return total
+
+
+def _bound(row):
+    dram, flops = number(row["DRAM %"]) >= 65, number(row["FLOPs %"]) >= 65
+    return "BOTH" if dram and flops else "DRAM" if dram else "FLOP" if flops else "SLOW"
+
+
+def _block_advice(row):
+    small = ["A-BLOCK-SMALL"] * (number(row["Inner Dim Block Size"]) < 2)
+    small += ["A-SUB-SMALL"] * (number(row["Output Subblock H"]) * number(row["Output Subblock W"]) < 2)
+    return small or ["A-CONFIG-OK"]
+
+
+def _note(row):
+    """The fidelity notes that the corrected rows of the samples need."""
+    fidelity, types = row["Math Fidelity"].split(" ", 1)
+    if types.startswith("BF16") and not types.endswith("BFP4"):
+        return {"HiFi4": ["F1"], "HiFi2": ["F2"], "LoFi": ["F3"]}[fidelity]
+    assert "BFP4" not in types
+    return {"HiFi4": ["F8"], "HiFi2": [], "LoFi": ["F10"]}[fidelity]
+
+
+def correct_row(row, source, advice):
+    """Returns the row's right advice codes."""
+    code = source["OP CODE"]
+    if row["Op Category"] == "Other":
+        row["Op Category"] = CATEGORIES[code]
+    if "Conv" in code:  # W11
+        for key, flag in (("enable_act_double_buffer", " ADB"), ("enable_split_reader", " SR")):
+            if key not in source["ATTRIBUTES"]:
+                row["OP Code"] = row["OP Code"].replace(flag, "")
+    if "Matmul" not in code or row["FLOPs %"] == "":
+        return advice
+    if row["DRAM"] == "":  # W7
+        row["DRAM"] = row["DRAM %"] = "0"
+        row["Bound"] = _bound(row)
+        assert row["Bound"] == "SLOW"
+        advice = ["A-NOCONFIG"] if row["Inner Dim Block Size"] == "" else _block_advice(row) + _note(row)
+    else:  # W6
+        if "Sparse" in code:
+            assert "BFLOAT8_B" not in source.values() and "BFLOAT4_B" not in source.values()
+        scale = _bytes(source, {"BFLOAT8_B": 1088 / 1024, "BFLOAT4_B": 576 / 1024}) / _bytes(source, {})
+        row["DRAM"], row["DRAM %"] = (str(number(row[column]) * scale) for column in ("DRAM", "DRAM %"))
+        assert _bound(row) == row["Bound"]
+    if "MinimalMatmul" in code:  # W8
+        for column, key in (
+            ("Inner Dim Block Size", "K_block_size"),
+            ("Output Subblock H", "subblock_h"),
+            ("Output Subblock W", "subblock_w"),
+        ):
+            row[column] = re.search(rf"{key}=(\d+)", source["ATTRIBUTES"])[1]
+        if "A-NOCONFIG" in advice:
+            advice = [*advice[:-1], *_block_advice(row), *_note(row)]
+    return advice
+
+
+def restore_gaps(rows, sources):
+    """W9: a long gap after a host op is a real gap. The first op of a window has none."""
+    ops = [row for row in rows if "(signpost)" not in row["OP Code"]]
+    for previous, row in zip(ops, ops[1:], strict=False):
+        if previous["Bound"] == "HOST" and row["Bound"] != "HOST":
+            row["Op-to-Op Gap"] = str(float(sources[row["ID"]]["OP TO OP LATENCY [ns]"]) / 1000)
+    if ops:
+        ops[0]["Op-to-Op Gap"] = ""
+
+
+def share_out(rows):
+    times = [
+        [time for time in (number(row["Device Time"]), number(row["Op-to-Op Gap"])) if time is not None] for row in rows
+    ]
+    total = sum(map(sum, times))
+    for row, own in zip(rows, times, strict=True):
+        row["Total %"] = str(100 * sum(own) / total) if own and total else ""
+
+
+def stack(rows, *, by, per_device, pooled_mean=False):
+    """The stacked report of a table, keyed by group and device. `pooled_mean` is the reference's W13."""
+    groups, pooled, totals = defaultdict(list), defaultdict(list), defaultdict(float)
+    for row in rows:
+        if "(signpost)" in row["OP Code"] or (per_device and row["Device"] == ""):
+            continue
+        name = row["Op Category"] if by == "category" else row["OP Code"].split()[0]
+        if by == "memory" and row["Input 0 Memory"]:
+            name += f" (in0:{'_'.join(row['Input 0 Memory'].lower().split('_')[-2:])})"
+        device = number(row["Device"]) if per_device else None
+        groups[name, device].append(row)
+        pooled[name].append(row)
+        totals[device] += number(row["Device Time"]) or 0
+    stacked = {}
+    for (name, device), members in groups.items():
+        time = sum(number(row["Device Time"]) or 0 for row in members)
+        entry = {
+            "Total % [%]": 100 * time / (totals[device] or 1),
+            "Device Time Sum [μs]": time,
+            "Op Count": len(members),
+        }
+        if by != "category":
+            pcts = [number(row["FLOPs %"]) for row in members if row["FLOPs %"]]
+            weighed = [row for row in (pooled[name] if pooled_mean else members) if row["FLOPs %"]]
+            weights = [number(row["Device Time"]) for row in weighed]
+            entry |= {
+                "Op Category": members[0]["Op Category"],
+                "Min FLOPs [%]": min(pcts, default=None),
+                "Max FLOPs [%]": max(pcts, default=None),
+                "Mean FLOPs [%]": statistics.mean(pcts) if pcts else None,
+                "Std FLOPs [%]": statistics.stdev(pcts) if len(pcts) > 1 else None,
+                "Weighted Mean FLOPs [%]": statistics.fmean([number(row["FLOPs %"]) for row in weighed], weights)
+                if weighed
+                else None,
+            }
+        stacked[name, device] = entry
+    return stacked

@@ -1,0 +1,11 @@
+"""Query TT-NN memory reports and performance traces together.
+
+The names exported here are the public Python API.
+"""
+
+from ttviz_core.engine.options import TraceOptions
+from ttviz_core.errors import QueryError, ReportError, TtvizError
+from ttviz_core.queries.window import Window
+from ttviz_core.run import Run, open_run
+
+__all__ = ["QueryError", "ReportError", "Run", "TraceOptions", "TtvizError", "Window", "open_run"]

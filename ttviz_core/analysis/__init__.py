@@ -1,0 +1,1 @@
+"""What SQL says badly: sequence alignment, nesting and search."""

@@ -1,0 +1,193 @@
+"""Links the rows of a trace to the operations of a memory report."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from ttviz_core import progress
+from ttviz_core.analysis.align import Item, Pair, align, end_distances, family
+from ttviz_core.ingest.job import Job, Row
+
+NEEDS = ("_graph_scopes", "_executions", "_devices", "_perf_sequence", "_shape_key")
+
+# A pass may differ from the best one by this share of its ops and still count as whole.
+_PASS_TOLERANCE = 0.1
+_MIN_COVERAGE = 0.6
+_MIN_SHAPE_AGREEMENT = 0.6
+_MIN_ID_COVERAGE = 0.9
+
+# A nested launch reaches the device before its parent, so launches are listed by their end.
+_LAUNCHES = """
+    SELECT rank, operation_id, name, step, [_shape_key(t.shape) FOR t IN inputs] AS shapes
+    FROM _graph_scopes WHERE is_device_op AND completed
+    QUALIFY rank = min(rank) OVER () ORDER BY operation_id, end_step"""
+
+
+@dataclass
+class _Match:
+    """`pairs` index the launches and the trace rows."""
+
+    launches: list[Row]
+    rows: list[Row]
+    pairs: list[Pair]
+    method: str
+    passes: int = 1
+
+    def shape_checks(self) -> list[bool]:
+        shapes = ((self.launches[i]["shapes"], self.rows[j]["shape"]) for i, j in self.pairs)
+        return [shape in known for known, shape in shapes if shape and any(known or ())]
+
+    def objection(self) -> str | None:
+        if not self.launches:
+            return "The memory report lists no device operations. Record it with enable_graph_report turned on."
+        if not self.rows:
+            return "The trace holds no device ops."
+        # A trace that stops early still belongs, if nearly all that it has is found.
+        is_fragment = len(self.rows) >= 3 and len(self.pairs) >= 0.9 * len(self.rows)
+        named = sum(family(self.launches[i]["name"]) == family(self.rows[j]["op_code"]) for i, j in self.pairs)
+        if 2 * named < len(self.pairs) or (len(self.pairs) < _MIN_COVERAGE * len(self.launches) and not is_fragment):
+            return (
+                f"Only {named:,} of the memory report's {len(self.launches):,} device operations appear in the trace "
+                "in the same order, so they look like different models."
+            )
+        checks = self.shape_checks()
+        if sum(checks) < _MIN_SHAPE_AGREEMENT * len(checks):
+            return (
+                f"Op names partly line up, but only {sum(checks):,} of {len(checks):,} input shapes agree, "
+                "so they look like different models or batch sizes."
+            )
+        return None
+
+
+def link_reports(job: Job) -> None:
+    progress.report("Linking the trace to the memory report", 0)
+    launches = job.rows(_LAUNCHES)
+    rows = job.rows("FROM _perf_sequence ORDER BY position")
+    match = _by_ids(job, launches, rows)
+    if match is None or match.objection():
+        chips = job.rows("SELECT count(DISTINCT device_id) AS chips FROM _devices")[0]["chips"]
+        candidates = [_by_alignment(order, rows) for order in _orders(launches, chips)]
+        match = max(
+            candidates, key=lambda found: (not found.objection(), len(found.pairs) / max(len(found.launches), 1))
+        )
+    reason, checks = match.objection(), match.shape_checks()
+    pairs = [] if reason else match.pairs
+    job.write_rows("_links", (match.launches[i] | rows[j] | {"launch_position": rows[j]["position"]} for i, j in pairs))
+    status = {
+        "method": None if reason else match.method,
+        "launches": len(match.launches),
+        "linked": len(pairs),
+        "trace_ops": len(rows),
+        "passes": None if reason else match.passes,
+        "shapes_compared": len(checks),
+        "shapes_agreeing": sum(checks),
+        "reason": reason,
+    }
+    job.write_rows("_link_status", [status])
+
+
+def _by_ids(job: Job, launches: list[Row], rows: list[Row]) -> _Match | None:
+    """Call counts agree only when both runs launched the same sequence, so the names must agree too."""
+    programs = job.rows(
+        """SELECT DISTINCT global_call_count // 1024 AS program, operation_id FROM _executions
+        WHERE rank = $rank AND global_call_count IS NOT NULL""",
+        rank=launches[0]["rank"] if launches else 0,
+    )
+    operation_of = {entry["program"]: entry["operation_id"] for entry in programs}
+    # A replayed program repeats its count; the last row wins.
+    row_of = {row["call_count"] // 1024: j for j, row in enumerate(rows) if row["call_count"] is not None}
+    waiting: dict[tuple[int, str], list[int]] = {}
+    for i, launch in enumerate(launches):
+        waiting.setdefault((launch["operation_id"], family(launch["name"])), []).append(i)
+    joined = sorted(row_of[program] for program in operation_of.keys() & row_of.keys())
+    keys = ((j, (operation_of[rows[j]["call_count"] // 1024], family(rows[j]["op_code"]))) for j in joined)
+    pairs = [(waiting[key].pop(0), j) for j, key in keys if waiting.get(key)]
+    is_trusted = pairs and len(pairs) == len(joined) and len(pairs) >= _MIN_ID_COVERAGE * len(launches)
+    return _Match(launches, rows, pairs, "ids") if is_trusted else None
+
+
+def _orders(launches: list[Row], chips: int) -> list[list[Row]]:
+    """The ways in which a report's launches may appear in a merged trace."""
+    orders = [launches]
+    by_start = sorted(launches, key=lambda launch: (launch["operation_id"], launch["step"]))
+    if by_start != launches:
+        orders.append(by_start)
+    # Old multi-chip reports list each launch once per chip.
+    counts = Counter((launch["operation_id"], launch["name"]) for launch in launches)
+    if chips > 1 and counts and all(count % chips == 0 for count in counts.values()):
+        groups = (list(group) for _, group in groupby(launches, key=lambda launch: launch["operation_id"]))
+        orders.append([launch for group in groups for launch in _one_chip(group, chips)])
+    return orders
+
+
+def _one_chip(launches: list[Row], chips: int) -> list[Row]:
+    """Chips take turns either launch by launch, or each through the whole operation."""
+    first = launches[: len(launches) // chips]
+    names = [launch["name"] for launch in launches]
+    return first if names == [launch["name"] for launch in first] * chips else launches[::chips]
+
+
+def _by_alignment(launches: list[Row], rows: list[Row]) -> _Match:
+    model = [Item(family(launch["name"]), next(iter(launch["shapes"] or ()), None)) for launch in launches]
+    trace = [Item(family(row["op_code"]), row["shape"]) for row in rows]
+    if not model or not trace:
+        return _Match(launches, rows, [], "alignment")
+    ends = _pass_ends([item.name for item in model], [item.name for item in trace])
+    pairs = _align_pass(model, trace, ends[-1], ends[-2] if len(ends) > 1 else 0)
+    if len(ends) > 1 and _missing_tail(model, pairs) > 1:
+        earlier = _align_pass(model, trace, ends[-2], ends[-3] if len(ends) > 2 else 0)
+        if _missing_tail(model, earlier) < _missing_tail(model, pairs):
+            return _Match(launches, rows, earlier, "alignment", len(ends) - 1)
+    return _Match(launches, rows, pairs, "alignment", len(ends))
+
+
+def _missing_tail(model: Sequence[Item], pairs: list[Pair]) -> int:
+    return len(model) - 1 - pairs[-1][0] if pairs else len(model)
+
+
+def _pass_ends(model: list[str], trace: list[str]) -> list[int]:
+    """Where the passes over the model end in the trace.
+
+    Passes may not overlap. Otherwise a model of many equal layers would seem to end after every layer.
+    """
+    distances = end_distances(model, trace)
+    best = min(distances)
+    slack = max(1, int(_PASS_TOLERANCE * len(model)))
+    limit = min(best + slack, max(best, len(model) // 2))
+    ends: list[int] = []
+    start = 1
+    while (first := next((end for end in range(start, len(distances)) if distances[end] <= limit), None)) is not None:
+        nearby = range(first, min(first + 2 * limit + 1, len(distances)))
+        ends.append(min(nearby, key=lambda end: (distances[end], abs(end - (ends[-1] if ends else 0) - len(model)))))
+        start = ends[-1] + max(1, len(model) - limit)
+    if not ends:
+        return [len(trace)]
+    # A model that is itself two equal halves also fits across a half-length warm-up; the later fit is meant.
+    later = range(ends[-1] + max(5, len(model) // 4), len(distances))
+    if fits := [end for end in later if distances[end] <= distances[ends[-1]] + 2]:
+        ends[-1] = min(fits, key=lambda end: (distances[end], -end))
+    return ends
+
+
+def _align_pass(model: list[Item], trace: list[Item], end: int, earliest: int) -> list[Pair]:
+    start = max(earliest, end - 2 * len(model))
+    window = trace[start:end]
+    start = end - _pass_length([item.name for item in model], [item.name for item in window])
+    pairs = [(i, start + j) for i, j in align(model, trace[start:end])]
+    # Extra rows near the end cost more than giving up the last launches, so those are looked for further on.
+    if missing := _missing_tail(model, pairs):
+        reach = trace[start : end + missing + max(2, missing)]
+        longer = [(i, start + j) for i, j in align(model, reach)]
+        return longer if len(longer) > len(pairs) else pairs
+    return pairs
+
+
+def _pass_length(model: list[str], window: list[str]) -> int:
+    """How many of the window's last rows belong to the pass: on a tie, the count that matches most launches."""
+    from rapidfuzz.distance import LCSseq
+
+    distances = end_distances(model[::-1], window[::-1])
+    best = min(distances)
+    tied = [length for length, distance in enumerate(distances) if distance == best]
+    return max(tied[:1] + tied[-1:], key=lambda length: LCSseq.similarity(model, window[len(window) - length :]))

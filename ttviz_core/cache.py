@@ -1,0 +1,71 @@
+"""The cache folder. Anything in it can be deleted at any time and is made again when needed."""
+
+import functools
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ttviz_core import settings
+
+_CONVERTING_CODE = ("hardware.py", "sql/*.sql", "ingest/*.py", "analysis/*.py", "engine/*.py")
+
+
+def root() -> Path:
+    return settings.home() / "cache"
+
+
+@functools.cache
+def version() -> str:
+    """A digest of the code that writes the cache, so that no change to it can leave stale tables in use."""
+    package = Path(__file__).parent
+    files = sorted(path for pattern in _CONVERTING_CODE for path in package.glob(pattern))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
+
+
+def digest(parts: Iterable[object]) -> str:
+    return hashlib.sha256(repr(list(parts)).encode(errors="backslashreplace")).hexdigest()[:20]
+
+
+def fingerprint(paths: Iterable[Path]) -> str:
+    """Changes when one of the files is written, replaced, renamed or removed.
+
+    A file is known by its inode rather than its folder, so an upload that was converted while staged
+    keeps its tables when it moves into the library.
+    """
+    states: list[object] = []
+    for path in paths:
+        try:
+            status = path.stat()
+        except OSError:
+            continue
+        states.append((path.name, status.st_ino or str(path), status.st_size, status.st_mtime_ns))
+    return digest(states)
+
+
+@contextmanager
+def writing(target: Path) -> Iterator[Path]:
+    """Holds the lock for `target` and lends a scratch folder beside it, to rename finished work from.
+
+    Readers take no lock. The caller checks again whether another writer finished first.
+    """
+    from filelock import FileLock
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{target}.lock"):
+        # Under the lock, any scratch folder of this target was left by a killed writer.
+        for leftover in target.parent.glob(f".{target.name}.*.tmp"):
+            shutil.rmtree(leftover, ignore_errors=True)
+        scratch = Path(tempfile.mkdtemp(prefix=f".{target.name}.", suffix=".tmp", dir=target.parent))
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def spill_folder() -> Path:
+    """A private name for one database's temporary files. DuckDB creates and removes the folder."""
+    return Path(tempfile.gettempdir()) / f"ttviz-spill-{os.urandom(12).hex()}"

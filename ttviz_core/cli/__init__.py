@@ -1,0 +1,52 @@
+"""The `ttviz` command: one module per subcommand, each with `configure(parser)` and `run(arguments)`."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from ttviz_core.cli import output
+from ttviz_core.errors import TtvizError
+
+COMMANDS = {
+    "app": "start the app (the default)",
+    "perf": "per-op performance table, advice and stacked report",
+    "sql": "run one read-only query on the model",
+    "add": "add reports to the library",
+    "list": "list the library",
+    "remove": "remove reports from the library",
+}
+BAD_INPUT = 1
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0] not in (*COMMANDS, "-h", "--help"):
+        words.insert(0, "app")
+    parser = argparse.ArgumentParser(prog="ttviz", description="Why is a TT-NN run slow, and what fills its memory?")
+    subparsers = parser.add_subparsers(metavar="COMMAND")
+    commands = {name: subparsers.add_parser(name, help=summary) for name, summary in COMMANDS.items()}
+    if words[0] not in commands:
+        parser.print_help()
+        return 0
+    # Only the chosen command is imported, which keeps start-up short.
+    module = importlib.import_module(f"{__name__}.{words[0]}_command")
+    command = commands[words[0]]
+    command.description = module.__doc__
+    module.configure(command)
+    arguments = command.parse_intermixed_args(words[1:])
+    try:
+        with output.progress_bar():
+            status: int = module.run(arguments) or 0
+        sys.stdout.flush()
+    except TtvizError as error:
+        output.note(f"ttviz: {error}")
+        return BAD_INPUT
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. Python would otherwise complain again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    return status

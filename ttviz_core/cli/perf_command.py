@@ -1,0 +1,165 @@
+"""Per-op performance table, advice and stacked report. Takes the flags of tt-perf-report."""
+
+import argparse
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from ttviz_core import Run, TraceOptions, Window, open_run
+from ttviz_core.cli import output
+from ttviz_core.errors import ReportError, first_line
+from ttviz_core.queries import notices, perf_report, performance, stacked
+from ttviz_core.queries.window import Span, parse_id_range, resolve
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="+", metavar="CSV", help="an ops CSV per host; also a folder, archive or library name"
+    )
+    add = parser.add_argument_group("which ops").add_argument
+    add("--start-signpost", "--signpost", metavar="NAME", help="start after the first signpost of this name")
+    add(
+        "--end-signpost",
+        metavar="NAME",
+        help="end before the first signpost of this name (the second, if it is also the start)",
+    )
+    add("--ignore-signposts", action="store_true", help="report on the whole trace")
+    add("--print-signposts", action="store_true", help="show the signposts inside the window as rows")
+    add("--iteration", type=int, metavar="N", help="report on the Nth repeated pass, from 1")
+    add("--id-range", metavar="RANGE", help="keep these IDs: 5-10, 31- or -12")
+    add("--no-host-ops", action="store_true", help="leave out ops that ran on the host")
+    add("--tracing-mode", action="store_true", help="keep file order (automatic for trace replays)")
+    add("--no-merge-devices", action="store_true", help="one row per op and device")
+    add = parser.add_argument_group("scoring").add_argument
+    add("--arch", metavar="NAME", help="wormhole, blackhole (p150), p100, bh20 or n1; detected by default")
+    add(
+        "--active-experts", type=_positive, metavar="K", help="active experts per group, for sparse matmuls without nnz"
+    )
+    add = parser.add_argument_group("output").add_argument
+    add("--csv", type=Path, metavar="FILE", help="write the table here, and the summary as FILE_stacked.csv and .png")
+    add("--raw-op-codes", action="store_true", help="add the op code without sizes")
+    add("--no-advice", action="store_true", help="leave out the advice")
+    add(
+        "--min-percentage",
+        type=float,
+        default=0.5,
+        metavar="X",
+        help="grey out rows below this Total %% (default: 0.5)",
+    )
+    add("--color", action="store_true", help="colour even when not writing to a terminal")
+    add("--no-color", action="store_true", help="never colour")
+    add("--no-summary", "--no-stacked-report", action="store_true", help="leave out the stacked report")
+    add("--summary-file", "--stacked-csv", metavar="BASE", help="write the stacked report as BASE.csv and BASE.png")
+    add("--group-by", choices=list(stacked.GROUPINGS), default="memory", help="stacked report key (default: memory)")
+    add(
+        "--no-stack-by-in0",
+        dest="group_by",
+        action="store_const",
+        const="op",
+        default="memory",
+        help="same as --group-by op",
+    )
+    add("--classic-colors", action="store_true", help="stack the picture by time rather than by category")
+    output.add_json(parser)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 1 << 31:
+        raise argparse.ArgumentTypeError("give a whole number, 1 or more")
+    return int(text)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    options = TraceOptions(
+        arch=arguments.arch, active_experts=arguments.active_experts, file_order=arguments.tracing_mode
+    )
+    window = _window(arguments)
+    with open_run(*arguments.paths, options=options) as opened:
+        opened.require("ops")
+        span = resolve(opened.database, window)
+        left_out = span.left_out()
+        output.note(
+            f"Reporting on {span.label}. {performance.scoring(opened.database)}",
+            left_out and f"{left_out} --ignore-signposts reports on everything.",
+            *notices.about_trace(opened.database, span),
+        )
+        # Where no signpost cuts the trace, they stay in the table as landmarks.
+        signposts = arguments.print_signposts or arguments.ignore_signposts
+        if arguments.csv:
+            _refuse_overwriting(opened, arguments.csv)
+            perf_report.write_table(
+                span,
+                arguments.csv,
+                signposts=signposts,
+                advice=not arguments.no_advice,
+                raw_op_codes=arguments.raw_op_codes,
+            )
+            output.note(f"Wrote {arguments.csv}")
+        if arguments.json:
+            _print_json(span, arguments)
+        elif not arguments.csv:
+            from ttviz_core.cli import perf_terminal
+
+            wants_colour = arguments.color or (sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
+            style = perf_terminal.Style(
+                wants_colour and not arguments.no_color, arguments.min_percentage, arguments.raw_op_codes
+            )
+            perf_terminal.print_report(span, style, signposts=signposts, advice=not arguments.no_advice)
+            if not arguments.no_summary:
+                perf_terminal.print_summary(span, by=arguments.group_by)
+        if not arguments.no_summary and (arguments.summary_file or arguments.csv):
+            _write_summary(opened, span, arguments)
+
+
+def _window(arguments: argparse.Namespace) -> Window:
+    first_id, last_id = parse_id_range(arguments.id_range) if arguments.id_range else (None, None)
+    return Window(
+        whole=arguments.ignore_signposts,
+        start_signpost=arguments.start_signpost,
+        end_signpost=arguments.end_signpost,
+        iteration=arguments.iteration,
+        first_id=first_id,
+        last_id=last_id,
+        host_ops=not arguments.no_host_ops,
+        merge_devices=not arguments.no_merge_devices,
+    )
+
+
+def _print_json(span: Span, arguments: argparse.Namespace) -> None:
+    split = performance.time_split(span)
+    output.print_json(
+        {
+            "window": span.label,
+            "totals": asdict(split) | {"is_cold": split.is_cold, "modelled_pct": split.modelled_pct},
+            "ops": span.ops().then("FROM this ORDER BY position").rows(),
+            "stacked": [] if arguments.no_summary else stacked.summary(span, by=arguments.group_by).rows(),
+        }
+    )
+
+
+def _write_summary(opened: Run, span: Span, arguments: argparse.Namespace) -> None:
+    from ttviz_core.charts import stacked_image
+
+    groups = stacked.summary(span, by=arguments.group_by).rows()
+    if not groups:
+        output.note("No ops are shown, so there is no stacked report to write.")
+        return
+    if arguments.summary_file:
+        base = arguments.summary_file.removesuffix(".csv").removesuffix(".png")
+    else:
+        base = f"{arguments.csv.with_suffix('')}_stacked"
+    table, picture = Path(f"{base}.csv"), Path(f"{base}.png")
+    _refuse_overwriting(opened, table)
+    perf_report.write_summary(span, table, by=arguments.group_by)
+    title = f"Device time of {opened.sources[-1].name}"
+    try:
+        picture.write_bytes(stacked_image.png(groups, title=title, by_category=not arguments.classic_colors))
+    except OSError as error:
+        raise ReportError(f"{picture} could not be written: {first_line(error)}. Choose another place.") from error
+    output.note(f"Wrote {table} and {picture}")
+
+
+def _refuse_overwriting(opened: Run, target: Path) -> None:
+    if target.exists() and any(target.samefile(path) for source in opened.sources for path in source.paths()):
+        raise ReportError(f"{target} is one of the inputs, and was left as it is. Choose another name for the output.")

@@ -1,0 +1,172 @@
+"""The in-memory DuckDB database of one run. Safe to share between threads."""
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import duckdb
+
+from ttviz_core import cache, progress
+from ttviz_core.engine.options import TraceOptions
+from ttviz_core.engine.steps import STEP_BY_TABLE
+from ttviz_core.engine.tables import Tables, needs
+from ttviz_core.errors import ReportError, first_line
+from ttviz_core.ingest.job import Job, Row, fetch_rows
+from ttviz_core.ingest.source import Source
+from ttviz_core.sql import catalog
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
+
+_MEMORY_LIMIT = "1200MB"
+_PARQUET_MARK = b"PAR1"
+
+
+def connect(**config: str) -> duckdb.DuckDBPyConnection:
+    """A database that never fetches an extension and never reads Python variables as tables."""
+    base = {
+        "autoinstall_known_extensions": "false",
+        "autoload_known_extensions": "false",
+        "python_enable_replacements": "false",
+        "memory_limit": _MEMORY_LIMIT,
+        "temp_directory": str(cache.spill_folder()),
+    }
+    return duckdb.connect(config={**base, **config})
+
+
+class Database:
+    def __init__(self, sources: Iterable[Source], options: TraceOptions) -> None:
+        self.tables = Tables(sources, options)
+        self._connection = connect()
+        self._defined: set[str] = set()
+        self._lock = threading.Lock()
+
+    def query(self, sql: str, **parameters: object) -> "Query":
+        """One of our own queries. Values are bound as `$name`; those it does not name are ignored."""
+        return Query(self, sql, parameters)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def run(self, sql: str, parameters: dict[str, object], fetch: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
+        used = {name: value for name, value in parameters.items() if _names_parameter(sql, name)}
+
+        def attempt() -> T:
+            self._define(catalog.references(sql))
+            with self._cursor() as cursor:
+                return fetch(cursor.execute(sql, used))
+
+        return self.healing(attempt)
+
+    def healing(self, attempt: Callable[[], T]) -> T:
+        """Tries once more if a cached file turns out to be damaged, or was evicted meanwhile."""
+        try:
+            return attempt()
+        except duckdb.Error:
+            if not self._drop_unreadable():
+                raise
+            return attempt()
+
+    def convert(self, names: Iterable[str]) -> list[str]:
+        """Makes sure that the files behind these relations exist. Returns the relations to define, in order."""
+        ordered = self.tables.in_order(names)
+        for name in ordered:
+            if (path := self.tables.path(name)) and not _is_whole(path):
+                self._build(name, path)
+        return ordered
+
+    def _cursor(self) -> duckdb.DuckDBPyConnection:
+        with self._lock:
+            return self._connection.cursor()
+
+    def _define(self, names: Iterable[str]) -> None:
+        ordered = self.convert(names)
+        with self._lock:
+            for name in ordered:
+                if name not in self._defined:
+                    self._connection.execute(self.tables.definition(name))
+                    self._defined.add(name)
+
+    def _build(self, name: str, path: Path) -> None:
+        self._define(needs(name))
+        step = STEP_BY_TABLE.get(name)
+        tables = step.tables if step else (name,)
+        sources = self.tables.source_by_role
+        source = sources[step.roles[0]] if step else next(iter(sources.values()))
+        try:
+            with cache.writing(path.with_name(tables[0])) as scratch, self._cursor() as cursor:
+                if _is_whole(path):
+                    return
+                job = Job(source, cursor, scratch)
+                if step:
+                    step.run(job)
+                else:
+                    progress.report("Analysing", 0)
+                    job.write(name, catalog.relations()[name].body)
+                for table in tables:
+                    job.path(table).replace(path.with_name(f"{table}.parquet"))
+        except (OSError, duckdb.IOException) as error:
+            raise ReportError(
+                f"{source.name} could not be converted: {first_line(error)}. Check that its files are still there, "
+                f"and that {cache.root()} is writable and has space (TTVIZ_HOME moves it)."
+            ) from error
+
+    def _drop_unreadable(self) -> bool:
+        found = False
+        for name in catalog.relations():
+            path = self.tables.path(name)
+            if path and (path.exists() or name in self._defined):
+                try:
+                    with self._cursor() as cursor:
+                        cursor.execute("SELECT max(hash(t)) FROM read_parquet(?) AS t", [str(path)]).fetchall()
+                except duckdb.Error:
+                    path.unlink(missing_ok=True)
+                    found = True
+        return found
+
+
+def _names_parameter(sql: str, name: str) -> bool:
+    return any(not rest[:1].isalnum() and rest[:1] != "_" for rest in sql.split(f"${name}")[1:])
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            file.seek(-len(_PARQUET_MARK), 2)
+            return file.read() == _PARQUET_MARK
+    except OSError:
+        return False
+
+
+@dataclass(frozen=True)
+class Query:
+    """Runs when its result is asked for, as a DataFrame for pages or as plain rows for the CLI."""
+
+    database: Database
+    sql: str
+    parameters: dict[str, object]
+
+    def df(self) -> "pd.DataFrame":
+        return self.database.run(self.sql, self.parameters, lambda cursor: cursor.df())
+
+    def rows(self) -> list[Row]:
+        return self.database.run(self.sql, self.parameters, fetch_rows)
+
+    def first(self) -> Row | None:
+        return next(iter(self.rows()), None)
+
+    def one(self) -> Row:
+        """The row of a query that always has exactly one, such as an aggregate."""
+        (row,) = self.rows()
+        return row
+
+    def column(self) -> list[Any]:
+        return self.database.run(self.sql, self.parameters, lambda cursor: [row[0] for row in cursor.fetchall()])
+
+    def then(self, sql: str, **parameters: object) -> "Query":
+        """A further query, in which `this` is the result of this one."""
+        return Query(self.database, f"WITH this AS ({self.sql}) FROM ({sql})", self.parameters | parameters)

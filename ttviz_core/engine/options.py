@@ -1,0 +1,26 @@
+"""Choices that change how a trace is scored. They are part of the cache key of what depends on them."""
+
+from dataclasses import dataclass
+
+from ttviz_core import hardware
+from ttviz_core.errors import ReportError
+
+
+@dataclass(frozen=True, kw_only=True)
+class TraceOptions:
+    """`arch` overrides the chip, `active_experts` scores sparse matmuls, and `file_order` stops sorting by host time."""
+
+    arch: str | None = None
+    active_experts: int | None = None
+    file_order: bool = False
+
+    def __post_init__(self) -> None:
+        if self.arch is not None:
+            object.__setattr__(self, "arch", hardware.require_architecture(self.arch).name)
+        if self.active_experts is not None and self.active_experts < 1:
+            raise ReportError(f"The number of active experts is {self.active_experts}. Give 1 or more.")
+
+    def as_query(self) -> str:
+        arch = f"'{self.arch}'" if self.arch else "NULL"
+        experts = int(self.active_experts) if self.active_experts else "NULL"
+        return f"SELECT {arch}::VARCHAR AS arch, {experts}::BIGINT AS active_experts, {bool(self.file_order)} AS file_order"

@@ -1,0 +1,89 @@
+"""Where each relation of one run is cached, and the statement that defines it in a database."""
+
+import functools
+from collections.abc import Iterable
+from pathlib import Path
+
+from ttviz_core import cache
+from ttviz_core.engine.options import TraceOptions
+from ttviz_core.engine.steps import STEP_BY_TABLE
+from ttviz_core.ingest.job import ROW_NUMBER
+from ttviz_core.ingest.source import Source
+from ttviz_core.sql import catalog
+from ttviz_core.sql.catalog import literal
+
+OPTIONS = "_options"
+
+
+def needs(name: str) -> tuple[str, ...]:
+    relation = catalog.relations()[name]
+    if relation.form == "filled":
+        return STEP_BY_TABLE[name].needs if name != OPTIONS else ()
+    return catalog.references(relation.body)
+
+
+@functools.cache
+def _inputs(name: str) -> frozenset[str]:
+    """The file roles that a relation derives from, and `_options` if it depends on those."""
+    own = STEP_BY_TABLE[name].roles if name in STEP_BY_TABLE else (OPTIONS,) if name == OPTIONS else ()
+    return frozenset(own).union(*(_inputs(needed) for needed in needs(name)))
+
+
+class Tables:
+    def __init__(self, sources: Iterable[Source], options: TraceOptions) -> None:
+        self.options = options
+        self.source_by_role = {role: source for source in sources for role, _ in source.files}
+        self._root = cache.root()
+        fingerprints = {source: source.fingerprint() for source in set(self.source_by_role.values())}
+        self._keys = {role: fingerprints[source] for role, source in self.source_by_role.items()}
+        self._paths: dict[str, Path | None] = {}
+
+    def path(self, name: str) -> Path | None:
+        """None for what is not stored: views, macros, and tables of an absent report."""
+        if name not in self._paths:
+            self._paths[name] = self._locate(name)
+        return self._paths[name]
+
+    def _locate(self, name: str) -> Path | None:
+        form, inputs = catalog.relations()[name].form, _inputs(name)
+        keys = sorted({self._keys[role] for role in inputs if role in self._keys})
+        if form in ("view", "macro") or not keys:
+            return None
+        if form == "filled" and not all(role in self._keys for role in STEP_BY_TABLE[name].roles):
+            return None
+        variant = self.options if OPTIONS in inputs and self.options != TraceOptions() else None
+        return self._root / cache.digest([cache.version(), *keys, variant]) / f"{name}.parquet"
+
+    def direct_needs(self, name: str) -> tuple[str, ...]:
+        """What must exist for the definition to bind. A stored table needs only its file."""
+        return () if self.path(name) or catalog.relations()[name].form == "filled" else needs(name)
+
+    def in_order(self, names: Iterable[str]) -> list[str]:
+        """The relations behind `names`, each after those its definition uses."""
+        ordered: dict[str, None] = {}
+
+        def visit(name: str) -> None:
+            if name not in ordered:
+                for needed in self.direct_needs(name):
+                    visit(needed)
+                ordered[name] = None
+
+        for name in names:
+            visit(name)
+        return list(ordered)
+
+    def definition(self, name: str) -> str:
+        relation = catalog.relations()[name]
+        if relation.form == "macro":
+            return f"CREATE MACRO {name}{relation.body}"
+        if path := self.path(name):
+            numbered = f", {ROW_NUMBER}" if relation.form == "filled" and ROW_NUMBER in relation.columns else ""
+            query = f"SELECT *{numbered} FROM read_parquet({literal(path)}, hive_partitioning = false)"
+        elif name == OPTIONS:
+            query = self.options.as_query()
+        elif relation.form == "filled":
+            nulls = ", ".join(f'NULL::{kind} AS "{column}"' for column, kind in relation.columns.items())
+            query = f"SELECT {nulls} WHERE false"
+        else:
+            query = relation.body
+        return f"CREATE VIEW {name} AS {query}"

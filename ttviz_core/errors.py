@@ -1,0 +1,20 @@
+"""Errors a user can act on. Each front end catches `TtvizError` once; anything else is a bug."""
+
+
+class TtvizError(Exception):
+    """The message is one line that names the cause and the next step."""
+
+
+class ReportError(TtvizError):
+    """A file, folder or library entry cannot be used."""
+
+
+class QueryError(TtvizError):
+    """A query is invalid, not read-only, or over a limit."""
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of another library's error, to quote inside one of ours."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")

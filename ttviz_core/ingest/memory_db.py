@@ -1,0 +1,133 @@
+"""Reads `db.sqlite` of every generation. Features are detected from the tables and columns present."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import orjson
+
+from ttviz_core import hardware, progress
+from ttviz_core.ingest import side_files, sqlite_file, tensor_text
+from ttviz_core.ingest.job import Job, Row
+from ttviz_core.sql import catalog
+
+if TYPE_CHECKING:
+    import sqlite3
+
+MEMORIES = ("DRAM", "L1", "SYSTEM_MEMORY", "L1_SMALL", "TRACE")  # indexed by buffer_type
+
+# Tables copied under the column names that `sql/memory_tables.sql` declares.
+COPIED_TABLES = {
+    "_operations": "operations",
+    "_arguments": "operation_arguments",
+    "_stack_traces": "stack_traces",
+    "_source_files": "source_files",
+    "_input_tensors": "input_tensors",
+    "_output_tensors": "output_tensors",
+    "_device_tensors": "device_tensors",
+    "_devices": "devices",
+    "_errors": "errors",
+    "_metadata": "report_metadata",
+    "_executions": "operation_executions",
+    "_local_comparisons": "local_tensor_comparison_records",
+    "_global_comparisons": "global_tensor_comparison_records",
+}
+_SQLITE_TYPES = {"VARCHAR": "TEXT", "DOUBLE": "REAL"}
+
+
+def column_expression(name: str, present: set[str], kind: str = "BIGINT") -> str:
+    """SQLite lets a column mix types, so every value is cast. Reports from before ranks existed are rank 0."""
+    if name == "rank":
+        return "coalesce(CAST(rank AS INTEGER), 0)" if name in present else "0"
+    if name not in present:
+        return "NULL"
+    if name == "buffer_type":
+        named = " ".join(f"WHEN '{memory}' THEN {code}" for code, memory in enumerate(MEMORIES))
+        as_text = "replace(replace(upper(buffer_type), 'BUFFERTYPE::', ''), 'BUFFERTYPE.', '')"
+        return (
+            "CASE WHEN typeof(buffer_type) = 'integer' THEN buffer_type "
+            f"ELSE CASE {as_text} {named} ELSE CAST(buffer_type AS INTEGER) END END"
+        )
+    return f'CAST("{name}" AS {_SQLITE_TYPES.get(kind, "INTEGER")})'
+
+
+def read_table(connection: "sqlite3.Connection", table: str, columns: dict[str, str], order: str = "") -> Iterator[Row]:
+    present = sqlite_file.columns(connection, table)
+    if not present:
+        return
+    total = sqlite_file.row_count(connection, table)
+    selected = ", ".join(column_expression(name, present, kind) for name, kind in columns.items())
+    for number, values in enumerate(connection.execute(f"SELECT {selected} FROM {table} {order}")):
+        if number % 500 == 0:
+            progress.report(f"Reading {table.replace('_', ' ')}", number, total)
+        yield dict(zip(columns, values, strict=True))
+
+
+def copy_table(job: Job, table: str) -> None:
+    with sqlite_file.connect(job.source.main) as connection:
+        job.write_rows(table, read_table(connection, COPIED_TABLES[table], catalog.relations()[table].columns))
+
+
+def convert_tensors(job: Job) -> None:
+    integers = dict.fromkeys(("rank", "tensor_id", "device_id", "address", "buffer_type"), "BIGINT")
+    texts = dict.fromkeys(("shape", "dtype", "layout", "memory_config", "storage_type"), "VARCHAR")
+    with sqlite_file.connect(job.source.main) as connection:
+        job.write_rows("_tensors", map(_parse_tensor, read_table(connection, "tensors", integers | texts)))
+
+
+def memory_name(buffer_type: object) -> str | None:
+    return MEMORIES[buffer_type] if isinstance(buffer_type, int) and 0 <= buffer_type < len(MEMORIES) else None
+
+
+def _parse_tensor(row: Row) -> Row:
+    config = tensor_text.memory_config(row["memory_config"])
+    logical, padded = tensor_text.shape(row["shape"]) or (None, None)
+    layout, storage = tensor_text.enum_name(row["layout"]), tensor_text.enum_name(row["storage_type"])
+    if padded and layout == "TILE":
+        tiled = [1, *padded] if len(padded) == 1 else padded
+        padded = tiled[:-2] + [-(-size // hardware.TILE) * hardware.TILE for size in tiled[-2:]]
+    # Up to schema 3.3, host tensors and views carry a false buffer_type of 0, so the config decides.
+    on_host = "HOST" in storage if storage else not row["memory_config"]
+    return row | {
+        **vars(config),
+        "shape": logical,
+        "padded_shape": padded,
+        "shape_text": row["shape"],
+        "dtype": tensor_text.enum_name(row["dtype"]),
+        "layout": layout,
+        "memory": "HOST" if on_host else config.memory or memory_name(row["buffer_type"]),
+    }
+
+
+def convert_side_files(job: Job) -> None:
+    job.write_rows("_config", _config_entries(job))
+    job.write_rows("_operation_history", _history(job))
+    descriptors = (side_files.read_yaml(path) for path in job.source.paths("cluster"))
+    chips = [entry["arch"] for entry in descriptors if isinstance(entry, dict) and isinstance(entry.get("arch"), dict)]
+    names = [str(name) for host in chips for name in host.values()]
+    sizes = job.rows("SELECT max(worker_l1_size) AS size FROM _devices")
+    named = names[0] if names else hardware.ARCH_BY_L1_SIZE.get(sizes[0]["size"])
+    arch = hardware.find_architecture(named or "")
+    facts = {
+        "name": job.source.name,
+        "arch": arch.name if arch else named,
+        "chips": len(names) or None,
+        "dram_bank_bytes": hardware.DRAM_BANK_BYTES.get(arch.name) if arch else None,
+        "has_journal": bool(job.source.paths("journal")),
+    }
+    job.write_rows("_memory_facts", [facts])
+
+
+def _config_entries(job: Job) -> Iterator[Row]:
+    for path in job.source.paths("config"):
+        config = side_files.read_json(path)
+        for key, value in config.items() if isinstance(config, dict) else ():
+            text = value if isinstance(value, str) else orjson.dumps(value).decode()
+            yield {"rank": side_files.rank_of("config", path), "key": key, "value": text}
+
+
+def _history(job: Job) -> Iterator[Row]:
+    for path in job.source.paths("history"):
+        entries = side_files.read_json(path)
+        for entry in entries if isinstance(entries, list) else ():
+            if isinstance(entry, dict):
+                yield {key: None if value is None else str(value) for key, value in entry.items()}

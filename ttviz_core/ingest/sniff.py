@@ -1,0 +1,100 @@
+"""Tells what one file holds, from its first bytes."""
+
+from enum import Enum, auto
+from pathlib import Path
+
+from ttviz_core.errors import ReportError, first_line
+from ttviz_core.ingest import compression, csv_file, sqlite_file
+
+_HEAD_BYTES = 1 << 16
+
+
+class Content(Enum):
+    MEMORY_DB = auto()
+    OPS_CSV = auto()
+    DEVICE_LOG = auto()
+    ARCHIVE = auto()
+
+
+class NotAnInput(ReportError):
+    """The file is sound, but is an earlier or later stage of a report. It matters only when no report is found."""
+
+
+class Unrelated(NotAnInput):
+    """The file has nothing to do with TT-NN, so a search of a folder passes over it in silence."""
+
+
+def read_head(path: Path) -> bytes:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise ReportError(f"{path.name} cannot be read: {first_line(error)}. Check its permissions.") from error
+    with file:
+        try:
+            return compression.decompressed(file).read(_HEAD_BYTES)
+        except compression.damage_errors() as error:
+            raise ReportError(f"{path.name} is damaged or cut short ({first_line(error)}). Copy it again.") from error
+
+
+def sniff(path: Path) -> Content:
+    """Raises a `ReportError` that says what to bring instead, when the file is not one that ttviz opens."""
+    head = read_head(path)
+    if not head.strip():
+        raise _unusable(path, "is empty. Check that the run finished, and copy the file again")
+    if head.startswith(sqlite_file.SIGNATURE):
+        if not sqlite_file.is_memory_report(path):
+            raise _unusable(path, "is a SQLite database, but has no TT-NN operations. Choose a report's db.sqlite")
+        return Content.MEMORY_DB
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")) or head[257:262] == b"ustar":
+        return Content.ARCHIVE
+    text = csv_file.decode(head)
+    if text.lstrip().startswith(("[", "{")):
+        raise _explain_json(path, text)
+    if csv_file.find_header(text, "PCIE SLOT"):
+        return Content.DEVICE_LOG
+    if header := csv_file.find_header(text, "OP CODE"):
+        return _kind_of_table(path, set(header.names))
+    if head.startswith(b"tr\xfdP") or path.suffix == ".tracy":
+        raise NotAnInput(f"{path.name} is Tracy's own capture. Open the ops_perf_results CSV written beside it.")
+    raise _not_a_report(path)
+
+
+def _kind_of_table(path: Path, names: set[str]) -> Content:
+    if names & {"TOTAL %", "TOTAL % [%]", "OP-TO-OP GAP"}:
+        raise NotAnInput(
+            f"{path.name} is an output of tt-perf-report or ttviz perf, not a trace. "
+            "Open the ops_perf_results CSV that it was made from."
+        )
+    if not names & {"OP TYPE", "DEVICE KERNEL DURATION [NS]"}:
+        raise NotAnInput(
+            f"{path.name} has an OP CODE column but no DEVICE KERNEL DURATION [ns]. "
+            "Open the profiler's ops_perf_results CSV with all its columns."
+        )
+    return Content.OPS_CSV
+
+
+def _explain_json(path: Path, text: str) -> ReportError:
+    if '"node_type"' in text and '"captured_graph"' not in text:
+        return NotAnInput(
+            f"{path.name} is a graph capture that has not been imported. "
+            f"Run `python -m ttnn.graph_report {path.name} <folder>` and open that folder."
+        )
+    if text.lstrip().startswith("[") and '"proc"' in text and '"sx"' in text:
+        return NotAnInput(
+            f"{path.name} is a raw NoC trace, not a timeline. "
+            "Run tt-npe's `npe_analyze_noc_trace_dir.py <logs folder> -e` and open the timeline it writes."
+        )
+    return _not_a_report(path)
+
+
+def _not_a_report(path: Path) -> ReportError:
+    return _unusable(
+        path,
+        "is not a TT-NN report, or is damaged. Choose a db.sqlite, an ops_perf_results CSV, "
+        "a device log, or a folder or archive that holds one",
+    )
+
+
+def _unusable(path: Path, reason: str) -> ReportError:
+    has_report_name = path.name.startswith(("db.sqlite", "ops_perf_results", "profile_log_device"))
+    return (ReportError if has_report_name else Unrelated)(f"{path.name} {reason}.")

@@ -1,0 +1,110 @@
+"""Reading a SQLite file without changing it or its folder."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ttviz_core import cache, progress
+from ttviz_core.errors import ReportError, first_line
+
+if TYPE_CHECKING:
+    import sqlite3
+
+    import pyarrow
+
+SIGNATURE = b"SQLite format 3\0"
+
+
+def journals(path: Path) -> list[Path]:
+    """Files that SQLite keeps beside a database while it is being written."""
+    candidates = (path.with_name(path.name + suffix) for suffix in ("-wal", "-journal"))
+    return [journal for journal in candidates if journal.is_file() and journal.stat().st_size]
+
+
+def _uri(path: Path) -> str:
+    # Even a read-only connection creates files beside a WAL database, unless it is declared immutable.
+    return f"{_settled(path).as_uri()}?immutable=1"
+
+
+def _settled(path: Path) -> Path:
+    """The database itself or, while it has a journal, a cached copy with the journal applied."""
+    import sqlite3
+
+    pending = journals(path)
+    if not pending:
+        return path
+    copy = cache.root() / f"settled-{cache.fingerprint([path, *pending])}" / path.name
+    if not copy.exists():
+        with cache.writing(copy) as scratch:
+            if not copy.exists():
+                for file in (path, *pending):
+                    shutil.copyfile(file, scratch / file.name)
+                with closing(sqlite3.connect(scratch / path.name)) as connection:
+                    connection.execute("PRAGMA journal_mode = DELETE")
+                (scratch / path.name).rename(copy)
+    return copy
+
+
+def _damaged(path: Path, error: Exception) -> ReportError:
+    return ReportError(
+        f"{path.name} in {path.parent.name} is damaged or cut short ({first_line(error)}). "
+        "Copy it again once the run has finished."
+    )
+
+
+@contextmanager
+def connect(path: Path) -> Iterator["sqlite3.Connection"]:
+    import sqlite3
+
+    try:
+        with closing(sqlite3.connect(_uri(path), uri=True)) as connection:
+            connection.text_factory = lambda data: data.decode(errors="replace")
+            yield connection
+    except sqlite3.DatabaseError as error:
+        raise _damaged(path, error) from error
+
+
+def columns(connection: "sqlite3.Connection", table: str) -> set[str]:
+    """Empty when the table is absent."""
+    return {name.lower() for (name,) in connection.execute("SELECT name FROM pragma_table_info(?)", (table,))}
+
+
+def row_count(connection: "sqlite3.Connection", table: str) -> int:
+    """An estimate for progress bars; counting would read the whole table."""
+    import sqlite3
+
+    try:
+        return int(connection.execute(f"SELECT coalesce(max(rowid), 0) FROM {table}").fetchone()[0])
+    except sqlite3.OperationalError:
+        return 0
+
+
+def is_memory_report(path: Path) -> bool:
+    with connect(path) as connection:
+        return {"operation_id", "name"} <= columns(connection, "operations")
+
+
+def integer_batches(path: Path, query: str, *, task: str, total: int) -> Iterator["pyarrow.Table"]:
+    """Streams a query of integer columns as Arrow tables, several times faster than `sqlite3` can."""
+    import adbc_driver_manager
+    import adbc_driver_sqlite
+    import pyarrow
+
+    try:
+        with (
+            adbc_driver_sqlite.connect(_uri(path)) as database,
+            adbc_driver_manager.AdbcConnection(database) as connection,
+            adbc_driver_manager.AdbcStatement(connection) as statement,
+        ):
+            statement.set_options(**{adbc_driver_sqlite.StatementOptions.BATCH_ROWS.value: "500000"})
+            statement.set_sql_query(query)
+            done = 0
+            with pyarrow.RecordBatchReader.from_stream(statement.execute_query()[0]) as reader:
+                for batch in reader:
+                    done += batch.num_rows
+                    progress.report(task, done, total)
+                    yield pyarrow.Table.from_batches([batch])
+    except (adbc_driver_manager.Error, pyarrow.ArrowException, OSError) as error:
+        raise _damaged(path, error) from error

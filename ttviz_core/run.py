@@ -1,0 +1,133 @@
+"""A run: the chosen reports, and the model over them."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Self
+
+from ttviz_core import library, units
+from ttviz_core.engine import sandbox
+from ttviz_core.engine.database import Database
+from ttviz_core.engine.options import TraceOptions
+from ttviz_core.errors import ReportError
+from ttviz_core.ingest import detect
+from ttviz_core.ingest.sniff import NotAnInput
+from ttviz_core.ingest.source import Kind, Source
+from ttviz_core.queries import notices, stacked
+from ttviz_core.queries.window import Window, resolve
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MISSING = {
+    "db": "memory report. Give a db.sqlite, or the folder that holds one.",
+    "ops": "ops CSV. Run the model under `python -m tracy -r`, which writes ops_perf_results*.csv beside the device log.",
+    "device_log": "device log. Keep profile_log_device.csv in the same folder as the ops CSV.",
+}
+
+
+class Run:
+    """Immutable and safe to share between threads. Make one with `open_run`.
+
+    Tables are converted when a query first needs them. A view whose report is absent is empty.
+    """
+
+    def __init__(self, sources: Iterable[Source], options: TraceOptions | None = None) -> None:
+        self.sources = tuple(sources)
+        self.options = options or TraceOptions()
+        self.database = Database(self.sources, self.options)
+
+    def source(self, kind: Kind) -> Source | None:
+        return next((source for source in self.sources if source.kind == kind), None)
+
+    def has(self, role: str) -> bool:
+        """Whether the run has a file of this role: `db`, `ops` or `device_log`."""
+        return role in self.database.tables.source_by_role
+
+    def require(self, role: str) -> None:
+        if not self.has(role):
+            names = " and ".join(source.name for source in self.sources) or "The run"
+            raise ReportError(f"{names} has no {MISSING[role]}")
+
+    def sql(self, query: str) -> "pd.DataFrame":
+        """One read-only statement over the model's views, with no limit on time or rows."""
+        return sandbox.execute(self.database, query, sandbox.Limits(), lambda result: result.df())
+
+    def operations(self) -> "pd.DataFrame":
+        """The memory report's operations, in call order."""
+        return self.database.query("FROM operations").df()
+
+    def tensors(self) -> "pd.DataFrame":
+        """The memory report's tensors."""
+        return self.database.query("FROM tensors").df()
+
+    def buffers(self) -> "pd.DataFrame":
+        """Each buffer's lifetime: the `allocations` view."""
+        return self.database.query("FROM allocations").df()
+
+    def performance(self, window: Window | None = None) -> "pd.DataFrame":
+        """The trace's ops in a window, in execution order. The default is the default window."""
+        return resolve(self.database, window or Window()).ops().then("FROM this ORDER BY position").df()
+
+    def stacked(self, window: Window | None = None, *, by: str = "op") -> "pd.DataFrame":
+        """Device time by `op`, `memory`, `category`, `section`, `device`, `operation` or `source`."""
+        return stacked.summary(resolve(self.database, window or Window()), by=by).df()
+
+    def notices(self) -> list[str]:
+        """Doubts about the data that a reader of any figure should know."""
+        return [*notices.about_memory(self.database), *notices.about_trace(self.database)]
+
+    def link(self) -> tuple[bool, str] | None:
+        """Whether the trace is linked to the memory report, and how well or why not. None unless the run has both."""
+        return notices.about_link(self.database)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Run of {', '.join(source.name for source in self.sources) or 'nothing'}>"
+
+
+def open_run(*paths: str | os.PathLike[str], options: TraceOptions | None = None) -> Run:
+    """Opens files, folders, archives or library names as one run.
+
+    A run has at most one memory report. Several ops CSVs are its hosts, in the order given.
+    """
+    sources = [source for path in paths for source in _sources_at(os.fspath(path))]
+    memories = list(dict.fromkeys(source for source in sources if source.kind == "memory"))
+    if len(memories) > 1:
+        names = units.listing([source.name for source in memories])
+        raise ReportError(f"A run has one memory report, but these are {len(memories)}: {names}. Give one of them.")
+    traces = [source for source in sources if source.kind == "perf"]
+    return Run([*memories, *([_as_hosts(traces)] if traces else [])], options)
+
+
+def _sources_at(path: str) -> list[Source]:
+    if not os.path.lexists(os.path.expanduser(path)) and (report := library.find(path)):  # noqa: PTH111
+        return [report.source()]
+    search = detect.search(Path(path))
+    kinds = [source.kind for source in search.sources]
+    if len(kinds) > len(set(kinds)):
+        listed = units.listing([str(source.main.relative_to(search.folder)) for source in search.sources], most=12)
+        raise ReportError(
+            f"{path} holds several runs: {listed}. Give one of them, or run `ttviz add` to list them all."
+        )
+    # A damaged file beside a sound one is part of the run that was asked for; going on would hide it.
+    if damaged := next((problem for problem in search.problems if not isinstance(problem, NotAnInput)), None):
+        raise damaged
+    return search.sources
+
+
+def _as_hosts(traces: list[Source]) -> Source:
+    files = dict.fromkeys(file for trace in traces for file in trace.files)
+    return replace(traces[0], files=tuple(sorted(files, key=lambda file: file[0] != "ops")))

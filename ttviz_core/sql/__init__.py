@@ -1,0 +1,1 @@
+"""The relational model: `.sql` files, one per subject, and the catalog read from them."""

@@ -1,0 +1,91 @@
+-- Rates, bounds and advice for each row. `perf_advice.sql` has the words for each advice code.
+
+-- Fidelity is how many passes the matrix unit makes over the mantissa bits: more is exacter and slower.
+CREATE MACRO _fidelity_note(level, in0, in1, out0) AS CASE
+    WHEN list_has_any([in0, in1, out0], ['UINT8', 'UINT16', 'INT32', 'UINT32']) THEN 'F-INT'
+    WHEN len([t FOR t IN [in0, in1, out0] IF t IN ('FLOAT32', 'BFLOAT16', 'BFLOAT8_B', 'BFLOAT4_B')]) < 3 THEN 'F-UNK'
+    WHEN in0 = 'BFLOAT16' AND out0 != 'BFLOAT4_B' THEN ['F3', 'F2', 'F2', 'F1'][level]
+    WHEN in0 = 'BFLOAT16' THEN ['F7', 'F6', 'F5', 'F4'][level]
+    WHEN in1 != 'BFLOAT4_B' AND out0 != 'BFLOAT4_B' THEN ['F10', NULL, 'F9', 'F8'][level]
+    WHEN in1 != 'BFLOAT4_B' THEN ['F11', 'F6', 'F9', 'F8'][level]
+    ELSE [NULL, 'F12', 'F12', 'F12'][level]
+END;
+
+CREATE MACRO _scored(trace_rows) AS TABLE
+WITH joined AS (
+    SELECT
+        r.* EXCLUDE (op_code), c.* EXCLUDE (case_id, attributes, tensors, input_0_shape),
+        s.dram_gb_s AS peak_dram_gb_s,
+        list_position(['LoFi', 'HiFi2', 'HiFi3', 'HiFi4'], trim(r.fidelity)) AS level,
+        CASE WHEN is_dram_sharded THEN coalesce(s.dram_banks, r.cores) ELSE r.cores END AS working_cores,
+        s.core_tflops[level] * working_cores AS peak_tflops,
+        c.flop_count / nullif(r.kernel_ns, 0) / 1000 AS tflops,
+        c.dram_bytes / nullif(r.kernel_ns, 0) AS achieved_gb_s,
+        lag(CASE WHEN kind = 'device' THEN r.kernel_ns IS NULL END IGNORE NULLS) OVER (ORDER BY position) AS follows_untimed
+    FROM query_table(trace_rows) r JOIN _perf_cases c USING (case_id), _perf_setup s
+),
+rated AS (
+    SELECT *,
+        _pct(tflops, peak_tflops) AS flops_pct,
+        _pct(achieved_gb_s, peak_dram_gb_s) AS dram_pct,
+        -- 65 % of a peak is about the most that real kernels reach.
+        CASE
+            WHEN kind = 'host' THEN 'HOST'
+            WHEN model IS DISTINCT FROM 'matmul' OR flops_pct IS NULL OR dram_pct IS NULL THEN NULL
+            WHEN flops_pct >= 65 AND dram_pct >= 65 THEN 'BOTH'
+            WHEN dram_pct >= 65 THEN 'DRAM'
+            WHEN flops_pct >= 65 THEN 'FLOP'
+            ELSE 'SLOW'
+        END AS bound,
+        CASE WHEN model IN ('matmul', 'conv') THEN _fidelity_note(level, input_0_dtype, input_1_dtype, output_dtype) END AS note
+    FROM joined
+),
+judged AS (
+    SELECT *, CASE
+        WHEN model IS NULL OR model NOT IN ('matmul', 'conv') OR level IS NULL OR note IN ('F-INT', 'F-UNK') THEN NULL
+        WHEN note IN ('F4', 'F5', 'F8', 'F9', 'F12') THEN 'high'
+        WHEN note IN ('F2', 'F3', 'F7', 'F10', 'F11') THEN 'low'
+        ELSE 'ok'
+    END AS fidelity_verdict
+    FROM rated
+)
+SELECT
+    id, position, launch_position, kind, case_id, op_code, device_id, devices, call_count, has_timing,
+    CASE WHEN kind = 'signpost' THEN op_code || ' (signpost)' ELSE label END AS label,
+    CASE kind WHEN 'host' THEN 'Host' WHEN 'device' THEN category END AS category,
+    CASE WHEN kind = 'device' THEN model END AS model,
+    CASE WHEN kind = 'device' THEN kernel_ns / 1000 END AS device_time_us,
+    CASE WHEN kind = 'host' AND host_ns >= 0 THEN _finite(host_ns) / 1000 END AS host_time_us,
+    -- A long gap beside an op without a valid duration is that op's own time, not a wait.
+    CASE WHEN kind = 'device' AND latency_ns >= 0 AND NOT (latency_ns > 1e6 AND (kernel_ns IS NULL OR coalesce(follows_untimed, false)))
+        THEN latency_ns / 1000 END AS gap_us,
+    working_cores AS cores, available_cores,
+    coalesce(_whole(try_cast(sub_device_id AS DOUBLE))::VARCHAR, nullif(left(_clean_text(sub_device_id), 32), '')) AS sub_device_id,
+    CASE WHEN level IS NOT NULL THEN trim(fidelity) END AS fidelity, fidelity_verdict,
+    CASE WHEN model IN ('matmul', 'conv') THEN trim(concat(fidelity, ' ', types_text)) ELSE types_text END AS fidelity_text,
+    flop_count, tflops, flops_pct, flops_pct * useful_flop_count / nullif(flop_count, 0) AS useful_flops_pct,
+    dram_bytes, achieved_gb_s AS dram_gb_s, dram_pct, dram_is_estimate, bound, is_dram_sharded,
+    input_0_dtype, input_1_dtype, output_dtype, input_0_memory, input_0_layout,
+    blocks.inner AS inner_block, blocks.h AS subblock_h, blocks.w AS subblock_w,
+    CASE WHEN model = 'matmul' THEN nullif(CASE
+        WHEN lacks_active_count THEN 'A-SPARSE'
+        WHEN bound IN ('DRAM', 'BOTH') THEN concat_ws(' ',
+            CASE WHEN NOT is_dram_sharded AND NOT is_sparse THEN 'A-DRAMSHARD' END,
+            CASE WHEN fidelity_verdict = 'high' OR fidelity_verdict = 'low' AND flops_pct < 40 THEN note END)
+        WHEN bound = 'FLOP' THEN concat_ws(' ',
+            CASE WHEN NOT is_dram_sharded AND working_cores < available_cores THEN 'A-GRID' END,
+            CASE WHEN fidelity_verdict = 'high' THEN note END)
+        WHEN bound = 'SLOW' THEN concat_ws(' ',
+            CASE WHEN NOT contains(input_0_memory, 'L1') THEN 'A-L1' END,
+            CASE WHEN NOT is_dram_sharded AND coalesce(blocks.inner, blocks.h, blocks.w) IS NULL THEN 'A-NOCONFIG'
+            ELSE concat_ws(' ', coalesce(nullif(concat_ws(' ',
+                CASE WHEN blocks.inner IS NULL THEN 'A-BLOCK-MISSING' WHEN blocks.inner < 2 THEN 'A-BLOCK-SMALL' END,
+                CASE WHEN is_dram_sharded THEN NULL WHEN blocks.h IS NULL OR blocks.w IS NULL THEN 'A-SUB-MISSING'
+                    WHEN blocks.h * blocks.w < 2 THEN 'A-SUB-SMALL' END), ''), 'A-CONFIG-OK'), note)
+            END)
+    END, '') END AS advice_codes
+FROM judged;
+
+CREATE TABLE _merged_scores AS FROM _scored('_perf_merged');
+
+CREATE TABLE _unmerged_scores AS FROM _scored('_perf_unmerged');

@@ -1,0 +1,63 @@
+--: One row per input or output of an operation: the edges of the model's data flow.
+CREATE VIEW operation_tensors AS
+SELECT
+    rank,
+    operation_id,
+    'input' AS role,  --: input or output.
+    input_index AS slot,  --: Position among the inputs or outputs, from 0.
+    tensor_id
+FROM _input_tensors
+UNION ALL SELECT rank, operation_id, 'output', output_index, tensor_id FROM _output_tensors;
+
+-- A view has no address of its own; `device_tensors` has the address of the memory behind it.
+CREATE VIEW _placed_tensors AS
+SELECT DISTINCT ON (rank, tensor_id) t.* REPLACE (
+    CASE WHEN t.memory != 'HOST' THEN coalesce(t.address, d.address) END AS address,
+    CASE WHEN t.memory != 'HOST' THEN coalesce(t.device_id, d.device_id) END AS device_id
+)
+FROM _tensors t LEFT JOIN _device_tensors d USING (rank, tensor_id)
+ORDER BY rank, tensor_id, d.device_id;
+
+--: One row per tensor of the memory report.
+CREATE TABLE tensors AS
+WITH uses AS (
+    SELECT
+        rank, tensor_id,
+        min(operation_id) FILTER (role = 'output') AS producer_id,
+        list(DISTINCT operation_id ORDER BY operation_id) FILTER (role = 'input') AS consumer_ids,
+        max(operation_id) FILTER (role = 'input' AND NOT _is_deallocate(name)) AS last_use_id,
+        min(operation_id) FILTER (role = 'input' AND _is_deallocate(name)) AS deallocate_id
+    FROM operation_tensors JOIN _calls USING (rank, operation_id) GROUP BY ALL
+),
+sized AS (
+    SELECT *,
+        coalesce(list_product(shape), CASE WHEN shape = [] THEN 1 END) * _element_bytes(dtype) AS useful_bytes,
+        coalesce(list_product(padded_shape), CASE WHEN shape = [] THEN 1 END) * _element_bytes(dtype) AS stored_bytes
+    FROM _placed_tensors
+)
+SELECT
+    rank,
+    tensor_id,
+    shape,
+    padded_shape,
+    dtype,
+    layout,
+    memory,
+    memory_layout,
+    shard_shape,  --: Elements held by one core, as height and width. NULL unless sharded.
+    shard_grid,  --: Rectangles of cores that hold shards, each as x0, y0, x1, y1.
+    list_sum([(r[3] - r[1] + 1) * (r[4] - r[2] + 1) FOR r IN shard_grid])::INTEGER AS shard_cores,  --: Number of cores in the shard grid; for DRAM, banks.
+    shard_orientation,  --: Whether shards fill the grid row by row or column by column.
+    device_id,
+    address,
+    try_cast(stored_bytes AS BIGINT) AS size_bytes,  --: Size over all banks of one chip, with tile padding.
+    try_cast(stored_bytes - useful_bytes AS BIGINT) AS padding_bytes,  --: The part of the size that is only tile padding.
+    producer_id,  --: The operation that returned it. NULL for weights loaded before the capture, and for temporaries.
+    coalesce(consumer_ids, []) AS consumer_ids,  --: Operations that take it as an input, deallocations included.
+    coalesce(len(consumer_ids), 0) > 6 AS has_many_consumers,  --: More than 6 operations take it.
+    last_use_id,  --: The last operation that reads it.
+    deallocate_id,  --: The call that frees it explicitly.
+    shape_text,  --: The shape as the report printed it.
+    memory_config  --: The memory config as the report printed it.
+FROM sized LEFT JOIN uses USING (rank, tensor_id)
+ORDER BY rank, tensor_id;
