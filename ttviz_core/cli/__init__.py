@@ -12,6 +12,7 @@ from ttviz_core.errors import TtvizError
 COMMANDS = {
     "app": "start the app (the default)",
     "perf": "per-op performance table, advice and stacked report",
+    "memory": "memory peaks, late allocations and errors",
     "sql": "run one read-only query on the model",
     "add": "add reports to the library",
     "list": "list the library",

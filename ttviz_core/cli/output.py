@@ -4,7 +4,7 @@ import argparse
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from decimal import Decimal
 
@@ -93,11 +93,6 @@ def print_table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     left = [i for i in range(len(titles)) if not any(isinstance(row[i], int | float | Decimal) for row in rows)]
     cells = [[(text(value), None) for value in row] for row in rows]
     write("\n".join(table_lines([plain(title) for title in titles], cells, left=left, colour=False)))
-
-
-def print_rows(rows: Sequence[Mapping[str, object]], formats: Mapping[str, Callable[[Mapping], object]]) -> None:
-    """A table with one column per title in `formats`."""
-    print_table(list(formats), [[cell(row) for cell in formats.values()] for row in rows])
 
 
 @contextmanager

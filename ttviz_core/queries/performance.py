@@ -130,10 +130,14 @@ def filter_choices(span: Span) -> Row:
     return span.ops().then(f"SELECT {lists} FROM this").one()
 
 
-def filtered(span: Span, *, text: str = "", chosen: dict[str, list[str]] | None = None) -> Query:
-    """The window's ops that pass the filters. Shares stay those of the whole window."""
+def filtered(
+    span: Span, *, text: str = "", chosen: dict[str, list[str]] | None = None, decade: int | None = None
+) -> Query:
+    """The window's ops that pass the filters; `decade` is a power of ten of µs. Shares stay those of the whole window."""
     active = {name: values for name, values in (chosen or {}).items() if values and name in FILTER_COLUMNS}
     tests = "".join(f" AND list_contains(${name}, {name})" for name in active)
+    if decade is not None:
+        tests += f" AND floor(log10(nullif(device_time_us, 0))) = {int(decade)}"
     return span.ops().then(
         f"""FROM (SELECT *, _pct(device_time_us, sum(device_time_us) OVER ()) AS share_pct FROM this)
         WHERE contains(lower(label), lower($text)){tests}""",
@@ -142,7 +146,7 @@ def filtered(span: Span, *, text: str = "", chosen: dict[str, list[str]] | None 
     )
 
 
-def table(ops: Query, *, slowest_first: bool, limit: int | None = None) -> Query:
+def table(ops: Query, *, slowest_first: bool) -> Query:
     order = "device_time_us DESC NULLS LAST, position" if slowest_first else "position"
     return ops.then(
         f"""SELECT id, label, share_pct, device_time_us, gap_us, host_time_us, bound, cores, flops_pct, dram_pct,
@@ -150,8 +154,7 @@ def table(ops: Query, *, slowest_first: bool, limit: int | None = None) -> Query
             input_1_dtype, output_dtype, tflops, useful_flops_pct, dram_gb_s, ideal_time_us, utilisation_pct,
             {", ".join(PROCESSORS)}, available_cores, sub_device_id, section, iteration, operation_id, call_count,
             program_hash, cache_hit
-        FROM this ORDER BY {order} LIMIT $limit""",
-        limit=limit,
+        FROM this ORDER BY {order}"""
     )
 
 

@@ -19,17 +19,29 @@ GROUPINGS = {
 LINKED_GROUPINGS = ("operation", "source")
 
 
-def keyed_ops(span: Span, *, by: str) -> Query:
+def keyed_ops(span: Span, *, by: str, in_context: bool = False) -> Query:
     """The window's ops, each with the `name` of its group."""
     if by not in GROUPINGS:
         raise QueryError(f"Ops cannot be grouped by {by!r}. Choose one of: {', '.join(GROUPINGS)}.")
+    if by == "device":
+        span = span.unmerged()  # A merged row counts only for its slowest chip.
     if by in LINKED_GROUPINGS:
         return span.ops().then(
             f"""SELECT this.*, {GROUPINGS[by]} AS name FROM this
             LEFT JOIN (SELECT rank, operation_id, name AS operation_name, source_file, source_line FROM operations)
                 USING (rank, operation_id)"""
         )
-    return (span.ops() if by == "section" else span.scores()).then(f"SELECT *, {GROUPINGS[by]} AS name FROM this")
+    return (span.ops() if in_context or by == "section" else span.scores()).then(
+        f"SELECT *, {GROUPINGS[by]} AS name FROM this"
+    )
+
+
+def members(span: Span, *, by: str, name: str) -> Query:
+    return keyed_ops(span, by=by, in_context=True).then(
+        """SELECT id, label, device_time_us, bound, cores, flops_pct, dram_pct, device_id, operation_id
+        FROM this WHERE name = $name ORDER BY device_time_us DESC NULLS LAST""",
+        name=name,
+    )
 
 
 def summary(span: Span, *, by: str) -> Query:

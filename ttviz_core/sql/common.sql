@@ -32,3 +32,5 @@ CREATE MACRO _file_line(file, line) AS parse_filename(file) || ':' || line;
 
 -- A spreadsheet would run text that starts like a formula.
 CREATE MACRO _defused(cell) AS CASE WHEN cell[1] IN ('=', '+', '-', '@', chr(9), chr(13)) THEN '''' || cell ELSE cell END;
+
+CREATE MACRO _grid_cores(grid) AS list_sum([(r[3] - r[1] + 1) * (r[4] - r[2] + 1) FOR r IN grid])::INTEGER;

@@ -46,7 +46,7 @@ SELECT
     memory_layout,
     shard_shape,  --: Elements held by one core, as height and width. NULL unless sharded.
     shard_grid,  --: Rectangles of cores that hold shards, each as x0, y0, x1, y1.
-    list_sum([(r[3] - r[1] + 1) * (r[4] - r[2] + 1) FOR r IN shard_grid])::INTEGER AS shard_cores,  --: Number of cores in the shard grid; for DRAM, banks.
+    _grid_cores(shard_grid) AS shard_cores,  --: Number of cores in the shard grid; for DRAM, banks.
     shard_orientation,  --: Whether shards fill the grid row by row or column by column.
     device_id,
     address,

@@ -1,0 +1,62 @@
+import streamlit as st
+
+from ttviz_core import units
+from ttviz_core.charts import graph as charts
+from ttviz_core.queries import graph, operations
+from ttviz_core.ui import selection, widgets
+
+st.title("Graph", anchor=False)
+scope = selection.memory_scope()
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    text = st.text_input(
+        "Centre on",
+        key="around",
+        bind="query-params",
+        placeholder="Operation number, name or file",
+        icon=":material/search:",
+        width=270,
+    )
+    matches = (
+        {f"{row['operation_id']} {row['name']}": row["operation_id"] for row in graph.search(scope, text)}
+        if text.strip()
+        else {}
+    )
+    match = (
+        st.selectbox("Match", matches, key="match", bind="query-params", width=240)
+        if len(matches) > 1
+        else next(iter(matches), "")
+    )
+    colours = {"L1 peak": "peak_bytes"} | (
+        {"Device time": "device_time_us"} if operations.choices(scope)["device_time_us"] else {}
+    )
+    colour = st.segmented_control(
+        "Colour by", list(colours), default="L1 peak", required=True, key="colour", bind="query-params"
+    )
+    with st.popover("Options", icon=":material/tune:"):
+        hops = st.slider("Steps around the centre", 1, 30, 6, key="hops", bind="query-params")
+        fold = st.toggle("Fold repeated blocks", True, key="fold", bind="query-params")
+        deallocations = st.toggle("Deallocations", key="deallocations", bind="query-params")
+        loads = st.toggle("Weight loads", key="loads", bind="query-params")
+if text.strip() and not matches:
+    st.warning("No operation in the range matches that.")
+
+centre = matches.get(match)
+flow = graph.build(scope, centre=centre, hops=hops, deallocations=deallocations, loads=loads, fold=fold)
+if not flow.nodes:
+    st.info("There are no operations to draw. Widen the range, or show deallocations and weight loads under Options.")
+    st.stop()
+
+folded = sum(node.get("folded", 0) for node in flow.nodes)
+notes = ["Tensors flow from top to bottom. Drag to pan, scroll to zoom, and click an operation to open it."]
+notes += [f"Squares stand for {units.count(folded, 'repeated operation')}."] * bool(folded)
+notes += [f"{flow.left_out:,} later operations are not drawn: centre on one, or move the range in the sidebar."] * bool(
+    flow.left_out
+)
+st.caption(" ".join(notes))
+widgets.chart(
+    charts.flow(flow, colour_by=colours[colour], centre=centre),
+    "Flow of tensors",
+    opens="operation_id",
+    scroll_zoom=True,
+)

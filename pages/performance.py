@@ -1,0 +1,71 @@
+import streamlit as st
+
+from ttviz_core import units
+from ttviz_core.charts import performance as charts
+from ttviz_core.queries import performance
+from ttviz_core.run import MISSING
+from ttviz_core.ui import (
+    columns,
+    device_log_view,
+    navigation,
+    op_detail,
+    performance_tabs,
+    selection,
+    trace_controls,
+    widgets,
+)
+
+st.title("Performance", anchor=False)
+run = selection.require("perf")
+if not run.has("ops"):
+    st.info(f"This report is a device log with no {MISSING['ops']}", icon=":material/info:")
+    device_log_view.show(run)
+    performance_tabs.original_files(run)
+    st.stop()
+
+run, span = trace_controls.choose_span()
+split = performance.time_split(span)
+widgets.headline(split.verdict())
+widgets.figures(
+    ("Device work", units.duration(split.device_us), columns.describe("device_time_us")),
+    (
+        "Gaps",
+        units.duration(split.waiting_us),
+        "Time that the chip sat idle between ops, apart from host ops and compilation.",
+    ),
+    ("Host ops", units.duration(split.host_us), columns.describe("host_time_us")),
+    ("Compilation (inferred)", units.duration(split.compile_us), columns.describe("is_compile_gap")),
+    (
+        "Time with a model",
+        units.percent(split.modelled_pct),
+        "Share of device time in ops whose FLOPs or DRAM bandwidth is known.",
+    ),
+)
+if split.total_us:
+    widgets.chart(charts.time_split(split), "Split of the time")
+trace_controls.link_note(run)
+
+ops = performance_tabs.filters(span)
+names = ["Ops", "Charts", "Roofline", *["Chips"] * (performance.setup(run.database)["devices"] > 1), "Device log"]
+tabs = dict(zip(names, st.tabs(names, key="tab", bind="query-params"), strict=True))
+name = next(name for name, tab in tabs.items() if tab.open)
+with tabs[name]:
+    if name == "Chips":
+        performance_tabs.devices(span)
+    elif name == "Device log" and run.has("device_log"):
+        device_log_view.show(run)
+    elif name == "Device log":
+        st.info(f"This report has no {MISSING['device_log']}", icon=":material/info:")
+    elif not performance.count(ops):
+        st.info("No op passes these filters.")
+    elif name == "Ops":
+        performance_tabs.timeline(span, ops, split)
+        performance_tabs.op_table(ops)
+    elif name == "Charts":
+        performance_tabs.overview_charts(ops)
+    else:
+        performance_tabs.roofline(span, ops)
+performance_tabs.original_files(run)
+
+if (row_id := navigation.shown("id")) is not None:
+    op_detail.show(run, row_id, merged=span.window.merge_devices)

@@ -1,0 +1,91 @@
+"""Makes a graph of operations readable: folds repeated blocks, picks a neighbourhood and lays it out."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+Edge = tuple[int, int]
+
+_MIN_BLOCK = 4
+_MAX_PERIODS_TRIED = 60
+
+
+class Fold(NamedTuple):
+    """Items `start` to `end` (exclusive) are `repeats` more copies of the block just before them."""
+
+    start: int
+    end: int
+    repeats: int
+
+
+def folds(names: Sequence[str]) -> list[Fold]:
+    letters: dict[str, str] = {}
+    text = "".join(letters.setdefault(name, chr(0x10000 + len(letters))) for name in names)
+    return _folds(text, 0, len(text))
+
+
+def _folds(text: str, start: int, end: int) -> list[Fold]:
+    found: list[Fold] = []
+    while start < end:
+        period, count = _repeat_at(text, start, end)
+        if count > 1:
+            found += [*_folds(text, start, start + period), Fold(start + period, start + period * count, count - 1)]
+        start += period * count
+    return found
+
+
+def _repeat_at(text: str, start: int, end: int) -> tuple[int, int]:
+    """The block length and count that cover most from `start`; (1, 1) when nothing repeats."""
+    best = (1, 1)
+    opening, again = text[start : start + _MIN_BLOCK], start + _MIN_BLOCK - 1
+    for _ in range(_MAX_PERIODS_TRIED):
+        again = text.find(opening, again + 1, end)
+        if again < 0 or 2 * again - start > end:
+            break
+        block, count = text[start:again], 1
+        while text.startswith(block, start + count * len(block), end):
+            count += 1
+        # A longer block must cover clearly more, or 33 layers would fold as 3 blocks of 11.
+        if count > 1 and count * len(block) > 1.2 * best[0] * best[1]:
+            best = (len(block), count)
+    return best
+
+
+def neighbourhood(edges: Iterable[Edge], centre: int, hops: int, most: int) -> set[int]:
+    """Nodes within `hops` of the centre, nearest first, up to `most`."""
+    around: dict[int, list[int]] = defaultdict(list)
+    for source, target in edges:
+        around[source].append(target)
+        around[target].append(source)
+    found, ring = {centre}, [centre]
+    for _ in range(hops):
+        reached = {other for node in ring for other in around[node]} - found
+        ring = sorted(reached, key=lambda node: abs(node - centre))[: most - len(found)]
+        found.update(ring)
+    return found
+
+
+def layout(nodes: Sequence[int], edges: Iterable[Edge]) -> dict[int, tuple[float, int]]:
+    """Column and row of each node. Nodes come in call order, so every edge already points forward."""
+    parents: dict[int, list[int]] = defaultdict(list)
+    children: dict[int, list[int]] = defaultdict(list)
+    for source, target in edges:
+        parents[target].append(source)
+        children[source].append(target)
+    rows: dict[int, int] = {}
+    for place, node in enumerate(nodes):
+        # Rows also follow call order loosely, so that unconnected operations do not all pile up at the top.
+        rows[node] = max([place // 4, *(rows[parent] + 1 for parent in parents[node])])
+    for node in reversed(nodes):
+        if children[node] and not parents[node]:
+            rows[node] = min(rows[child] for child in children[node]) - 1
+    by_row: dict[int, list[int]] = defaultdict(list)
+    for node in nodes:
+        by_row[rows[node]].append(node)
+    places: dict[int, tuple[float, int]] = {}
+    for number, row in enumerate(sorted(by_row)):
+        wanted = {node: fmean([places[p][0] for p in parents[node]]) if parents[node] else 99 for node in by_row[row]}
+        for column, node in enumerate(sorted(wanted, key=lambda node: wanted[node])):
+            places[node] = (column, number)
+    return places

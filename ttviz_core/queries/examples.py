@@ -1,0 +1,135 @@
+"""Ready questions for the SQL page."""
+
+from typing import NamedTuple
+
+
+class Example(NamedTuple):
+    question: str
+    roles: tuple[str, ...]  # the files it needs
+    sql: str
+
+
+EXAMPLES = (
+    Example(
+        "Slowest ops, with their source line and the L1 in use",
+        ("db", "ops"),
+        """SELECT p.label, p.device_time_us, o.source_file, o.source_line, u.peak_bytes, o.operation_id
+FROM perf_ops p
+JOIN operations o USING (rank, operation_id)
+JOIN l1_usage u USING (rank, operation_id)
+ORDER BY p.device_time_us DESC
+LIMIT 20""",
+    ),
+    Example(
+        "Which source lines cost the most device time?",
+        ("db", "ops"),
+        """SELECT parse_filename(source_file) || ':' || source_line AS line,
+       sum(device_time_us) AS device_time_us, count(*) AS calls, any_value(source_code) AS source_code
+FROM operations
+WHERE device_time_us IS NOT NULL
+GROUP BY line
+ORDER BY device_time_us DESC""",
+    ),
+    Example(
+        "Which ops read from DRAM although their input would fit in L1?",
+        ("db", "ops"),
+        """SELECT p.label, p.device_time_us, f.largest_gap_bytes, t.size_bytes // d.l1_banks AS needed_bytes, p.operation_id
+FROM perf_ops p
+JOIN operation_tensors e USING (rank, operation_id)
+JOIN tensors t USING (rank, tensor_id)
+JOIN l1_free f USING (rank, operation_id)
+JOIN (SELECT rank, min(l1_banks) AS l1_banks FROM devices GROUP BY rank) d USING (rank)
+WHERE e.role = 'input' AND e.slot = 0 AND t.memory = 'DRAM' AND needed_bytes < f.largest_gap_bytes
+ORDER BY p.device_time_us DESC""",
+    ),
+    Example(
+        "How much device time passes while each late tensor is held?",
+        ("db", "ops"),
+        """SELECT 'tensor ' || a.tensor_id AS tensor, sum(o.device_time_us) AS held_for_us, a.bytes_per_bank
+FROM allocations a
+JOIN operations o
+  ON o.rank = a.rank AND o.operation_id > a.last_read_operation_id AND o.operation_id <= a.last_operation_id
+WHERE a.is_late
+GROUP BY a.allocation_id, a.tensor_id, a.bytes_per_bank
+ORDER BY held_for_us DESC""",
+    ),
+    Example(
+        "Where does device time go?",
+        ("ops",),
+        """SELECT op_code, sum(device_time_us) AS device_time_us, count(*) AS ops
+FROM perf_ops
+WHERE in_default_window AND category != 'Host'
+GROUP BY op_code
+ORDER BY device_time_us DESC""",
+    ),
+    Example(
+        "Which matmuls use neither compute nor DRAM well?",
+        ("ops",),
+        """SELECT label, sum(device_time_us) AS device_time_us, count(*) AS ops,
+       avg(flops_pct) AS flops_pct, avg(dram_pct) AS dram_pct, any_value(advice) AS advice
+FROM perf_ops
+WHERE in_default_window AND bound = 'SLOW'
+GROUP BY label
+ORDER BY device_time_us DESC""",
+    ),
+    Example(
+        "Before which ops does the chip wait longest?",
+        ("ops",),
+        """SELECT label, gap_us, is_compile_gap, id
+FROM perf_ops
+WHERE in_default_window AND gap_us IS NOT NULL
+ORDER BY gap_us DESC
+LIMIT 20""",
+    ),
+    Example(
+        "Which ops leave most cores idle?",
+        ("ops",),
+        """SELECT label, sum(device_time_us) AS device_time_us, cores, available_cores, count(*) AS ops
+FROM perf_ops
+WHERE in_default_window AND cores < available_cores / 2 AND NOT is_dram_sharded
+GROUP BY label, cores, available_cores
+ORDER BY device_time_us DESC""",
+    ),
+    Example(
+        "Which operations come closest to filling L1?",
+        ("db",),
+        """SELECT operation_id || ' ' || name AS operation, peak_bytes, peak_pct, circular_buffer_bytes, source_file, source_line
+FROM l1_usage JOIN operations USING (rank, operation_id)
+ORDER BY peak_bytes DESC
+LIMIT 20""",
+    ),
+    Example(
+        "What is the peak of each memory?",
+        ("db",),
+        """SELECT memory, max(bytes_per_bank) AS bytes_per_bank,
+       first(operation_id ORDER BY bytes_per_bank DESC, operation_id) AS operation_id
+FROM memory_usage
+GROUP BY memory""",
+    ),
+    Example(
+        "Which are the largest tensors?",
+        ("db",),
+        """SELECT 'tensor ' || tensor_id AS tensor, size_bytes, shape, dtype, memory, memory_layout
+FROM tensors
+ORDER BY size_bytes DESC
+LIMIT 20""",
+    ),
+    Example(
+        "Which shapes waste the most on tile padding?",
+        ("db",),
+        """SELECT shape::VARCHAR AS shape, sum(padding_bytes)::BIGINT AS padding_bytes, count(*) AS tensors
+FROM tensors
+WHERE padding_bytes > 0
+GROUP BY ALL
+ORDER BY padding_bytes DESC""",
+    ),
+    Example(
+        "How are tensors sharded?",
+        ("db",),
+        """SELECT memory_layout, count(*) AS tensors, shard_shape, shard_cores
+FROM tensors
+WHERE shard_shape IS NOT NULL
+GROUP BY ALL
+ORDER BY tensors DESC""",
+    ),
+)

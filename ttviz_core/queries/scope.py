@@ -1,0 +1,40 @@
+"""Which part of a memory report a question is about."""
+
+from dataclasses import dataclass
+
+from ttviz_core.engine.database import Database, Query
+from ttviz_core.errors import ReportError
+from ttviz_core.ingest.job import Row
+
+IN_SCOPE = "rank = $rank AND operation_id BETWEEN $first AND $last"
+LIVE_IN_SCOPE = "rank = $rank AND last_operation_id >= $first AND first_operation_id <= $last"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """One host's operations, from `first` to `last`. Its queries can name `$rank`, `$first` and `$last`."""
+
+    database: Database
+    rank: int
+    first: int
+    last: int
+
+    def query(self, sql: str, **parameters: object) -> Query:
+        return self.database.query(sql, **{"rank": self.rank, "first": self.first, "last": self.last, **parameters})
+
+
+def ranks(database: Database) -> list[Row]:
+    return database.query(
+        "SELECT rank, min(operation_id) AS first, max(operation_id) AS last FROM _calls GROUP BY rank ORDER BY rank"
+    ).rows()
+
+
+def whole(database: Database, rank: int | None = None) -> Scope:
+    """All operations of one host, by default the first."""
+    known = ranks(database) or [{"rank": 0, "first": 0, "last": 0}]
+    chosen = next((row for row in known if rank in (None, row["rank"])), None)
+    if chosen is None:
+        raise ReportError(
+            f"The memory report has no rank {rank}. It has: {', '.join(str(row['rank']) for row in known)}."
+        )
+    return Scope(database, **chosen)

@@ -1,0 +1,96 @@
+"""Labels, tooltips and number formats of table columns. A column's name gives its unit; the catalog describes it."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from ttviz_core.sql import catalog
+from ttviz_core.ui.text import literal
+
+_WORDS = {"l1": "L1", "dram": "DRAM", "flops": "FLOPs", "id": "ID", "pcc": "PCC", "noc": "NoC", "std": "std."}
+_WORDS |= {name: name.upper() for name in ("brisc", "ncrisc", "trisc0", "trisc1", "trisc2", "erisc")}
+_LABELS = {
+    "operation_id": "Op",
+    "tensor_id": "Tensor ID",
+    "allocation_id": "Buffer",
+    "producer_id": "Made by op",
+    "last_use_id": "Last read",
+    "first_operation_id": "From op",
+    "last_operation_id": "Held until",
+    "last_read_operation_id": "Last read",
+    "last_read_source": "Last read at",
+    "device_id": "Device",
+    "label": "Op code",
+    "peak_bytes": "L1 peak",
+    "peak_pct": "Of L1",
+    "bytes_per_bank": "Per bank",
+    "resident_bytes": "Tensors",
+    "temporary_bytes": "Temporaries",
+    "circular_buffer_bytes": "Circular buffers",
+    "dtype": "Type",
+    "tflops": "TFLOP/s",
+    "dram_gb_s": "DRAM GB/s",
+    "dram_is_estimate": "DRAM estimated",
+}
+# Columns that pages compute, and so no view describes.
+_HELP = {
+    "share_pct": "Share of the device time of all ops in the window.",
+    "weighted_flops_pct": "Mean FLOPs % of the group's matmuls and convolutions, weighted by their device time.",
+    "source": "The Python line that made the call.",
+    "made_by": "The operation that made it. Blank when it was there before the capture began.",
+    "spans_peak": "It is allocated at the L1 peak, so freeing it sooner can lower the peak.",
+    "l1_level_bytes": "L1 in use on the busiest core after this step.",
+    "l1_allocated_bytes": "L1 per core that these calls allocated and kept, summed over the calls.",
+    "late_allocated_bytes": "The part of that which was held past its last read.",
+    "dram_allocated_bytes": "DRAM per bank that these calls allocated and kept, summed over the calls.",
+}
+_PINNED = ("id", "operation_id", "tensor_id", "allocation_id")
+_PIXELS_PER_CHAR = 6.6
+_MAX_PIXELS = 400
+
+
+def describe(column: str) -> str | None:
+    text = _HELP.get(column) or catalog.describe_column(column)
+    return text and literal(text)
+
+
+def label(column: str) -> str:
+    words = [_WORDS.get(word, word) for word in column.split("_") if word not in ("is", "us", "bytes", "pct")]
+    text = " ".join(words) or column
+    return _LABELS.get(column) or text[0].upper() + text[1:]
+
+
+def prepare(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The frame in human units, which still sort as numbers, and its column configuration."""
+    shown, config = frame.copy(), {}
+    for column in frame.columns:
+        options: dict[str, Any] = {"label": label(column), "help": describe(column)}
+        if "bytes" in column.split("_"):
+            shown[column] = frame[column].astype("Float64") / 1024
+            config[column] = st.column_config.NumberColumn(
+                format="%,.2f KiB" if 0 < shown[column].fillna(0).max() < 1 else "%,.1f KiB", **options
+            )
+        elif column == "share_pct":
+            config[column] = st.column_config.ProgressColumn(
+                format="%.1f %%", min_value=0, max_value=100, width=110, **options
+            )
+        elif number_format := _format(column, frame[column]):
+            config[column] = st.column_config.NumberColumn(format=number_format, **options)
+        else:
+            pinned = column == frame.columns[0] and column in _PINNED
+            config[column] = st.column_config.Column(
+                pinned=pinned or None, width=_width(column, frame[column]), **options
+            )
+    return shown, config
+
+
+def _width(column: str, values: pd.Series) -> int | None:
+    """The browser sizes a column by its first rows only, which cuts longer names further down."""
+    longest = values.str.len().max() if pd.api.types.is_string_dtype(values.dropna()) else 0
+    return min(_MAX_PIXELS, round(20 + _PIXELS_PER_CHAR * longest)) if longest > max(12, len(label(column))) else None
+
+
+def _format(column: str, values: pd.Series) -> str | None:
+    by_suffix = {"us": "%,.1f µs", "pct": "%,.1f %%", "address": "0x%x", "pcc": "%.5f"}
+    return by_suffix.get(column.rpartition("_")[2]) or ("%,.1f" if pd.api.types.is_float_dtype(values) else None)

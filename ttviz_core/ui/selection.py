@@ -1,0 +1,173 @@
+"""The chosen reports. The choice lives in the URL, so a link reproduces it and two tabs never share it."""
+
+from collections.abc import Iterable
+
+import streamlit as st
+
+from ttviz_core import ReportError, Run, TraceOptions, library, settings
+from ttviz_core.ingest.source import KIND_LABELS, Kind, Source
+from ttviz_core.queries import notices, scope
+from ttviz_core.queries.scope import Scope
+from ttviz_core.run import MISSING
+from ttviz_core.ui import navigation, recording
+from ttviz_core.ui.text import literal
+
+_HELP: dict[Kind, str] = {
+    "memory": "A db.sqlite: each operation with its tensors and the memory in use.",
+    "perf": "An ops CSV from the profiler: how long each op ran on the chip.",
+}
+# What points into one report, and means nothing in another.
+_STATE_OF: dict[Kind, tuple[str, ...]] = {"memory": ("rank", "range"), "perf": ("window", "ids")}
+_NEXT_CHOICE = "next_reports"
+_SOURCES = "chosen_reports"
+
+
+def choose(reports: Iterable[library.Report], *, page: str | None = "overview") -> None:
+    """Selects the first report of each kind on the next rerun, and nothing of the other kinds."""
+    names = {report.kind: report.name for report in reversed(list(reports))}
+    st.session_state[_NEXT_CHOICE] = dict.fromkeys(KIND_LABELS) | names
+    if page:
+        navigation.request(page)
+
+
+def replace_choice(old: library.Report, new: library.Report | None) -> None:
+    """Follows a rename or a deletion."""
+    if st.session_state.get(old.kind) == old.name:
+        st.session_state[_NEXT_CHOICE] = {old.kind: new and new.name}
+
+
+def sidebar() -> None:
+    st.session_state[_SOURCES] = []
+    reports = library.reports()
+    if "has_started" not in st.session_state:
+        st.session_state["has_started"] = True
+        _start_from_link(reports)
+    for kind, name in st.session_state.pop(_NEXT_CHOICE, {}).items():
+        st.session_state[kind] = name
+        _forget_positions(kind)
+    chosen = []
+    for kind, label in KIND_LABELS.items():
+        by_name = {report.name: report for report in reports if report.kind == kind}
+        name = st.sidebar.selectbox(
+            label,
+            by_name,
+            index=None,
+            key=kind,
+            bind="query-params",
+            placeholder="None",
+            help=_HELP[kind],
+            on_change=_changed,
+            args=(kind,),
+        )
+        if name:
+            chosen.append(by_name[name])
+            if by_name[name].is_modelled:
+                st.sidebar.badge("Modelled timings", icon=":material/science:", color="orange", help=notices.MODELLED)
+    st.session_state[_SOURCES] = chosen
+    if st.session_state.get("memory"):
+        _scope_widgets()
+
+
+def _start_from_link(reports: list[library.Report]) -> None:
+    linked = {kind: st.query_params[kind] for kind in KIND_LABELS if st.query_params.get(kind)}
+    for kind, name in linked.items():
+        report = library.find(name)
+        if report is None or report.kind != kind:
+            st.warning(
+                f"The link names a report that is not in this library: {literal(name)}. Add it on the Reports page."
+            )
+        elif report.name != name:
+            st.session_state[kind] = report.name
+    if not linked:
+        by_name = {report.name: report for report in reports}
+        for name in reversed(settings.default_reports()):
+            if name in by_name:
+                st.session_state[by_name[name].kind] = name
+
+
+def _forget_positions(kind: Kind) -> None:
+    for key in _STATE_OF.get(kind, ()):
+        st.session_state.pop(key, None)
+
+
+def _changed(kind: Kind) -> None:
+    _forget_positions(kind)
+    for _, parameter in navigation.DETAILS.values():
+        st.query_params.pop(parameter, None)
+
+
+def _scope_widgets() -> None:
+    try:
+        hosts = {
+            row["rank"]: row for row in scope.ranks(open_reports([r for r in chosen() if r.kind == "memory"]).database)
+        }
+    except ReportError:
+        return  # The page that needs the report says what is wrong; Reports must still open, to mend it.
+    if len(hosts) > 1:
+        st.sidebar.selectbox(
+            "Rank",
+            hosts,
+            key="rank",
+            bind="query-params",
+            help="The host of a multi-host run.",
+            on_change=st.session_state.pop,
+            args=("range", None),
+        )
+    host = hosts.get(st.session_state.get("rank")) or next(iter(hosts.values()), None)
+    if host and host["last"] > host["first"]:
+        ends = (host["first"], host["last"])
+        st.sidebar.slider(
+            "Operation range", *ends, ends, key="range", bind="query-params", help="Narrows the memory pages."
+        )
+
+
+def chosen() -> list[library.Report]:
+    return list(st.session_state.get(_SOURCES, []))
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _open(fingerprints: tuple[str, ...], options: str, _sources: list[Source], _options: TraceOptions) -> Run:
+    return Run(_sources, _options)
+
+
+def open_reports(reports: Iterable[library.Report], options: TraceOptions | None = None) -> Run:
+    """Shared by all visitors, and opened anew when a file has changed."""
+    sources = [report.source() for report in reports]
+    keys = (str(settings.home()), *(f"{source} {source.fingerprint()}" for source in sources))
+    return _open(keys, repr(options or TraceOptions()), sources, options or TraceOptions())
+
+
+def current_run(options: TraceOptions | None = None) -> Run:
+    return open_reports(chosen(), options)
+
+
+def require(kind: Kind, options: TraceOptions | None = None) -> Run:
+    """The current run. Without a report of that kind, the page ends here and says how to get one."""
+    run = current_run(options)
+    if run.source(kind) is None:
+        has_some = any(report.kind == kind for report in library.reports())
+        advice = "Choose one in the sidebar." if has_some else "Add one on the Reports page."
+        st.info(f"This page needs a {KIND_LABELS[kind].lower()}. {advice}", icon=":material/info:")
+        navigation.link("reports", "Open or upload reports")
+        with st.expander("How to record one", expanded=not has_some):
+            recording.show(kind)
+        st.stop()
+    return run
+
+
+def require_file(run: Run, role: str) -> None:
+    if not run.has(role):
+        st.info(literal(f"This report has no {MISSING[role]}"), icon=":material/info:")
+        st.stop()
+
+
+def memory_scope() -> Scope:
+    """The chosen host and range of the memory report, with any doubts about it shown."""
+    run = require("memory")
+    for notice in notices.about_memory(run.database):
+        st.warning(literal(notice), icon=":material/warning:")
+    whole = scope.whole(run.database, st.session_state.get("rank"))
+    first, last = st.session_state.get("range") or (whole.first, whole.last)
+    if (first, last) != (whole.first, whole.last):
+        st.caption(f"Operations {first:,} to {last:,} of {whole.last:,}, as set in the sidebar.")
+    return Scope(run.database, whole.rank, first, last)
