@@ -12,15 +12,7 @@ scope = selection.memory_scope()
 for index, failure in enumerate(failures.recorded(scope)):
     failure_view.show(failure, scope, key=str(index))
 
-memory = st.segmented_control(
-    "Memory",
-    buffers.memories(scope),
-    default="L1",
-    required=True,
-    key="kind",
-    bind="query-params",
-    help=columns.describe("memory"),
-)
+memory = widgets.choice("Memory", buffers.memories(scope), key="kind", help=columns.describe("memory"))
 limits = buffers.limits(scope)
 window = buffers.address_range(limits, memory)
 capacity = window and window[1] - window[0]
@@ -59,13 +51,9 @@ if regions and not limits["is_dry_run"]:
             anchor=False,
             help="Each box is one buffer: where it lies, and for which operations. Drag to zoom.",
         )
-        region = st.segmented_control(
-            "Addresses", list(regions), default=next(iter(regions)), required=True, key="addresses", bind="query-params"
-        )
+        region = widgets.choice("Addresses", list(regions), key="addresses")
         colourings = charts.COLOURINGS[: 3 if memory == "L1" else 2]
-        colouring = st.segmented_control(
-            "Colour by", colourings, default="Tensor", required=True, key="colour", bind="query-params"
-        )
+        colouring = widgets.choice("Colour by", colourings, key="colour")
     boxes = buffers.address_map(scope, memory, *regions[region]).df()
     figure = charts.address_map(
         boxes, colouring=colouring, addresses=regions[region], operations=(scope.first, scope.last)

@@ -30,9 +30,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     colours = {"L1 peak": "peak_bytes"} | (
         {"Device time": "device_time_us"} if operations.choices(scope)["device_time_us"] else {}
     )
-    colour = st.segmented_control(
-        "Colour by", list(colours), default="L1 peak", required=True, key="colour", bind="query-params"
-    )
+    colour = widgets.choice("Colour by", list(colours), key="colour")
     with st.popover("Options", icon=":material/tune:"):
         hops = st.slider("Steps around the centre", 1, 30, 6, key="hops", bind="query-params")
         fold = st.toggle("Fold repeated blocks", True, key="fold", bind="query-params")

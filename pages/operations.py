@@ -53,9 +53,7 @@ if calls.open:
         widgets.table(rows, "operations", opens="operation_id", max_rows=18, empty="No operation passes these filters.")
 if by_source.open:
     with by_source:
-        level = st.segmented_control(
-            "Add up by", list(operations.SOURCE_LEVELS), default="Line", required=True, key="level", bind="query-params"
-        )
+        level = widgets.choice("Add up by", list(operations.SOURCE_LEVELS), key="level")
         missing = "This report has no stack traces. Record it with `enable_graph_python_stack_traces` on."
         widgets.table(operations.by_source(scope, level), "by_source", opens="operation_id", max_rows=18, empty=missing)
 if details.open:

@@ -29,7 +29,7 @@ available = {
     "source": is_linked,
 }
 labels = [label for label, key in GROUPINGS.items() if available.get(key, True)]
-by = GROUPINGS[st.segmented_control("Group by", labels, default="Op", required=True, key="by", bind="query-params")]
+by = GROUPINGS[widgets.choice("Group by", labels, key="by")]
 
 summary = stacked.summary(span, by=by)
 groups = summary.rows()
@@ -55,5 +55,5 @@ if (name := st.query_params.get("group")) in {group["name"] for group in groups}
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.subheader("Treemap", anchor=False, help="Area is device time. Click a box to drill down, and an op to open it.")
     roots = ["Category", *["Section"] * has_sections]
-    root = st.segmented_control("Start from", roots, default="Category", required=True, key="root", bind="query-params")
+    root = widgets.choice("Start from", roots, key="root")
 widgets.chart(charts.treemap(perf_charts.treemap(span, by=root.lower()).rows()), "Treemap of device time", opens="id")

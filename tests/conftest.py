@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 from tests import needs
 from ttviz_core import cli as ttviz_cli
 
+pytest.register_assert_rewrite("tests.apps")
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )

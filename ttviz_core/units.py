@@ -31,6 +31,8 @@ def duration(microseconds: float | None) -> str:
 def percent(value: float | None) -> str:
     if value is None or _is_missing(value):
         return UNKNOWN
+    if 0 < value < 0.05:
+        return "under 0.1 %"
     return f"{value:.1f} %" if 0 < abs(value) < 10 or 99 < value < 100 else f"{value:,.0f} %"
 
 

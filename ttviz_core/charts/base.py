@@ -60,10 +60,13 @@ def core_grid(
     )
     values = loads.pivot_table(index="core_y", columns="core_x", values=column) / scale
     chart = figure(110 + 36 * min(height, 14), x="Core x", y="Core y")
+    backdrop = [[0, "rgba(140,140,150,0.12)"], [1, "rgba(140,140,150,0.12)"]]
+    chart.add_heatmap(z=[[0] * width] * height, colorscale=backdrop, showscale=False, xgap=2, ygap=2, hoverinfo="skip")
     chart.add_heatmap(
         z=values.reindex(index=range(height), columns=range(width)).to_numpy(),
         colorscale=HEAT_SCALE,
         zmin=0,
+        zmax=values.max().max() or 1,
         xgap=2,
         ygap=2,
         texttemplate="%{z:.3~r}",

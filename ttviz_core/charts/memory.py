@@ -126,18 +126,18 @@ def snapshots(
         hoverinfo="skip",
     )
     held = pd.concat([frame.assign(state=state) for state, frame in states.items()])
-    for is_late, part in held.groupby("is_late"):
+    for (is_marked, is_late), part in held.groupby([held["allocation_id"].isin(marked), "is_late"]):
         label = "Late tensors" if is_late else "Tensors"
         chart.add_bar(
             y=part["state"],
             base=part["address"],
             x=part["bytes_per_bank"],
             orientation="h",
-            name=label,
+            name=f"{label} to take out" if is_marked else label,
             marker={
                 "color": palette.L1_PARTS[label],
                 "line": {"width": 1 if len(part) < 200 else 0, "color": palette.lighter(palette.L1_PARTS[label], 0.5)},
-                "pattern_shape": ["/" if key in marked else "" for key in part["allocation_id"]],
+                "pattern_shape": "/" if is_marked else "",
             },
             customdata=base.ids(part["allocation_id"]),
             hovertext=[_buffer_hover(box, box.bytes_per_bank) for box in part.itertuples()],

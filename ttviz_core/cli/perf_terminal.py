@@ -128,9 +128,7 @@ def print_report(span: Span, style: Style, *, signposts: bool, advice: bool) -> 
     if not ops:
         names = units.listing(performance.signpost_names(span.database))
         hint = f" Try --ignore-signposts, or cut at one of: {names}." if names else ""
-        output.say(
-            f"There are no ops in {span.label}{' within that ID range' * (span.window.first_id is not None or span.window.last_id is not None)}.{hint}"
-        )
+        output.say(f"The chosen range holds no ops.{hint}")
         return
     split = performance.time_split(span)
     titles = _titles(ops, style)

@@ -40,6 +40,7 @@ class TimeSplit:
     high_gaps: int
     traceable_us: float
     modelled_us: float
+    lanes: int  # chips whose times are added up: more than one only when devices are not merged
 
     @property
     def total_us(self) -> float:
@@ -89,7 +90,7 @@ def time_split(span: Span) -> TimeSplit:
             count(*) FILTER (gap_us > {HIGH_GAP_US} AND NOT is_compile_gap) AS high_gaps,
             sum(greatest(0, wait_us - {TRACED_GAP_US}))
                 FILTER (gap_us > {HIGH_GAP_US} AND NOT is_compile_gap AND trace_id IS NULL) AS traceable_us,
-            sum(device_time_us) FILTER (flops_pct IS NOT NULL OR dram_pct IS NOT NULL) AS modelled_us
+            sum(device_time_us) FILTER (flops_pct IS NOT NULL OR dram_pct IS NOT NULL) AS modelled_us, count(DISTINCT lane) AS lanes
         FROM waits""",
             merged=span.window.merge_devices,
         )

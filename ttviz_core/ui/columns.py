@@ -87,7 +87,9 @@ def prepare(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
 
 def _width(column: str, values: pd.Series) -> int | None:
     """The browser sizes a column by its first rows only, which cuts longer names further down."""
-    longest = values.str.len().max() if pd.api.types.is_string_dtype(values.dropna()) else 0
+    longest = (
+        values.str.len().quantile(0.9, interpolation="higher") if pd.api.types.is_string_dtype(values.dropna()) else 0
+    )
     return min(_MAX_PIXELS, round(20 + _PIXELS_PER_CHAR * longest)) if longest > max(12, len(label(column))) else None
 
 

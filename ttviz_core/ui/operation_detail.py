@@ -50,7 +50,11 @@ def show(scope: Scope, operation: Row) -> None:
             elif name == "Cores":
                 _cores(scope, operation)
             elif name == "Arguments":
-                _arguments(scope, number)
+                widgets.pairs(
+                    operations.arguments(scope, number),
+                    "arguments",
+                    empty="The report holds no arguments for this call.",
+                )
             elif name == "Source":
                 source_view.show(scope, operation)
             else:
@@ -158,16 +162,3 @@ def _cores(scope: Scope, operation: Row) -> None:
     grid = (limits["grid_x"], limits["grid_y"])
     with st.container(width=720):
         widgets.chart(base.core_grid(loads, "bytes", unit="KiB", scale=base.KIB, grid=grid), "Load per core")
-
-
-def _arguments(scope: Scope, number: int) -> None:
-    query = operations.arguments(scope, number)
-    rows = query.rows()
-    for row in rows:
-        name, value = st.columns([1, 6])
-        name.text(row["argument"])
-        value.code(row["value"] or "", language=None, wrap_lines=True)
-    if rows:
-        widgets.download("CSV", lambda: widgets.to_csv(query.df()), "arguments.csv")
-    else:
-        st.caption("The report holds no arguments for this call.")

@@ -68,15 +68,7 @@ def timeline(span: Span, ops: Query, split: performance.TimeSplit) -> None:
 
 
 def op_table(ops: Query) -> None:
-    order = st.segmented_control(
-        "Order",
-        ["Slowest first", "Execution order"],
-        default="Slowest first",
-        required=True,
-        key="order",
-        bind="query-params",
-        label_visibility="collapsed",
-    )
+    order = widgets.choice("Order", ["Slowest first", "Execution order"], key="order")
     widgets.table(performance.table(ops, slowest_first=order == "Slowest first"), "ops", opens="id", max_rows=16)
 
 

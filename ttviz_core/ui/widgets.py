@@ -1,7 +1,7 @@
 """Tables, charts and figures, each one click from the detail of what it shows."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -124,6 +124,26 @@ def _cell_clicked(
         column = column if column in _LEADS_TO and pd.notna(frame[column].iloc[row]) else opens
         if pd.notna(value := frame[column].iloc[row]):
             navigation.show(_LEADS_TO[column], value)
+
+
+def pairs(rows: Query, name: str, *, empty: str) -> None:
+    """Names and values that are too long for a table's cells, wrapped in full."""
+    found = [tuple(row.values()) for row in rows.rows()]
+    if not found:
+        st.caption(empty)
+        return
+    width = min(40, max(len(str(key)) for key, _ in found))
+    st.code("\n".join(f"{key!s:{width}}  {value or ''}" for key, value in found), language=None, wrap_lines=True)
+    download("CSV", lambda: to_csv(rows.df()), f"{name}.csv")
+
+
+def choice(label: str, options: Sequence[str], *, key: str, help: str | None = None) -> str:
+    """One of a few options, the first by default, kept in the URL. With only one, there is nothing to draw."""
+    if len(options) == 1:
+        return options[0]
+    return st.segmented_control(
+        label, options, default=options[0], required=True, key=key, bind="query-params", help=help
+    )
 
 
 def chart(
