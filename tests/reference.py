@@ -6,6 +6,7 @@ Each correction is worked out here from the trace, apart from ttviz's own code.
 import re
 import statistics
 from collections import defaultdict
+from itertools import pairwise
 
 BLANK = ("", "nan")
 # W12
@@ -89,7 +90,7 @@ def correct_row(row, source, advice):
 def restore_gaps(rows, sources):
     """W9: a long gap after a host op is a real gap. The first op of a window has none."""
     ops = [row for row in rows if "(signpost)" not in row["OP Code"]]
-    for previous, row in zip(ops, ops[1:], strict=False):
+    for previous, row in pairwise(ops):
         if previous["Bound"] == "HOST" and row["Bound"] != "HOST":
             row["Op-to-Op Gap"] = str(float(sources[row["ID"]]["OP TO OP LATENCY [ns]"]) / 1000)
     if ops:

@@ -31,21 +31,24 @@ _ABANDONED_AFTER_SECONDS = 24 * 3600
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """`main` and `log` are relative to `location`: a folder or archive of the user's, or else the stored files."""
+    """`files` are roles and paths, relative to `location`: a folder or archive of the user's, or else the stored files."""
 
     id: str
     name: str
     kind: Kind
     origin: str
     location: str | None
-    main: str
-    log: str | None = None
+    files: list[list[str]]
     added: str
     recorded: str
     size_bytes: int
     chip: str | None = None
     is_modelled: bool = False
     former_names: list[str] = field(default_factory=list)
+
+    @property
+    def main(self) -> str:
+        return self.files[0][1]
 
     @property
     def folder(self) -> Path:
@@ -60,8 +63,7 @@ class Report:
                 f"{self.name} is no longer at {Path(self.location or base, self.main)}. "
                 "Put it back, or remove it from the library and open it again."
             )
-        log = base / self.log if self.log and (base / self.log).is_file() else None
-        return detect.reopen(base / self.main, self.name, log=log)
+        return detect.reopen(Source(self.kind, self.name, tuple((role, base / path) for role, path in self.files)))
 
 
 @dataclass
@@ -174,8 +176,7 @@ def _add(source: Source, base: Path, origin: str, location: Path | None) -> Repo
         kind=source.kind,
         origin=origin,
         location=str(location) if location else None,
-        main=relative[source.main].as_posix(),
-        log=next((relative[log].as_posix() for log in source.paths("device_log") if log != source.main), None),
+        files=[[role, relative[path].as_posix()] for role, path in source.files],
         added=datetime.now(UTC).isoformat(timespec="seconds"),
         recorded=facts.recorded.isoformat(timespec="seconds"),
         size_bytes=source.size_bytes(),

@@ -14,7 +14,7 @@ from ttviz_core.engine.options import TraceOptions
 from ttviz_core.errors import ReportError
 from ttviz_core.ingest import detect
 from ttviz_core.ingest.sniff import NotAnInput
-from ttviz_core.ingest.source import Kind, Source
+from ttviz_core.ingest.source import KIND_LABELS, Kind, Source
 from ttviz_core.queries import notices, stacked
 from ttviz_core.queries.window import Window, resolve
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 MISSING = {
     "db": "memory report. Give a db.sqlite, or the folder that holds one.",
     "ops": "ops CSV. Run the model under `python -m tracy -r`, which writes ops_perf_results*.csv beside the device log.",
+    "timeline": "NoC timeline. Profile with --collect-noc-traces, and give the npe_viz folder or a file in it.",
     "device_log": "device log. Keep profile_log_device.csv in the same folder as the ops CSV.",
 }
 
@@ -43,7 +44,7 @@ class Run:
         return next((source for source in self.sources if source.kind == kind), None)
 
     def has(self, role: str) -> bool:
-        """Whether the run has a file of this role: `db`, `ops` or `device_log`."""
+        """Whether the run has a file of this role: `db`, `ops`, `device_log`, `timeline` or `cluster`."""
         return role in self.database.tables.source_by_role
 
     def require(self, role: str) -> None:
@@ -104,12 +105,11 @@ def open_run(*paths: str | os.PathLike[str], options: TraceOptions | None = None
     A run has at most one memory report. Several ops CSVs are its hosts, in the order given.
     """
     sources = [source for path in paths for source in _sources_at(os.fspath(path))]
-    memories = list(dict.fromkeys(source for source in sources if source.kind == "memory"))
-    if len(memories) > 1:
-        names = units.listing([source.name for source in memories])
-        raise ReportError(f"A run has one memory report, but these are {len(memories)}: {names}. Give one of them.")
-    traces = [source for source in sources if source.kind == "perf"]
-    return Run([*memories, *([_as_hosts(traces)] if traces else [])], options)
+    by_kind = {kind: list(dict.fromkeys(s for s in sources if s.kind == kind)) for kind in KIND_LABELS}
+    if len(by_kind["memory"]) > 1:
+        names = units.listing([source.name for source in by_kind["memory"]])
+        raise ReportError(f"A run has one memory report, but these are several: {names}. Give one of them.")
+    return Run([_joined(same) for same in by_kind.values() if same], options)
 
 
 def _sources_at(path: str) -> list[Source]:
@@ -128,6 +128,6 @@ def _sources_at(path: str) -> list[Source]:
     return search.sources
 
 
-def _as_hosts(traces: list[Source]) -> Source:
-    files = dict.fromkeys(file for trace in traces for file in trace.files)
-    return replace(traces[0], files=tuple(sorted(files, key=lambda file: file[0] != "ops")))
+def _joined(sources: list[Source]) -> Source:
+    files = dict.fromkeys(file for source in sources for file in source.files)
+    return replace(sources[0], files=tuple(sorted(files, key=lambda file: file[0] not in ("db", "ops"))))

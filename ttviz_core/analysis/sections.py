@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from ttviz_core.ingest.job import Job
@@ -107,7 +108,7 @@ def default_window(signposts: list[Signpost], sections: list[Section], ops: int)
             return section.opener.position + 1, last.position - 1, f"the section '{section.path[-1]}'"
     if ops > last.ops_before:
         return last.position + 1, END_OF_TRACE, f"the ops after the signpost '{last.name}'"
-    for start, end in reversed(list(zip(signposts, signposts[1:], strict=False))):
+    for start, end in reversed(list(pairwise(signposts))):
         if end.ops_before > start.ops_before:
             return (
                 start.position + 1,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ttviz_core import progress
 from ttviz_core.errors import ReportError, first_line
-from ttviz_core.ingest import archive, side_files, sqlite_file
+from ttviz_core.ingest import archive, side_files, sqlite_file, timeline_files
 from ttviz_core.ingest.sniff import Content, Unrelated, sniff
 from ttviz_core.ingest.source import Source
 
@@ -51,7 +51,7 @@ def search(path: Path) -> Search:
     content = sniff(path)
     if content is Content.ARCHIVE:
         return search_folder(archive.unpacked(path), path.name)
-    return Search(path.parent, [_describe(path, content, _companion_log(path), path.parent.name)])
+    return Search(path.parent, [_describe(path, content, _companions(path), path.parent.name)])
 
 
 def search_folder(folder: Path, shown_name: str) -> Search:
@@ -85,7 +85,7 @@ def _search_files(found: Search, folder: Path, names: list[str], folder_name: st
     contents: dict[Content, list[Path]] = {content: [] for content in Content}
     for name in sorted(names):
         path = folder / name
-        if _NEVER_REPORTS.search(name) or not path.is_file():
+        if (_NEVER_REPORTS.search(name) and not name.startswith("cluster_desc")) or not path.is_file():
             continue
         try:
             contents[sniff(path)].append(path)
@@ -94,34 +94,57 @@ def _search_files(found: Search, folder: Path, names: list[str], folder_name: st
         except ReportError as problem:
             found.problems.append(problem)
     found.archives += contents.pop(Content.ARCHIVE)
+    timelines, descriptors = contents.pop(Content.TIMELINE), contents.pop(Content.CLUSTER)
     is_pair = len(contents[Content.OPS_CSV]) == len(contents[Content.DEVICE_LOG]) == 1
-    log = contents.pop(Content.DEVICE_LOG)[0] if is_pair else None
+    companions = [("device_log", contents.pop(Content.DEVICE_LOG)[0])] if is_pair else []
+    if len(contents[Content.OPS_CSV]) == 1:
+        companions += timeline_files.beside_trace(folder)
     for content, paths in contents.items():
         for path in paths:
-            source = _describe(path, content, log, folder_name)
+            source = _describe(path, content, companions, folder_name)
             found.sources.append(source if len(paths) == 1 else replace(source, name=path.stem))
+    is_part_of_trace = any(source.kind == "perf" and set(source.paths()) & set(timelines) for source in found.sources)
+    if timelines and not is_part_of_trace:
+        files = timeline_files.listed(folder, timelines)
+        name = folder.parent.name if folder_name == timeline_files.FOLDER else folder_name
+        found.sources.append(Source("npe", timeline_files.stem(files[0][1]) if len(files) == 1 else name, tuple(files)))
+    if descriptors and not contents[Content.MEMORY_DB]:
+        found.sources.append(_describe(descriptors[0], Content.CLUSTER, [], folder_name))
 
 
-def _companion_log(path: Path) -> Path | None:
+def _companions(path: Path) -> list[tuple[str, Path]]:
+    """What belongs to an ops CSV that was named by itself, if it is the only one in the profiler's folder."""
+    if not path.name.startswith("ops_perf_results") or len(list(path.parent.glob("ops_perf_results*"))) > 1:
+        return []
     log = path.with_name(DEVICE_LOG_NAME)
-    is_only_trace = path.name.startswith("ops_perf_results") and len(list(path.parent.glob("ops_perf_results*"))) == 1
-    return log if is_only_trace and log.is_file() else None
+    return [*([("device_log", log)] if log.is_file() else []), *timeline_files.beside_trace(path.parent)]
 
 
-def _describe(path: Path, content: Content, log: Path | None, folder_name: str) -> Source:
+def _describe(path: Path, content: Content, companions: list[tuple[str, Path]], folder_name: str) -> Source:
     if content is Content.MEMORY_DB:
         beside = side_files.find(path.parent) if path.stem == "db" else []
         journals = [("journal", journal) for journal in sqlite_file.journals(path)]
-        name = side_files.report_name(beside) or (folder_name if path.stem == "db" else path.stem)
+        # Each host of a multi-host run has a config, and a name, of its own.
+        is_one_host = sum(role == "config" for role, _ in beside) == 1
+        name = (is_one_host and side_files.report_name(beside)) or (folder_name if path.stem == "db" else path.stem)
         return Source("memory", name or path.stem, (("db", path), *journals, *beside))
+    if content is Content.TIMELINE:
+        return Source("npe", timeline_files.stem(path), (("timeline", path),))
+    if content is Content.CLUSTER:
+        beside = [(role, file) for role, file in side_files.find(path.parent) if role in ("cluster", "mesh")]
+        if ("cluster", path) in beside:
+            return Source("cluster", folder_name or path.stem, tuple(beside))
+        return Source("cluster", path.stem, (("cluster", path),))
     stem = path.name.split(".csv")[0].removesuffix(path.suffix)
     is_generic = stem in ("ops_perf_results", "profile_log_device") and folder_name.strip(".") not in ("", "logs")
     name = folder_name if is_generic else stem.removeprefix("ops_perf_results_")
     if content is Content.DEVICE_LOG:
         return Source("perf", name, (("device_log", path),))
-    return Source("perf", name, (("ops", path), *([("device_log", log)] if log else [])))
+    return Source("perf", name, (("ops", path), *companions))
 
 
-def reopen(main: Path, name: str, *, log: Path | None) -> Source:
-    """A report found earlier, with its files as they are now."""
-    return replace(_describe(main, sniff(main), log, ""), name=name)
+def reopen(source: Source) -> Source:
+    """A report found earlier, with its files as they are now. A database gains and loses files while it is written."""
+    if source.kind == "memory":
+        return replace(_describe(source.main, sniff(source.main), [], ""), name=source.name)
+    return replace(source, files=tuple((role, path) for role, path in source.files if path.is_file()))

@@ -1,5 +1,6 @@
 """Tells what one file holds, from its first bytes."""
 
+import re
 from enum import Enum, auto
 from pathlib import Path
 
@@ -7,12 +8,20 @@ from ttviz_core.errors import ReportError, first_line
 from ttviz_core.ingest import compression, csv_file, sqlite_file
 
 _HEAD_BYTES = 1 << 16
+_TIMELINE_KEY = re.compile(r'"(common_info|noc_transfers|timestep_data)"\s*:')
+_CLUSTER_ARCH = re.compile(r'^arch\s*:|"arch"\s*:\s*[{\[]', re.MULTILINE)
+_CLUSTER_KEY = re.compile(
+    r'^(chips|chips_with_mmio|ethernet_connections|harvesting)\s*:|"(ethernet_connections|chips_with_mmio)"\s*:',
+    re.MULTILINE,
+)
 
 
 class Content(Enum):
     MEMORY_DB = auto()
     OPS_CSV = auto()
     DEVICE_LOG = auto()
+    TIMELINE = auto()
+    CLUSTER = auto()
     ARCHIVE = auto()
 
 
@@ -39,6 +48,8 @@ def read_head(path: Path) -> bytes:
 def sniff(path: Path) -> Content:
     """Raises a `ReportError` that says what to bring instead, when the file is not one that ttviz opens."""
     head = read_head(path)
+    if not head and path.stat().st_size:
+        raise ReportError(f"{path.name} is compressed, and is cut short or empty. Copy it again.")
     if not head.strip():
         raise _unusable(path, "is empty. Check that the run finished, and copy the file again")
     if head.startswith(sqlite_file.SIGNATURE):
@@ -48,6 +59,10 @@ def sniff(path: Path) -> Content:
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")) or head[257:262] == b"ustar":
         return Content.ARCHIVE
     text = csv_file.decode(head)
+    if text.lstrip().startswith("{") and _TIMELINE_KEY.search(text):
+        return Content.TIMELINE
+    if _CLUSTER_ARCH.search(text) and _CLUSTER_KEY.search(text):
+        return Content.CLUSTER
     if text.lstrip().startswith(("[", "{")):
         raise _explain_json(path, text)
     if csv_file.find_header(text, "PCIE SLOT"):
@@ -84,14 +99,18 @@ def _explain_json(path: Path, text: str) -> ReportError:
             f"{path.name} is a raw NoC trace, not a timeline. "
             "Run tt-npe's `npe_analyze_noc_trace_dir.py <logs folder> -e` and open the timeline it writes."
         )
-    return _not_a_report(path)
+    return _unusable(
+        path,
+        "is JSON, but not a NoC timeline: it has no common_info, noc_transfers or timestep_data. "
+        "Choose a file from a performance report's npe_viz folder",
+    )
 
 
 def _not_a_report(path: Path) -> ReportError:
     return _unusable(
         path,
         "is not a TT-NN report, or is damaged. Choose a db.sqlite, an ops_perf_results CSV, "
-        "a device log, or a folder or archive that holds one",
+        "a device log, a NoC timeline, a cluster descriptor, or a folder or archive that holds one",
     )
 
 

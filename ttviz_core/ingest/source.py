@@ -6,8 +6,13 @@ from typing import Literal
 
 from ttviz_core import cache
 
-Kind = Literal["memory", "perf"]
-KIND_LABELS: dict[Kind, str] = {"memory": "Memory report", "perf": "Performance report"}
+Kind = Literal["memory", "perf", "npe", "cluster"]
+KIND_LABELS: dict[Kind, str] = {
+    "memory": "Memory report",
+    "perf": "Performance report",
+    "npe": "NoC timeline",
+    "cluster": "Cluster descriptor",
+}
 
 
 @dataclass(frozen=True)

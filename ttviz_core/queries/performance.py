@@ -58,9 +58,8 @@ class TimeSplit:
     def verdict(self) -> str:
         if not self.device_us:
             return f"These {units.count(self.ops, 'op')} have no device time."
-        work = (
-            f"The chip worked for {units.duration(self.device_us)} over {units.count(self.ops - self.host_ops, 'op')}"
-        )
+        who = f"Added up, the {self.lanes} chips" if self.lanes > 1 else "The chip"
+        work = f"{who} worked for {units.duration(self.device_us)} over {units.count(self.ops - self.host_ops, 'op')}"
         if self.is_cold:
             return (
                 f"{work}. This is a cold run: most of its {units.duration(self.gaps_us)} of gaps is kernel compilation, "

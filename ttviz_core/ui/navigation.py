@@ -22,6 +22,8 @@ PAGES = {
     "operations": PageInfo("Memory", "Operations", "list"),
     "tensors": PageInfo("Memory", "Tensors", "grid_on"),
     "graph": PageInfo("Memory", "Graph", "account_tree"),
+    "npe": PageInfo("Network", "NPE", "hub"),
+    "topology": PageInfo("Network", "Topology", "lan"),
     "sql": PageInfo("Tools", "SQL", "terminal"),
 }
 # The page and URL parameter that show each kind of thing.
@@ -32,7 +34,7 @@ DETAILS = {
     "id": ("performance", "row"),
 }
 # Widgets of the sidebar, which every link carries along.
-SHARED_KEYS = ("memory", "perf", "rank")
+SHARED_KEYS = ("memory", "perf", "npe", "cluster", "rank")
 
 _PENDING = "pending_navigation"
 

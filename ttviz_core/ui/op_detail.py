@@ -66,7 +66,8 @@ def _body(run: Run, op: Row) -> None:
     for name, tab in zip(names, st.tabs(names, key="op_tab", on_change="rerun"), strict=True):
         if tab.open and name in tables:
             with tab:
-                widgets.pairs(tables[name],, f"op_{name.lower().replace(' ', '_')}", empty="The trace has none for this op."
+                widgets.pairs(
+                    tables[name], f"op_{name.lower().replace(' ', '_')}", empty="The trace has none for this op."
                 )
         elif tab.open:
             with tab:

@@ -15,6 +15,8 @@ MEMORY_COMMANDS = """export TTNN_CONFIG_OVERRIDES='{
 pytest path/to/test_my_model.py"""
 PERF_COMMANDS = """unset TTNN_CONFIG_OVERRIDES
 python -m tracy -r -p -v -m pytest path/to/test_my_model.py"""
+NPE_COMMANDS = "python -m tracy --collect-noc-traces -r -p -v -m pytest path/to/test_my_model.py"
+CLUSTER_COMMANDS = "build/tools/umd/topology"
 SIGNPOST_CODE = """from tracy import signpost
 
 model(inputs)  # the first pass compiles the kernels
@@ -37,6 +39,13 @@ def show(kind: Kind) -> None:
             "The report is a folder under `generated/ttnn/reports/`. If it holds `graph_capture.json` but no `db.sqlite`, "
             "run `python -m ttnn.graph_report graph_capture.json .` in it."
         )
+    elif kind == "npe":
+        st.markdown("With tt-npe installed, add one flag to the profiler:")
+        st.code(NPE_COMMANDS, language="bash")
+        st.markdown("The timelines are in `npe_viz/`, beside the ops CSV. Open that report, or a single timeline.")
+    elif kind == "cluster":
+        st.markdown("A memory report holds one. Otherwise, in the tt-metal checkout on the machine with the cards:")
+        st.code(CLUSTER_COMMANDS, language="bash")
     else:
         st.markdown("With a tt-metal build that includes the profiler, and the memory report turned off:")
         st.code(PERF_COMMANDS, language="bash")

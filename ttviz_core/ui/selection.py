@@ -14,6 +14,8 @@ from ttviz_core.ui.text import literal
 
 _HELP: dict[Kind, str] = {
     "memory": "A db.sqlite: each operation with its tensors and the memory in use.",
+    "npe": "A model of the traffic on the chip's network during one op. A performance report can bring its own.",
+    "cluster": "The chips of a system and the cables between them. A memory report usually brings its own.",
     "perf": "An ops CSV from the profiler: how long each op ran on the chip.",
 }
 # What points into one report, and means nothing in another.
@@ -48,6 +50,8 @@ def sidebar() -> None:
     chosen = []
     for kind, label in KIND_LABELS.items():
         by_name = {report.name: report for report in reports if report.kind == kind}
+        if kind == "cluster" and not by_name:
+            continue
         name = st.sidebar.selectbox(
             label,
             by_name,
