@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.measure import Bench
 
-NAMES = ("perf_command",)
+NAMES = ("perf_command", "timeline")
 
 
 def main() -> int:

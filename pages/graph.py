@@ -30,7 +30,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     colours = {"L1 peak": "peak_bytes"} | (
         {"Device time": "device_time_us"} if operations.choices(scope)["device_time_us"] else {}
     )
-    colour = widgets.choice("Colour by", list(colours), key="colour")
+    colour = widgets.choice("Colour by", list(colours), key="node_colour")
     with st.popover("Options", icon=":material/tune:"):
         hops = st.slider("Steps around the centre", 1, 30, 6, key="hops", bind="query-params")
         fold = st.toggle("Fold repeated blocks", True, key="fold", bind="query-params")

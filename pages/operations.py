@@ -33,7 +33,7 @@ if calls.open:
                 width=300,
             )
             orders = [name for name in operations.ORDERS if name != "Device time" or facts["device_time_us"]]
-            order = st.selectbox("Sort by", orders, key="order", bind="query-params", width=160)
+            order = st.selectbox("Sort by", orders, key="sort", bind="query-params", width=160)
             with st.popover("Filters", icon=":material/filter_list:"):
                 device_op = st.selectbox(
                     "Device operation", facts["device_ops"], None, key="device_op", bind="query-params", width=360

@@ -34,7 +34,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         width=280,
     )
     only = st.pills(
-        "Only", ["late", "many consumers", "padded"], selection_mode="multi", key="only", bind="query-params"
+        "Only", ["late", "many consumers", "padded"], selection_mode="multi", key="tensor_only", bind="query-params"
     )
     with st.popover("Filters", icon=":material/filter_list:"):
         chosen = {

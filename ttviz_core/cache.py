@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ttviz_core import settings
 
-_CONVERTING_CODE = ("hardware.py", "sql/*.sql", "ingest/*.py", "analysis/*.py", "engine/*.py")
+_CONVERTING_CODE = ("hardware.py", "noc.py", "sql/*.sql", "ingest/*.py", "analysis/*.py", "engine/*.py")
 
 
 def root() -> Path:

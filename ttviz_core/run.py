@@ -15,7 +15,7 @@ from ttviz_core.errors import ReportError
 from ttviz_core.ingest import detect
 from ttviz_core.ingest.sniff import NotAnInput
 from ttviz_core.ingest.source import KIND_LABELS, Kind, Source
-from ttviz_core.queries import notices, stacked
+from ttviz_core.queries import notices, npe, stacked
 from ttviz_core.queries.window import Window, resolve
 
 if TYPE_CHECKING:
@@ -75,6 +75,10 @@ class Run:
     def stacked(self, window: Window | None = None, *, by: str = "op") -> "pd.DataFrame":
         """Device time by `op`, `memory`, `category`, `section`, `device`, `operation` or `source`."""
         return stacked.summary(resolve(self.database, window or Window()), by=by).df()
+
+    def npe(self) -> "pd.DataFrame":
+        """Each NoC timeline's worst link, congestion and totals."""
+        return npe.summaries(self.database).df()
 
     def notices(self) -> list[str]:
         """Doubts about the data that a reader of any figure should know."""

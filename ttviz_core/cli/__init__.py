@@ -13,6 +13,7 @@ COMMANDS = {
     "app": "start the app (the default)",
     "perf": "per-op performance table, advice and stacked report",
     "memory": "memory peaks, late allocations and errors",
+    "npe": "the hottest links of a NoC timeline",
     "sql": "run one read-only query on the model",
     "add": "add reports to the library",
     "list": "list the library",

@@ -4,7 +4,7 @@ import argparse
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from decimal import Decimal
 
@@ -93,6 +93,12 @@ def print_table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     left = [i for i in range(len(titles)) if not any(isinstance(row[i], int | float | Decimal) for row in rows)]
     cells = [[(text(value), None) for value in row] for row in rows]
     write("\n".join(table_lines([plain(title) for title in titles], cells, left=left, colour=False)))
+
+
+def print_records(rows: Sequence[Mapping[str, object]]) -> None:
+    """Rows of a query, without the columns that are empty."""
+    names = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    print_table(names, [[row[name] for name in names] for row in rows])
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ttviz_core.analysis import device_merge, iterations, link, sections, trace_setup
-from ttviz_core.ingest import captured_graph, device_log, memory_buffers, memory_db, ops_csv
+from ttviz_core.ingest import captured_graph, device_log, memory_buffers, memory_db, ops_csv, timeline, timeline_files
 from ttviz_core.ingest.job import Job
 
 
@@ -35,6 +35,8 @@ _STEPS = (
     Step(("_perf_rows", "_perf_files"), ops_csv.convert_rows, ("ops",)),
     Step(("_perf_cells",), ops_csv.convert_cells, ("ops",)),
     Step(("_device_markers", "_device_log_facts"), device_log.convert_markers, ("device_log",)),
+    Step(("_npe_files",), timeline_files.convert_names, ("timeline",)),
+    Step(timeline.TABLES, timeline.convert, ("timeline",)),
     Step(("_perf_setup",), trace_setup.choose, ("ops",), ("_perf_rows", "_options")),
     Step(("_perf_groups",), device_merge.group_rows, ("ops",), device_merge.NEEDS),
     Step(("_perf_sections", "_perf_stretches", "_perf_default_window"), sections.find, ("ops",), sections.NEEDS),

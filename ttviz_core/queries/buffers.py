@@ -174,7 +174,7 @@ def address_map(scope: Scope, memory: str, low: int, high: int) -> Query:
 
 def tightest(scope: Scope, limit: int = 15) -> Query:
     return scope.query(
-        f"""SELECT operation_id, name, _file_line(source_file, source_line) AS source, peak_bytes, peak_pct,
+        f"""SELECT operation_id, name, _file_line(source_file, source_line) AS source, peak_bytes, peak_pct AS of_l1_pct,
             {", ".join(L1_PARTS)}, is_inferred, largest_gap_bytes, fragmentation_pct
         FROM l1_usage JOIN operations USING (rank, operation_id)
         LEFT JOIN (

@@ -18,10 +18,15 @@ _PERF = """
         (SELECT bool_or(is_modelled) FROM _perf_files) AS is_modelled
     FROM _perf_setup"""
 _DEVICE_LOG = "SELECT arch, devices AS chips, NULL AS recorded, false AS is_modelled FROM _device_log_facts"
+_TIMELINE = """
+    SELECT any_value(arch) AS arch, (SELECT count(DISTINCT chip) FROM _npe_chips) AS chips, NULL AS recorded,
+        false AS is_modelled
+    FROM npe_timelines"""
 
 # By the role of the main file: the query for its facts, and what is converted to check it.
 _BY_ROLE = {
     "db": (_MEMORY, ("operations", "tensors", "allocations")),
+    "timeline": (_TIMELINE, ("npe_timesteps", "npe_transfers", "npe_route_links")),
     "ops": (_PERF, ()),
     "device_log": (_DEVICE_LOG, ()),
 }

@@ -23,7 +23,7 @@ _LABELS = {
     "device_id": "Device",
     "label": "Op code",
     "peak_bytes": "L1 peak",
-    "peak_pct": "Of L1",
+    "bytes_pct": "Share",
     "bytes_per_bank": "Per bank",
     "resident_bytes": "Tensors",
     "temporary_bytes": "Temporaries",
@@ -37,6 +37,8 @@ _LABELS = {
 _HELP = {
     "share_pct": "Share of the device time of all ops in the window.",
     "weighted_flops_pct": "Mean FLOPs % of the group's matmuls and convolutions, weighted by their device time.",
+    "congested_pct": "Share of the time in which at least one link is asked for more than it can carry.",
+    "bytes_pct": "Share of the bytes.",
     "source": "The Python line that made the call.",
     "made_by": "The operation that made it. Blank when it was there before the capture began.",
     "spans_peak": "It is allocated at the L1 peak, so freeing it sooner can lower the peak.",
@@ -66,7 +68,7 @@ def prepare(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
     shown, config = frame.copy(), {}
     for column in frame.columns:
         options: dict[str, Any] = {"label": label(column), "help": describe(column)}
-        if "bytes" in column.split("_"):
+        if "bytes" in column.split("_") and not column.endswith("_pct"):
             shown[column] = frame[column].astype("Float64") / 1024
             config[column] = st.column_config.NumberColumn(
                 format="%,.2f KiB" if 0 < shown[column].fillna(0).max() < 1 else "%,.1f KiB", **options

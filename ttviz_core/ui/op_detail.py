@@ -5,7 +5,7 @@ import streamlit as st
 from ttviz_core import Run, units
 from ttviz_core.charts import performance as charts
 from ttviz_core.ingest.job import Row
-from ttviz_core.queries import device_log, operations, performance, scope
+from ttviz_core.queries import device_log, npe, operations, performance, scope
 from ttviz_core.ui import columns, device_log_view, navigation, widgets
 from ttviz_core.ui.text import literal
 
@@ -53,6 +53,8 @@ def _body(run: Run, op: Row) -> None:
                 language="python",
                 wrap_lines=True,
             )
+    if run.has("timeline") and not run.source("npe") and (timeline := npe.timeline_of_row(run.database, op["id"])):
+        navigation.link("npe", "See its traffic on the chip's network", timeline=timeline)
     widgets.table(
         performance.op_tensors(run.database, op["id"]), "op_tensors", empty="The trace lists no tensors for this op."
     )

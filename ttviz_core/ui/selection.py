@@ -19,7 +19,7 @@ _HELP: dict[Kind, str] = {
     "perf": "An ops CSV from the profiler: how long each op ran on the chip.",
 }
 # What points into one report, and means nothing in another.
-_STATE_OF: dict[Kind, tuple[str, ...]] = {"memory": ("rank", "range"), "perf": ("window", "ids")}
+_STATE_OF: dict[Kind, tuple[str, ...]] = {"memory": ("rank", "range"), "perf": ("window", "ids"), "npe": ("steps",)}
 _NEXT_CHOICE = "next_reports"
 _SOURCES = "chosen_reports"
 
@@ -96,7 +96,7 @@ def _forget_positions(kind: Kind) -> None:
 
 def _changed(kind: Kind) -> None:
     _forget_positions(kind)
-    for _, parameter in navigation.DETAILS.values():
+    for parameter in (*(parameter for _, parameter in navigation.DETAILS.values()), "step", "spot"):
         st.query_params.pop(parameter, None)
 
 
@@ -135,8 +135,11 @@ def _open(fingerprints: tuple[str, ...], options: str, _sources: list[Source], _
 
 
 def open_reports(reports: Iterable[library.Report], options: TraceOptions | None = None) -> Run:
+    return open_sources([report.source() for report in reports], options)
+
+
+def open_sources(sources: list[Source], options: TraceOptions | None = None) -> Run:
     """Shared by all visitors, and opened anew when a file has changed."""
-    sources = [report.source() for report in reports]
     keys = (str(settings.home()), *(f"{source} {source.fingerprint()}" for source in sources))
     return _open(keys, repr(options or TraceOptions()), sources, options or TraceOptions())
 
@@ -151,7 +154,9 @@ def require(kind: Kind, options: TraceOptions | None = None) -> Run:
     if run.source(kind) is None:
         has_some = any(report.kind == kind for report in library.reports())
         advice = "Choose one in the sidebar." if has_some else "Add one on the Reports page."
-        st.info(f"This page needs a {KIND_LABELS[kind].lower()}. {advice}", icon=":material/info:")
+        st.info(
+            f"This page needs a {KIND_LABELS[kind].lower().replace('noc', 'NoC')}. {advice}", icon=":material/info:"
+        )
         navigation.link("reports", "Open or upload reports")
         with st.expander("How to record one", expanded=not has_some):
             recording.show(kind)
