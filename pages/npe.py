@@ -18,8 +18,8 @@ traffic = npe.Traffic(database=run.database)
 summary = npe.summary(traffic)
 widgets.warnings(npe.caveats(summary))
 widgets.headline(npe.verdict(summary))
-st.caption(npe.ESTIMATES)
 if not summary["timesteps"]:
+    st.caption(npe.ESTIMATES)
     st.stop()
 widgets.figures(
     ("Worst link", units.percent(summary["peak_pct"]), columns.describe("demand_pct")),
@@ -29,7 +29,9 @@ widgets.figures(
     ("Moved", units.size(summary["total_bytes"] or 0), f"In {units.count(summary['transfers'], 'transfer')}."),
 )
 
-traffic = npe_view.filters(traffic)
+with st.container(horizontal=True, vertical_alignment="center"):
+    traffic = npe_view.filters(traffic)
+    st.caption(npe.ESTIMATES)
 names = ["Playback", "Hot links", "Balance", "Transfers", *["All ops"] * (run is not report)]
 tabs = dict(zip(names, st.tabs(names, key="tab", bind="query-params"), strict=True))
 name = next(name for name, tab in tabs.items() if tab.open)

@@ -23,6 +23,41 @@ def default_reports() -> list[str]:
     return os.environ.get(DEFAULT_REPORTS, "").splitlines()
 
 
+def is_shared() -> bool:
+    return _switch("TTVIZ_SHARED", False)
+
+
+def allows_upload() -> bool:
+    return _switch("TTVIZ_UPLOAD", True)
+
+
+def allows_delete() -> bool:
+    return _switch("TTVIZ_DELETE", True)
+
+
+def administrators() -> list[str]:
+    return os.environ.get("TTVIZ_ADMINS", "").lower().replace(",", " ").split()
+
+
+def watched_folders() -> list[Path]:
+    names = filter(None, os.environ.get("TTVIZ_FOLDERS", "").split(os.pathsep))
+    return [Path(os.path.normpath(Path(name).expanduser().absolute())) for name in names]
+
+
+def connections_file() -> Path | None:
+    """The operator's list of SSH connections: the only ones that visitors of a shared server may use."""
+    name = os.environ.get("TTVIZ_CONNECTIONS")
+    return Path(name).expanduser() if name else None
+
+
+def max_upload_bytes() -> int:
+    return int(_number("TTVIZ_MAX_UPLOAD_MB", 2048) * (1 << 20))
+
+
+def max_cache_bytes() -> int:
+    return int(_number("TTVIZ_MAX_CACHE_GB", 50) * GIB)
+
+
 def max_unpacked_bytes() -> int:
     return int(_number("TTVIZ_MAX_UNPACKED_GB", 64) * GIB)
 
@@ -41,6 +76,13 @@ def sql_rows() -> int:
 
 def sql_memory_mb() -> int:
     return int(_number("TTVIZ_SQL_MEMORY_MB", 1024))
+
+
+def _switch(name: str, default: bool) -> bool:
+    text = os.environ.get(name, "").strip().lower()
+    if text not in ("", "1", "true", "yes", "on", "0", "false", "no", "off"):
+        raise TtvizError(f"{name} is {text!r}. Set it to 1 or 0, or unset it.")
+    return text in ("1", "true", "yes", "on") if text else default
 
 
 def _number(name: str, default: float) -> float:

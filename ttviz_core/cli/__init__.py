@@ -15,6 +15,7 @@ COMMANDS = {
     "memory": "memory peaks, late allocations and errors",
     "npe": "the hottest links of a NoC timeline",
     "sql": "run one read-only query on the model",
+    "sync": "fetch reports from another machine over SSH",
     "add": "add reports to the library",
     "list": "list the library",
     "remove": "remove reports from the library",

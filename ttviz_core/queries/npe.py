@@ -255,8 +255,13 @@ def dram_controllers(traffic: Traffic) -> Query:
 def dram_over_time(traffic: Traffic) -> Query:
     """Bytes per controller, over all chips, in 60 stretches of time."""
     return _dram_traffic(traffic).then(
-        """SELECT dram_controller, end_cycle // width * width AS cycle, sum(total_bytes)::BIGINT AS total_bytes
-        FROM this, (SELECT (max(end_cycle) - min(end_cycle)) // 60 + 1 AS width FROM this) GROUP BY ALL ORDER BY ALL"""
+        """SELECT dram_controller, cycle, coalesce(sum(total_bytes), 0)::BIGINT AS total_bytes
+        FROM (SELECT min(end_cycle) AS low, (max(end_cycle) - low) // 60 + 1 AS width FROM this)
+        CROSS JOIN range(low, low + 60 * width, width) AS stretches(cycle)
+        CROSS JOIN (SELECT DISTINCT dram_controller FROM this)
+        LEFT JOIN (SELECT dram_controller AS own, end_cycle, total_bytes FROM this)
+            ON own = dram_controller AND (end_cycle - low) // width = (cycle - low) // width
+        GROUP BY ALL ORDER BY ALL"""
     )
 
 

@@ -39,6 +39,11 @@ class Facts:
     is_modelled: bool
 
 
+def guess(source: Source) -> Facts:
+    """Without converting anything."""
+    return Facts(None, datetime.fromtimestamp(source.main.stat().st_mtime, UTC), False)
+
+
 def read(source: Source) -> Facts:
     query, checked = _BY_ROLE[source.files[0][0]]
     with closing(Database([source], TraceOptions())) as database:

@@ -25,6 +25,7 @@ PAGES = {
     "npe": PageInfo("Network", "NPE", "hub"),
     "topology": PageInfo("Network", "Topology", "lan"),
     "sql": PageInfo("Tools", "SQL", "terminal"),
+    "remote": PageInfo("Tools", "Remote", "cloud_download"),
 }
 # The page and URL parameter that show each kind of thing.
 DETAILS = {

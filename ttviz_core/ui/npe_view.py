@@ -38,7 +38,11 @@ def filters(traffic: Traffic) -> Traffic:
             return None
         return st.selectbox(label, options, None, key=key, bind="query-params", placeholder="All", width=width)
 
-    with st.container(horizontal=True):
+    active = sum(st.session_state.get(key) is not None for key in ("noc", "chip", "event", "traffic", "zone"))
+    with (
+        st.popover(f"Filters ({active} on)" if active else "Filters", icon=":material/filter_list:", key="npe_filters"),
+        st.container(horizontal=True),
+    ):
         noc = pick("NoC", ["NOC0", "NOC1"], "noc", 140)
         chip = pick("Chip", chips, "chip", 120)
         event_type = pick("Event type", choices["event_types"], "event", 240)

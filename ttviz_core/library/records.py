@@ -1,0 +1,234 @@
+"""The library's records. A report appears, changes or goes by one rename, so a crash never leaves half of one."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ttviz_core import settings
+from ttviz_core.errors import ReportError, first_line
+from ttviz_core.ingest import archive, detect
+from ttviz_core.ingest.source import KIND_LABELS, Kind, Source
+
+FORMAT_VERSION = 1
+
+_RECORD = "report.json"
+_MAX_NAME_CHARS = 120
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """`files` are roles and paths within `location`, a folder or archive of the user's, or else within `stored`.
+
+    `origin` is `path`, `upload`, `demo`, `sync`, or `folder` for a folder that the operator shares.
+    `remote` is where a synced report came from. `labels` holds `series`, `commit` and `date`.
+    """
+
+    id: str
+    name: str
+    kind: Kind
+    origin: str
+    location: str | None
+    stored: str = "files"
+    files: list[list[str]]
+    added: str
+    recorded: str
+    size_bytes: int
+    chip: str | None = None
+    is_modelled: bool = False
+    owner: str | None = None
+    remote: dict[str, Any] | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+    former_names: list[str] = field(default_factory=list)
+
+    @property
+    def main(self) -> str:
+        return self.files[0][1]
+
+    @property
+    def folder(self) -> Path:
+        return root() / self.id
+
+    @property
+    def base(self) -> Path:
+        return Path(self.location) if self.location else self.folder / self.stored
+
+    def source(self) -> Source:
+        base = archive.unpacked(self.base) if self.base.is_file() else self.base
+        if not (base / self.main).is_file():
+            raise ReportError(
+                f"{self.name} is no longer at {self.base / self.main}. "
+                "Put it back, or remove it from the library and open it again."
+            )
+        return detect.reopen(Source(self.kind, self.name, tuple((role, base / path) for role, path in self.files)))
+
+
+class _Damaged(ReportError):
+    pass
+
+
+def root() -> Path:
+    return settings.home() / "library"
+
+
+def _read_all() -> tuple[list[Report], list[ReportError]]:
+    found: list[Report] = []
+    problems: list[ReportError] = []
+    for record in root().glob(f"[!.]*/{_RECORD}"):
+        try:
+            found += filter(None, [_read(record)])
+        except _Damaged as problem:
+            problems.append(problem)
+    return found, problems
+
+
+def reports() -> list[Report]:
+    """Newest first. A damaged record does not hide the others; `damaged` names it."""
+    return sorted(_read_all()[0], key=lambda report: (report.added, report.name), reverse=True)
+
+
+def damaged() -> list[ReportError]:
+    return _read_all()[1]
+
+
+def find(name: str) -> Report | None:
+    """By name; failing that by a former name, so that links outlive a rename."""
+    known = reports()
+    return next((r for r in known if r.name == name), None) or next((r for r in known if name in r.former_names), None)
+
+
+def require(name: str) -> Report:
+    if report := find(name):
+        return report
+    raise ReportError(f"The library has no report named {name!r}. Run `ttviz list` to see the names.")
+
+
+def rename(report: Report, name: str) -> Report:
+    name = _tidy_name(name)
+    if not name:
+        raise ReportError("A report needs a name. Type at least one character.")
+    with locked():
+        if any(other.name == name and other.id != report.id for other in reports()):
+            raise ReportError(f"The library already has a report named {name!r}. Choose another name.")
+        report = _current(report)
+        former = [old for old in dict.fromkeys([*report.former_names, report.name]) if old != name]
+        return write(replace(report, name=name, former_names=former))
+
+
+def label(report: Report, **labels: str | None) -> Report:
+    """Sets the given labels. An empty one is removed, and None leaves one as it is."""
+    with locked():
+        report = _current(report)
+        merged = report.labels | {key: _tidy_name(value) for key, value in labels.items() if value is not None}
+        return write(replace(report, labels={key: value for key, value in merged.items() if value}))
+
+
+def remove(report: Report) -> None:
+    """Deletes the record and any stored copy. Files that the record only points to are never touched."""
+    with staging() as scratch, locked():
+        if report.folder.is_dir():
+            report.folder.rename(scratch / "removed")
+
+
+def _current(report: Report) -> Report:
+    if found := _read(report.folder / _RECORD):
+        return found
+    raise ReportError(f"{report.name} has been removed from the library meanwhile. Add it again.")
+
+
+def _tidy_name(name: str) -> str:
+    return " ".join("".join(c if c.isprintable() else " " for c in name).split())[:_MAX_NAME_CHARS]
+
+
+def free_name(wanted: str, known: list[Report]) -> str:
+    """Former names stay taken, so that an old link never shows another report."""
+    base, taken = _tidy_name(wanted) or "report", {name for r in known for name in (r.name, *r.former_names)}
+    return next(name for n in range(1, len(taken) + 2) if (name := base if n == 1 else f"{base} ({n})") not in taken)
+
+
+def _read(record: Path) -> Report | None:
+    """None when the record was removed meanwhile."""
+    try:
+        data = orjson.loads(record.read_bytes())
+        if data["format_version"] > FORMAT_VERSION:
+            raise ReportError(
+                f"{record} was written by a newer ttviz, and was left untouched. "
+                "Upgrade ttviz, or set TTVIZ_HOME to another folder."
+            )
+        known = {key.name: data[key.name] for key in fields(Report) if key.name in data}
+        # The folder's own name is the id, so that no record can point a deletion elsewhere.
+        report = Report(**known | {"id": record.parent.name})
+        if report.kind not in KIND_LABELS or not all(
+            isinstance(text, str) for text in (report.name, report.added, report.main)
+        ):
+            raise ValueError("a field has the wrong type")
+        return report
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise _Damaged(
+            f"The library record {record} is damaged ({first_line(error)}). Add its report again, then delete that folder."
+        ) from error
+
+
+def write(report: Report, folder: Path | None = None) -> Report:
+    draft = (folder or report.folder) / f".{_RECORD}"
+    with draft.open("wb") as file:
+        file.write(orjson.dumps({"format_version": FORMAT_VERSION, **asdict(report)}, option=orjson.OPT_INDENT_2))
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(draft.with_name(_RECORD))
+    return report
+
+
+@contextmanager
+def _writable() -> Iterator[None]:
+    try:
+        reports()  # Refuses a library of a newer version before anything in it is touched.
+        root().mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise ReportError(
+            f"The library in {root()} could not be changed: {first_line(error)}. "
+            "Free some space, or set TTVIZ_HOME to a writable folder."
+        ) from error
+
+
+@contextmanager
+def locked() -> Iterator[None]:
+    from filelock import FileLock
+
+    with _writable(), FileLock(settings.home() / "library.lock"):
+        yield
+
+
+@contextmanager
+def staging() -> Iterator[Path]:
+    """A scratch folder on the library's disk. Its lock tells it from those that killed processes left behind."""
+    from filelock import FileLock, Timeout
+
+    parent = settings.home() / "staging"
+    with _writable():
+        parent.mkdir(exist_ok=True)
+        with FileLock(settings.home() / "staging.lock"):
+            for leftover in parent.iterdir():
+                try:
+                    with FileLock(leftover / "lock", timeout=0):
+                        shutil.rmtree(leftover, ignore_errors=True)
+                except (Timeout, OSError):
+                    continue
+            folder = Path(tempfile.mkdtemp(dir=parent))
+            lock = FileLock(folder / "lock")
+            lock.acquire()
+        try:
+            (folder / "work").mkdir()
+            yield folder / "work"
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            lock.release()

@@ -1,0 +1,48 @@
+"""Folders that the operator shares. Their reports join and leave the library by themselves."""
+
+import threading
+import time
+from pathlib import Path
+
+from ttviz_core import settings
+from ttviz_core.errors import ReportError
+from ttviz_core.ingest import detect
+from ttviz_core.library import adding, records
+
+_RESCAN_SECONDS = 20
+
+_scanning = threading.Lock()
+_due: dict[tuple[Path, ...], float] = {}
+
+
+def refresh_watched(*, force: bool = False) -> None:
+    """Cheap to call on every page view: one caller scans now and then, and the others do not wait for it."""
+    folders = settings.watched_folders()
+    key = (settings.home(), *folders)
+    if (not force and time.monotonic() < _due.get(key, 0)) or not _scanning.acquire(blocking=key not in _due):
+        return
+    try:
+        started = time.monotonic()
+        _scan(folders)
+        # A slow tree is scanned less often, so scanning never takes more than a twentieth of the time.
+        _due[key] = time.monotonic() + max(_RESCAN_SECONDS, 20 * (time.monotonic() - started))
+    finally:
+        _scanning.release()
+
+
+def _scan(folders: list[Path]) -> None:
+    known = {report.base / report.main: report for report in records.reports() if report.location}
+    for folder in folders:
+        try:
+            sources = detect.search(folder).sources if folder.is_dir() else []
+        except ReportError:
+            continue  # It holds no report yet.
+        for source in sources:
+            listed = known.get(source.main)
+            if listed is None or (listed.origin == "folder" and len(listed.files) != len(source.files)):
+                adding.add(source, folder, convert=False, origin="folder", location=str(folder))
+    for path, report in known.items():
+        # A folder that is missing or empty may only be unmounted, so its reports keep their names and labels.
+        is_gone = not path.exists() and report.base.is_dir() and any(report.base.iterdir())
+        if report.origin == "folder" and (report.base not in folders or is_gone):
+            records.remove(report)
