@@ -13,6 +13,7 @@ from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.steps import STEP_BY_TABLE
 from ttviz_core.engine.tables import Tables, needs
 from ttviz_core.errors import ReportError, first_line
+from ttviz_core.ingest import archive
 from ttviz_core.ingest.job import Job, Row, fetch_rows
 from ttviz_core.ingest.source import Source
 from ttviz_core.sql import catalog
@@ -101,6 +102,7 @@ class Database:
             with cache.writing(path.with_name(tables[0])) as scratch, self._cursor() as cursor:
                 if _is_whole(path):
                     return
+                archive.restore(source.paths())
                 job = Job(source, cursor, scratch)
                 if step:
                     step.run(job)

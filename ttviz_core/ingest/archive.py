@@ -1,16 +1,21 @@
 """Unpacking archives and uploads, with every entry kept inside its folder and within the limits."""
 
+import errno
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from ttviz_core import cache, progress, settings, units
 from ttviz_core.errors import ReportError, first_line
+from ttviz_core.ingest import compression
 
 _CHUNK_BYTES = 1 << 20
 # Dumped tensor values can be far larger than the report, and nothing reads them.
 _UNUSED_FOLDERS = {"__MACOSX", "tensors"}
+_BAD_NAME_ERRORS = {errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL}
+
+_archive_by_folder: dict[Path, Path] = {}
 
 
 class Unpacker:
@@ -32,8 +37,14 @@ class Unpacker:
         if _UNUSED_FOLDERS.intersection(parts[:-1]):
             return
         target = self._folder.joinpath(*parts)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with target.open("wb") as file:
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            file = target.open("wb")
+        except OSError as error:
+            if error.errno in _BAD_NAME_ERRORS:
+                raise self.refusal(f"the entry {name!r} cannot be a file here ({first_line(error)})") from error
+            raise
+        with file:
             while chunk := stream.read(_CHUNK_BYTES):
                 self._bytes_left -= len(chunk)
                 if self._bytes_left < 0:
@@ -48,6 +59,7 @@ class Unpacker:
 def unpacked(archive: Path) -> Path:
     """The archive's contents, unpacked once into the cache."""
     folder = cache.root() / f"unpacked-{cache.fingerprint([archive])}" / "files"
+    _archive_by_folder[folder] = archive
     if not folder.is_dir():
         try:
             with cache.writing(folder) as scratch:
@@ -62,19 +74,28 @@ def unpacked(archive: Path) -> Path:
     return folder
 
 
+def restore(paths: Iterable[Path]) -> None:
+    """Unpacks again any of these files that came from an archive and has left the cache since."""
+    for path in paths:
+        for folder in path.parents:
+            if (archive := _archive_by_folder.get(folder)) and archive.is_file():
+                unpacked(archive)
+
+
 def unpack(archive: Path, folder: Path) -> None:
-    import gzip
-    import lzma
     import tarfile
     import zipfile
-    import zlib
-
-    import zstandard
 
     folder.mkdir(parents=True, exist_ok=True)
     unpacker = Unpacker(folder, archive.name)
     size = archive.stat().st_size
-    damage = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zstandard.ZstdError)
+    damage: tuple[type[Exception], ...] = (
+        tarfile.TarError,
+        zipfile.BadZipFile,
+        NotImplementedError,
+        ValueError,
+        *compression.damage_errors(),
+    )
     try:
         with archive.open("rb") as file:
             is_zip = file.read(2) == b"PK"
@@ -84,7 +105,10 @@ def unpack(archive: Path, folder: Path) -> None:
                     raise unpacker.refusal(f"the entry {name!r} is a link or a device, not a file")
                 unpacker.add(name, stream)
                 progress.report(f"Unpacking {archive.name}", file.tell(), size)
-    except (*damage, EOFError, NotImplementedError) as error:
+    except damage as error:
+        # Decompressors raise OSError without a number; one with a number is the disk's fault.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
         raise ReportError(f"{archive.name} is damaged or cut short ({first_line(error)}). Copy it again.") from error
 
 
@@ -105,9 +129,10 @@ def _zip_entries(file: IO[bytes]) -> Iterator[tuple[str, IO[bytes] | None]]:
 def _tar_entries(file: IO[bytes]) -> Iterator[tuple[str, IO[bytes] | None]]:
     import tarfile
 
-    from ttviz_core.ingest.compression import decompressed
-
-    with tarfile.open(fileobj=decompressed(file), mode="r|") as archive:
+    content = compression.decompressed(file)
+    with tarfile.open(fileobj=content, mode="r|") as archive:
         for entry in archive:
             if not entry.isdir():
                 yield entry.name, archive.extractfile(entry) if entry.isfile() else None
+    # The checksum is verified only at the end of the stream, after tar's padding.
+    content.read(_CHUNK_BYTES)

@@ -31,7 +31,6 @@ COPIED_TABLES = {
     "_local_comparisons": "local_tensor_comparison_records",
     "_global_comparisons": "global_tensor_comparison_records",
 }
-_SQLITE_TYPES = {"VARCHAR": "TEXT", "DOUBLE": "REAL"}
 
 
 def column_expression(name: str, present: set[str], kind: str = "BIGINT") -> str:
@@ -45,9 +44,17 @@ def column_expression(name: str, present: set[str], kind: str = "BIGINT") -> str
         as_text = "replace(replace(upper(buffer_type), 'BUFFERTYPE::', ''), 'BUFFERTYPE.', '')"
         return (
             "CASE WHEN typeof(buffer_type) = 'integer' THEN buffer_type "
-            f"ELSE CASE {as_text} {named} ELSE CAST(buffer_type AS INTEGER) END END"
+            f"ELSE CASE {as_text} {named} ELSE {_number(name, 'INTEGER')} END END"
         )
-    return f'CAST("{name}" AS {_SQLITE_TYPES.get(kind, "INTEGER")})'
+    if kind == "VARCHAR":
+        return f'CAST("{name}" AS TEXT)'
+    return _number(name, "REAL" if kind == "DOUBLE" else "INTEGER")
+
+
+def _number(name: str, kind: str) -> str:
+    """A bare cast would read blank or wordy text as 0, which is a real address and means DRAM."""
+    is_number = f"""typeof("{name}") != 'text' OR ltrim("{name}", ' +-.') GLOB '[0-9]*'"""
+    return f'CASE WHEN {is_number} THEN CAST("{name}" AS {kind}) END'
 
 
 def read_table(connection: "sqlite3.Connection", table: str, columns: dict[str, str], order: str = "") -> Iterator[Row]:
@@ -103,7 +110,7 @@ def convert_side_files(job: Job) -> None:
     job.write_rows("_operation_history", _history(job))
     descriptors = (side_files.read_yaml(path) for path in job.source.paths("cluster"))
     chips = [entry["arch"] for entry in descriptors if isinstance(entry, dict) and isinstance(entry.get("arch"), dict)]
-    names = [str(name) for host in chips for name in host.values()]
+    names = [name for host in chips for name in host.values() if isinstance(name, str)]
     sizes = job.rows("SELECT max(worker_l1_size) AS size FROM _devices")
     named = names[0] if names else hardware.ARCH_BY_L1_SIZE.get(sizes[0]["size"])
     arch = hardware.find_architecture(named or "")

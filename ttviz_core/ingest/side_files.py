@@ -43,7 +43,7 @@ def read_yaml(path: Path) -> Any:
     try:
         # The base loader keeps scalars as text; the others read a PCI address as a base-60 number.
         return yaml.load(csv_file.decode(path.read_bytes()), Loader=yaml.BaseLoader)
-    except (OSError, yaml.YAMLError):
+    except (OSError, RecursionError, yaml.YAMLError):
         return None
 
 

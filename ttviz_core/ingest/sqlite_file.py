@@ -2,12 +2,13 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ttviz_core import cache, progress
 from ttviz_core.errors import ReportError, first_line
+from ttviz_core.ingest import archive, compression
 
 if TYPE_CHECKING:
     import sqlite3
@@ -29,22 +30,50 @@ def _uri(path: Path) -> str:
 
 
 def _settled(path: Path) -> Path:
-    """The database itself or, while it has a journal, a cached copy with the journal applied."""
+    """The database itself or, if it is compressed or has a journal, a cached copy that is neither."""
     import sqlite3
 
+    try:
+        with path.open("rb") as file:
+            is_compressed = compression.codec(file.read(8))
+    except OSError as error:
+        raise ReportError(f"{path} can no longer be read: {first_line(error)}. Open the report again.") from error
     pending = journals(path)
-    if not pending:
+    if not pending and not is_compressed:
         return path
     copy = cache.root() / f"settled-{cache.fingerprint([path, *pending])}" / path.name
-    if not copy.exists():
+    if copy.exists():
+        return copy
+    try:
         with cache.writing(copy) as scratch:
             if not copy.exists():
-                for file in (path, *pending):
-                    shutil.copyfile(file, scratch / file.name)
+                if is_compressed:
+                    _decompress(path, scratch)
+                else:
+                    shutil.copyfile(path, scratch / path.name)
+                for journal in pending:
+                    # The writer removes its journal when it finishes.
+                    with suppress(FileNotFoundError):
+                        shutil.copyfile(journal, scratch / journal.name)
                 with closing(sqlite3.connect(scratch / path.name)) as connection:
                     connection.execute("PRAGMA journal_mode = DELETE")
                 (scratch / path.name).rename(copy)
+    except OSError as error:
+        raise ReportError(
+            f"{path.name} could not be copied into {cache.root()}: {first_line(error)}. "
+            "Free some space, or set TTVIZ_HOME to a writable folder."
+        ) from error
     return copy
+
+
+def _decompress(path: Path, folder: Path) -> None:
+    try:
+        with path.open("rb") as file:
+            archive.Unpacker(folder, path.name).add(path.name, compression.decompressed(file))
+    except compression.damage_errors() as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
+        raise _damaged(path, error) from error
 
 
 def _damaged(path: Path, error: Exception) -> ReportError:

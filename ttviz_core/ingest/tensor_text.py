@@ -13,8 +13,8 @@ Core = tuple[int, int]
 # Far above any chip's grid, so damaged text cannot name billions of cores.
 _MAX_COORDINATE = 255
 _NUMBER = re.compile(r"\d{1,18}")
-_SHAPE = re.compile(r"(?:(?:\w+\.)?(?:Shape|Size)\()?[\[{]([\d\s,\[\]]*)[\]}]\)?")
-_DIMENSION = re.compile(r"(\d{1,18})(?:\[(\d{1,18})\])?")
+_SHAPE = re.compile(r"(?:(?:[\w.:]*[.:])?(?:Shape|Size)\()?[\[{]([\d\s,\[\]]*)[\]}]\)?")
+_DIMENSION = re.compile(r"\s*(\d{1,18})(?:\[(\d{1,18})\])?\s*")
 _SHARD_SPEC = re.compile(r"(?<!nd_)shard_spec=(?:[\w:]*::)?ShardSpec[({](.*?)(?:nd_shard_spec=|$)", re.DOTALL)
 _ND_SHARD_SPEC = re.compile(r"(?<!with_)nd_shard_spec=(?!std::nullopt)(.*)", re.DOTALL)
 _SHARD_SHAPE = re.compile(r'(?<!physical_shard_)shape"?\s*[=:]\s*(?:Shape\()?[\[{]([\d\s,;]*)')
@@ -36,8 +36,11 @@ def shape(text: str | None) -> tuple[list[int], list[int]] | None:
     match = _SHAPE.fullmatch((text or "").strip())
     if not match:
         return None
-    dimensions = _DIMENSION.findall(match[1])
-    return [int(size) for size, _ in dimensions], [int(padded or size) for size, padded in dimensions]
+    parts = match[1].split(",") if match[1].strip() else []
+    dimensions = [found for part in parts if (found := _DIMENSION.fullmatch(part))]
+    if len(dimensions) < len(parts):
+        return None
+    return [int(sizes[1]) for sizes in dimensions], [int(sizes[2] or sizes[1]) for sizes in dimensions]
 
 
 def enum_name(text: str | None) -> str | None:
