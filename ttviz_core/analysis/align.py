@@ -94,11 +94,14 @@ def _renamed(pairs: list[Pair], left: Sequence[Item], right: Sequence[Item]) -> 
     return found
 
 
-def end_distances(pattern: Sequence[Hashable], text: Sequence[Hashable]) -> list[int]:
+def end_distances(pattern: Sequence[Hashable], text: Sequence[Hashable], *, anchored: bool = False) -> list[int]:
     """For each end position in `text`, the fewest edits that make some stretch ending there equal `pattern`.
 
+    If `anchored`, the stretch must begin where `text` does.
     Myers' bit-parallel search. Diff libraries report only the best stretch, not each repeat of it.
     """
+    if not pattern:
+        return [end * anchored for end in range(len(text) + 1)]
     masks: dict[Hashable, int] = {}
     for index, item in enumerate(pattern):
         masks[item] = masks.get(item, 0) | 1 << index
@@ -109,6 +112,6 @@ def end_distances(pattern: Sequence[Hashable], text: Sequence[Hashable]) -> list
         diagonal = (((equal & up) + up) ^ up) | equal
         rises, falls = down | (ones & ~(diagonal | up)), up & diagonal
         distances.append(distances[-1] + bool(rises & top) - bool(falls & top))
-        rises, vertical = rises << 1, equal | down
+        rises, vertical = rises << 1 | anchored, equal | down
         up, down = (falls << 1 | ~(vertical | rises)) & ones, rises & vertical
     return distances

@@ -134,12 +134,21 @@ def _by_alignment(launches: list[Row], rows: list[Row]) -> _Match:
     if not model or not trace:
         return _Match(launches, rows, [], "alignment")
     ends = _pass_ends([item.name for item in model], [item.name for item in trace])
-    pairs = _align_pass(model, trace, ends[-1], ends[-2] if len(ends) > 1 else 0)
+    if padded := _padded_pass(model, trace, ends[-1]):
+        return _Match(launches, rows, padded, "alignment", len(ends) + 1)
+    pairs = _align_pass(model, trace, ends[-1])
     if len(ends) > 1 and _missing_tail(model, pairs) > 1:
-        earlier = _align_pass(model, trace, ends[-2], ends[-3] if len(ends) > 2 else 0)
+        earlier = _align_pass(model, trace, ends[-2])
         if _missing_tail(model, earlier) < _missing_tail(model, pairs):
             return _Match(launches, rows, earlier, "alignment", len(ends) - 1)
     return _Match(launches, rows, pairs, "alignment", len(ends))
+
+
+def _padded_pass(model: list[Item], trace: list[Item], start: int) -> list[Pair] | None:
+    """A whole pass right after `start`, with too many extra rows to have been counted as one."""
+    pairs = [(i, start + j) for i, j in align(model, trace[start : start + 2 * len(model)])]
+    agreeing = sum(model[i].name == trace[j].name for i, j in pairs)
+    return pairs if agreeing >= len(model) - 1 and not _missing_tail(model, pairs) else None
 
 
 def _missing_tail(model: Sequence[Item], pairs: list[Pair]) -> int:
@@ -170,13 +179,14 @@ def _pass_ends(model: list[str], trace: list[str]) -> list[int]:
     return ends
 
 
-def _align_pass(model: list[Item], trace: list[Item], end: int, earliest: int) -> list[Pair]:
-    start = max(earliest, end - 2 * len(model))
+def _align_pass(model: list[Item], trace: list[Item], end: int) -> list[Pair]:
+    start = max(0, end - 2 * len(model))
     window = trace[start:end]
     start = end - _pass_length([item.name for item in model], [item.name for item in window])
     pairs = [(i, start + j) for i, j in align(model, trace[start:end])]
     # Extra rows near the end cost more than giving up the last launches, so those are looked for further on.
-    if missing := _missing_tail(model, pairs):
+    next_pass_follows = [item.name for item in trace[end : end + 2]] == [item.name for item in model[:2]]
+    if (missing := _missing_tail(model, pairs)) and not next_pass_follows:
         reach = trace[start : end + missing + max(2, missing)]
         longer = [(i, start + j) for i, j in align(model, reach)]
         return longer if len(longer) > len(pairs) else pairs
@@ -187,7 +197,7 @@ def _pass_length(model: list[str], window: list[str]) -> int:
     """How many of the window's last rows belong to the pass: on a tie, the count that matches most launches."""
     from rapidfuzz.distance import LCSseq
 
-    distances = end_distances(model[::-1], window[::-1])
+    distances = end_distances(model[::-1], window[::-1], anchored=True)
     best = min(distances)
     tied = [length for length, distance in enumerate(distances) if distance == best]
     return max(tied[:1] + tied[-1:], key=lambda length: LCSseq.similarity(model, window[len(window) - length :]))
