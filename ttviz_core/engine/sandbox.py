@@ -1,9 +1,22 @@
-"""Runs a user's SQL in a throwaway database that can read one run's tables and nothing else."""
+"""Runs a user's SQL in a throwaway database that can read one run's tables and nothing else.
 
+A query with a time limit runs in a process of its own. DuckDB neither counts nor interrupts the making of
+one huge string or list, so only ending the process enforces the limits.
+"""
+
+import functools
+import json
+import os
 import re
+import subprocess
+import sys
+import tempfile
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+from pathlib import Path
 from typing import TypeVar
 
 import duckdb
@@ -19,16 +32,22 @@ from ttviz_core.sql.catalog import literal
 T = TypeVar("T")
 
 _WORD = re.compile(r"\w+")
-_EXPLAIN = re.compile(r"\s*explain(\s+analy[sz]e)?\s", re.IGNORECASE)
+_EXPLAIN = re.compile(r"explain\b\s*(analy[sz]e\b|\(\s*(analy[sz]e|format)\b[\w\s,']*\))?", re.IGNORECASE)
 # A query with one of these words looks at the list of views rather than at named ones.
-_CATALOG_WORDS = re.compile(r"show|describe|information_schema|duckdb_\w+|pragma_\w+|pg_\w+|sqlite_\w+|query_table")
+_CATALOG_WORDS = re.compile(r"show|describe|information_schema|duckdb_\w+|pragma_\w+|pg_\w+|sqlite_(master|schema)")
 # Functions that a SELECT may call, yet which change settings, reveal them, or run SQL built from text.
 _FORBIDDEN_FUNCTIONS = re.compile(
-    r"query|json_execute_serialized_sql|(en|dis)able_\w+|\w*checkpoint|truncate_\w+|write_\w+|current_setting|getenv"
+    r"query(_table)?|json_execute_serialized_sql|(en|dis)able_\w+|\w*checkpoint|truncate_\w+|write_\w+|current_setting|getenv"
     r"|duckdb_(settings|extensions|secrets|temporary_files|external_file_cache)|which_secret"
 )
 _READ_ONLY = "Only one read-only statement can be run. Start it with SELECT, WITH, FROM, PIVOT, DESCRIBE or SUMMARIZE."
 _NO_ACCESS = "A query can read only this run's views: no other files, extensions or settings."
+
+_MIB = 1 << 20
+# A result grows several times over as Python objects, so it gets only a share of the memory limit.
+_RESULT_SHARE = 0.25
+_START_UP_SECONDS = 20
+_OUT_OF_TIME, _OUT_OF_MEMORY = 91, 92  # exit statuses of the query's process
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,46 +67,153 @@ class Limits:
         )
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Task:
+    """Plain values, so that it can be handed to another process."""
+
+    definitions: list[str]
+    paths: list[str]
+    statement: str
+    seconds: float | None
+    rows: int | None
+    memory_mb: int
+
+    def connect(self, **config: str) -> duckdb.DuckDBPyConnection:
+        size = self.memory_mb
+        return connect(memory_limit=f"{size}MiB", max_temp_directory_size=f"{2 * size}MiB", **config)
+
+    def lock_in(self, connection: duckdb.DuckDBPyConnection) -> None:
+        for definition in self.definitions:
+            connection.execute(definition)
+        paths = ", ".join(map(literal, self.paths))
+        connection.execute(
+            f"SET allowed_paths = [{paths}]; SET enable_external_access = false; SET lock_configuration = true"
+        )
+
+    def result(self, connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyRelation:
+        result = connection.sql(self.statement)
+        return result if self.rows is None else result.limit(self.rows + 1)
+
+
 def fetch_rows(result: duckdb.DuckDBPyRelation) -> tuple[list[str], list[tuple[object, ...]]]:
     """Column names, made unique, and rows."""
-    names = [name if name not in result.columns[:i] else f"{name}_{i}" for i, name in enumerate(result.columns)]
-    return names, result.fetchall()
+    result = result.select("*")
+    # Python's form of a time with a zone needs pytz, which is not a dependency.
+    columns = (
+        f"#{number}::VARCHAR" if "TIMESTAMP WITH TIME ZONE" in str(kind) else f"#{number}"
+        for number, kind in enumerate(result.types, 1)
+    )
+    return result.columns, result.select(", ".join(columns)).fetchall()
 
 
 def execute(database: Database, sql: str, limits: Limits, fetch: Callable[[duckdb.DuckDBPyRelation], T]) -> T:
     """`fetch` gets up to one row more than the limit, so that the caller can tell that rows were cut."""
     memory_mb = settings.sql_memory_mb()
 
-    def attempt() -> T:
-        with connect(memory_limit=f"{memory_mb}MiB", max_temp_directory_size=f"{2 * memory_mb}MiB") as connection:
-            statement = _check(connection, sql)
-            _prepare(connection, database, statement)
-            timer = threading.Timer(limits.seconds or 0, connection.interrupt)
+    def attempt(statement: str) -> T:
+        definitions, paths = _prepare(database, statement)
+        task = _Task(definitions=definitions, paths=paths, statement=statement, memory_mb=memory_mb, **asdict(limits))
+        try:
             if limits.seconds:
-                timer.start()
-            try:
-                result = connection.sql(statement)
-                is_cut = limits.rows is not None and not _EXPLAIN.match(statement)
-                return fetch(result.limit(limits.rows + 1) if is_cut and limits.rows else result)
-            except (duckdb.InterruptException, duckdb.OutOfMemoryException, duckdb.PermissionException) as error:
-                raise _over_limit(error, limits, memory_mb) from error
-            except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException) as error:
-                raise _invalid(error) from error
-            finally:
-                timer.cancel()
+                return _run_apart(task, fetch)
+            with task.connect() as connection:
+                task.lock_in(connection)
+                return fetch(task.result(connection))
+        except duckdb.OutOfMemoryException as error:
+            raise _out_of_memory(task) from error
+        except duckdb.PermissionException as error:
+            raise QueryError(_NO_ACCESS) from error
+        except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException) as error:
+            raise _invalid(error) from error
 
     try:
-        return database.healing(attempt)
+        with connect(enable_external_access="false") as connection:
+            statement = _check(connection, sql)
+        return database.healing(lambda: attempt(statement))
     except duckdb.Error as error:
         raise _invalid(error) from error
 
 
-def _over_limit(error: duckdb.Error, limits: Limits, memory_mb: int) -> QueryError:
-    if isinstance(error, duckdb.InterruptException):
-        return QueryError(f"The query was stopped after {limits.seconds or 0:g} s. Filter earlier, or join fewer rows.")
-    if isinstance(error, duckdb.OutOfMemoryException):
-        return QueryError(f"The query needs more than {memory_mb:,} MiB of memory. Filter or aggregate earlier.")
-    return QueryError(_NO_ACCESS)
+def _run_apart(task: _Task, fetch: Callable[[duckdb.DuckDBPyRelation], T]) -> T:
+    with tempfile.TemporaryDirectory(prefix="ttviz-query-") as folder:
+        answer = Path(folder, "answer.duckdb")
+        try:
+            process = subprocess.run(
+                [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()", answer],
+                input=json.dumps(asdict(task)).encode(),
+                capture_output=True,
+                env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])},
+                timeout=(task.seconds or 0) + _START_UP_SECONDS,
+                check=False,
+            )
+        except subprocess.TimeoutExpired as error:
+            raise _out_of_time(task) from error
+        if process.returncode in (_OUT_OF_TIME, _OUT_OF_MEMORY):
+            raise _out_of_time(task) if process.returncode == _OUT_OF_TIME else _out_of_memory(task)
+        if process.returncode:
+            last_words = process.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise QueryError(f"The query crashed ({last_words or process.returncode}). Try a simpler one.")
+        if process.stdout:
+            kind, message = json.loads(process.stdout)
+            raise getattr(duckdb, kind, duckdb.Error)(message)
+        with connect() as connection:
+            connection.execute(f"ATTACH {literal(answer)} AS answer (READ_ONLY)")
+            return fetch(connection.sql("FROM answer.result"))
+
+
+def _serve() -> None:
+    """The query's own process. It stores the result in the database named by its argument, or prints the error."""
+    task, answer = _Task(**json.load(sys.stdin)), Path(sys.argv[1])
+    try:
+        with task.connect(temp_directory=str(answer.with_name("spill"))) as connection:
+            connection.execute("SET enable_progress_bar = false")
+            connection.execute(f"ATTACH {literal(answer)} AS answer (STORAGE_VERSION 'latest')")
+            task.lock_in(connection)
+            threading.Thread(target=_watch, args=(task, _resident_bytes()), daemon=True).start()
+            task.result(connection).create("answer.main.result")
+            ((size,),) = connection.execute(
+                "SELECT list_sum([*COLUMNS(*)]) FROM (SELECT sum(strlen(COLUMNS(*)::VARCHAR)) FROM answer.result)"
+            ).fetchall()
+            if (size or 0) > _RESULT_SHARE * task.memory_mb * _MIB:
+                sys.exit(_OUT_OF_MEMORY)
+    except duckdb.Error as error:
+        json.dump([type(error).__name__, str(error)], sys.stdout)
+
+
+def _watch(task: _Task, resident_at_start: int) -> None:
+    deadline = time.monotonic() + (task.seconds or 0)
+    # Leaves room for DuckDB to reach its own limit and spill to disk.
+    most = resident_at_start + (1.25 * task.memory_mb + 64) * _MIB
+    while time.monotonic() < deadline:
+        if _resident_bytes() > most:
+            os._exit(_OUT_OF_MEMORY)
+        time.sleep(0.01)
+    os._exit(_OUT_OF_TIME)
+
+
+def _resident_bytes() -> int:
+    """0 where the system does not say."""
+    if sys.platform == "darwin":
+        import resource
+
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    try:
+        return int(Path("/proc/self/statm").read_bytes().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    except OSError:
+        return 0
+
+
+def _out_of_time(task: _Task) -> QueryError:
+    return QueryError(
+        f"The query was stopped after {task.seconds:g} s (TTVIZ_SQL_SECONDS). Filter earlier, or join fewer rows."
+    )
+
+
+def _out_of_memory(task: _Task) -> QueryError:
+    return QueryError(
+        f"The query or its result needs more than {task.memory_mb:,} MiB of memory (TTVIZ_SQL_MEMORY_MB). "
+        "Filter or aggregate earlier."
+    )
 
 
 def _invalid(error: duckdb.Error) -> QueryError:
@@ -109,12 +235,12 @@ def _check(connection: duckdb.DuckDBPyConnection, sql: str) -> str:
     if len(statements) != 1:
         raise QueryError(_READ_ONLY if statements else "The query is empty. Try: SELECT * FROM operations")
     (statement,) = statements
-    text = statement.query.strip().rstrip(";")
+    text = _trimmed(statement.query)
     if statement.type == duckdb.StatementType.EXPLAIN and (prefix := _EXPLAIN.match(text)):
         _check(connection, text[prefix.end() :])
     elif statement.type != duckdb.StatementType.SELECT and not _is_pivot(connection, statement.type, text):
         raise QueryError(_READ_ONLY)
-    if any(_FORBIDDEN_FUNCTIONS.fullmatch(name) for name in _called_functions(text)):
+    if "pg_settings" in text.lower() or any(map(_FORBIDDEN_FUNCTIONS.fullmatch, _called_functions(text))):
         raise QueryError(_NO_ACCESS)
     return text
 
@@ -127,40 +253,48 @@ def _is_pivot(connection: duckdb.DuckDBPyConnection, kind: duckdb.StatementType,
         return False
 
 
-def _called_functions(text: str) -> list[str]:
+def _tokens(text: str) -> list[str]:
+    """Each with the space and comments that follow it."""
     encoded = text.encode()  # Token offsets count bytes.
     starts = [start for start, kind in duckdb.tokenize(text) if kind != duckdb.token_type.comment]
-    tokens = [
+    return [
         encoded[start:end].decode(errors="replace") for start, end in zip(starts, [*starts[1:], None], strict=False)
     ]
-    pairs = zip(tokens, tokens[1:], strict=False)
+
+
+def _trimmed(statement: str) -> str:
+    """Without leading comments or the closing semicolon, so that it can stand as a subquery."""
+    return "".join(token for token in _tokens(statement) if not token.startswith(";")) + "\n"
+
+
+def _called_functions(text: str) -> list[str]:
+    pairs = pairwise(_tokens(text))
     return [word[0].lower() for name, after in pairs if after.startswith("(") and (word := _WORD.search(name))]
 
 
-def _prepare(connection: duckdb.DuckDBPyConnection, database: Database, statement: str) -> None:
+def _prepare(database: Database, statement: str) -> tuple[list[str], list[str]]:
+    """Converts what the statement needs. Returns the statements that define its views, and the files they read."""
     words = set(_WORD.findall(statement.lower()))
     public = [view.name for view in catalog.public_views()]
     named = [name for name in public if name in words]
     lists_views = any(_CATALOG_WORDS.fullmatch(word) for word in words)
-    ordered = database.convert(public if lists_views and not named else named)
-    for name in ordered:
-        connection.execute(database.tables.definition(name))
-    if lists_views:
-        _add_descriptions(connection, [name for name in ordered if name in public])
-    paths = ", ".join(literal(path) for name in ordered if (path := database.tables.path(name)))
-    connection.execute(
-        f"SET allowed_paths = [{paths}]; SET enable_external_access = false; SET lock_configuration = true"
-    )
+    shown = public if lists_views and not named else named
+    ordered = database.convert(shown)
+    # The private relations get a schema of their own, which keeps them out of SHOW TABLES.
+    definitions = ["CREATE SCHEMA internal", "USE internal", *map(database.tables.definition, ordered), "USE main"]
+    definitions += [f"CREATE VIEW {view} AS FROM internal.{view}" for view in shown]
+    definitions += _descriptions(shown) if lists_views else []
+    return definitions, [str(path) for name in ordered if (path := database.tables.path(name))]
 
 
-def _add_descriptions(connection: duckdb.DuckDBPyConnection, views: list[str]) -> None:
+def _descriptions(views: list[str]) -> Iterator[str]:
     for view in views:
-        connection.execute(f"COMMENT ON VIEW {view} IS {literal(catalog.relations()[view].description)}")
-        for column in connection.table(view).columns:
-            text = catalog.describe_column(column, view) or ""
-            connection.execute(f'COMMENT ON COLUMN {view}."{column}" IS {literal(text)}')
+        yield f"COMMENT ON VIEW {view} IS {literal(catalog.relations()[view].description)}"
+        for column, _ in view_columns(view):
+            yield f'COMMENT ON COLUMN {view}."{column}" IS {literal(catalog.describe_column(column, view) or "")}'
 
 
+@functools.cache
 def view_columns(view: str) -> list[tuple[str, str]]:
     """Names and types, found without converting any report."""
     tables = Tables([], TraceOptions())
