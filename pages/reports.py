@@ -1,22 +1,22 @@
 import streamlit as st
 
 from ttviz_core import library
-from ttviz_core.ui import library_view, recording
+from ttviz_core.ui import access, library_view, recording
 
 st.title("Reports", anchor=False)
 library_view.news()
 
-by_path, upload, scan, record = st.tabs(
-    ["Open by path", "Upload", "Scan a folder", "How to record"], key="tab", bind="query-params"
-)
-with by_path:
-    library_view.open_by_path(scan=False)
-with upload:
-    library_view.upload()
-with scan:
-    library_view.open_by_path(scan=True)
-with record:
-    recording.show_all()
+visitor = access.current()
+ways = {
+    "Open by path": (not visitor.is_shared, lambda: library_view.open_by_path(scan=False)),
+    "Upload": (visitor.may_upload, library_view.upload),
+    "Scan a folder": (not visitor.is_shared, lambda: library_view.open_by_path(scan=True)),
+    "How to record": (True, recording.show_all),
+}
+allowed = {name: draw for name, (is_allowed, draw) in ways.items() if is_allowed}
+for tab, draw in zip(st.tabs(list(allowed), key="tab", bind="query-params"), allowed.values(), strict=True):
+    with tab:
+        draw()
 
 st.header("Library", anchor=False)
 if reports := library.reports():

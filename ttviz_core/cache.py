@@ -5,12 +5,14 @@ import hashlib
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ttviz_core import settings
 
+_ABANDONED_SECONDS = 24 * 3600
 _CONVERTING_CODE = ("hardware.py", "noc.py", "sql/*.sql", "ingest/*.py", "analysis/*.py", "engine/*.py")
 
 
@@ -64,6 +66,31 @@ def writing(target: Path) -> Iterator[Path]:
             yield scratch
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def touch(folder: Path) -> None:
+    """Marks a folder of the cache as just used."""
+    with suppress(OSError):
+        os.utime(folder)
+
+
+def evict(keep: Iterable[Path]) -> None:
+    """Removes the least recently used folders until the cache is within its limit.
+
+    Folders in `keep`, and those being written, stay even if that leaves it over.
+    """
+    folders = []
+    for folder in root().iterdir():
+        with suppress(OSError):
+            size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+            folders.append((folder.stat().st_mtime, size, folder))
+    excess = sum(size for _, size, _ in folders) - settings.max_cache_bytes()
+    kept = set(keep)
+    for used, size, folder in sorted(folders):
+        is_being_written = any(folder.glob(".*.tmp")) and time.time() - used < _ABANDONED_SECONDS
+        if excess > 0 and folder not in kept and not is_being_written:
+            shutil.rmtree(folder, ignore_errors=True)
+            excess -= size
 
 
 def spill_folder() -> Path:

@@ -54,6 +54,11 @@ class Tables:
         variant = self.options if OPTIONS in inputs and self.options != TraceOptions() else None
         return self._root / cache.digest([cache.version(), *keys, variant]) / f"{name}.parquet"
 
+    def folders(self) -> set[Path]:
+        """The folders of the cache that this run has used so far, with those that its sources were unpacked into."""
+        files = [*filter(None, list(self._paths.values())), *(source.main for source in self.source_by_role.values())]
+        return {self._root / file.relative_to(self._root).parts[0] for file in files if file.is_relative_to(self._root)}
+
     def direct_needs(self, name: str) -> tuple[str, ...]:
         """What must exist for the definition to bind. A stored table needs only its file."""
         return () if self.path(name) or catalog.relations()[name].form == "filled" else needs(name)

@@ -5,17 +5,21 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from ttviz_core import ReportError, demo, library, units
+from ttviz_core import ReportError, demo, library, settings, units
 from ttviz_core.ingest.source import KIND_LABELS
-from ttviz_core.ui import selection, widgets
+from ttviz_core.ui import access, selection, widgets
 from ttviz_core.ui.text import literal
 
+_LOCKED = "Shared folders are read-only, and an upload can be changed only by its uploader or an administrator."
 _NEWS = "library_news"
 _UPLOADS = "uploads_done"
 
 
 def demo_button(*, primary: bool) -> None:
-    if st.button("Try the demo", icon=":material/play_arrow:", type="primary" if primary else "secondary"):
+    # The demo adds reports, so it goes with uploads.
+    if access.current().may_upload and st.button(
+        "Try the demo", icon=":material/play_arrow:", type="primary" if primary else "secondary"
+    ):
         with st.spinner("Opening the demo"):
             reports = demo.install()
         selection.choose([reports[demo.MEMORY], reports[demo.TRACE]])
@@ -33,6 +37,7 @@ def _finish(added: library.Added) -> None:
 
 
 def news() -> None:
+    widgets.warnings(str(problem) for problem in library.damaged())
     if added := st.session_state.pop(_NEWS, None):
         st.success(
             literal(
@@ -65,16 +70,26 @@ def open_by_path(*, scan: bool) -> None:
 def upload() -> None:
     # A new key empties the widgets, which lets go of the files.
     round_number = st.session_state.get(_UPLOADS, 0)
+    limit = settings.max_upload_bytes()
     left, right = st.columns(2)
-    files = left.file_uploader("Files or an archive", accept_multiple_files=True, key=f"files_{round_number}")
-    folder = right.file_uploader("A whole folder", accept_multiple_files="directory", key=f"folder_{round_number}")
+    megabytes = max(1, limit >> 20)
+    files = left.file_uploader(
+        "Files or an archive", accept_multiple_files=True, key=f"files_{round_number}", max_upload_size=megabytes
+    )
+    folder = right.file_uploader(
+        "A whole folder", accept_multiple_files="directory", key=f"folder_{round_number}", max_upload_size=megabytes
+    )
     st.caption("Uploads are held in memory on their way in, so open very large reports by path.")
     if st.button("Add to the library", type="primary", disabled=not (files or folder)):
         for file in files + folder:
             file.seek(0)
         try:
+            if sum(file.size for file in files + folder) > limit:
+                raise ReportError(
+                    f"The upload is larger than this server's limit of {units.size(limit)}. Compress it, or send less."
+                )
             with st.spinner("Reading"):
-                added = library.add_files((file.name, file) for file in files + folder)
+                added = library.add_files(((file.name, file) for file in files + folder), owner=access.current().user)
         except ReportError as error:
             st.error(literal(error), icon=":material/error:")
         else:
@@ -82,7 +97,16 @@ def upload() -> None:
             _finish(added)
 
 
+def _whereabouts(report: library.Report, visitor: access.Access) -> str:
+    if report.origin == "folder":
+        return f"Shared folder {report.base.name}: {report.main}"
+    if report.location:
+        return "On the server" if visitor.is_shared else str(report.base / report.main)
+    return f"Stored in the library ({', '.join(filter(None, (report.origin, report.owner)))})"
+
+
 def listing(reports: list[library.Report]) -> None:
+    visitor = access.current()
     frame = pd.DataFrame(
         {
             "Name": report.name,
@@ -90,9 +114,7 @@ def listing(reports: list[library.Report]) -> None:
             "Chip": report.chip,
             "Size": report.size_bytes / (1 << 20),
             "Recorded": pd.Timestamp(report.recorded),
-            "Files": str(Path(report.location, report.main))
-            if report.location
-            else f"Stored in the library ({report.origin})",
+            "Files": _whereabouts(report, visitor),
         }
         for report in reports
     )
@@ -123,11 +145,20 @@ def listing(reports: list[library.Report]) -> None:
             args=(marked,),
             key="open_marked",
         )
-        if st.button("Rename", icon=":material/edit:", disabled=len(marked) != 1):
+        if st.button(
+            "Rename", icon=":material/edit:", disabled=len(marked) != 1 or not visitor.may_change(marked[0])
+        ) and visitor.may_change(marked[0]):
             _rename(marked[0])
-        if st.button("Delete", icon=":material/delete:", disabled=not marked):
+        may_delete = bool(marked) and all(map(visitor.may_delete, marked))
+        # The right is checked again, since a browser can press a button that was drawn disabled.
+        if (
+            settings.allows_delete()
+            and st.button("Delete", icon=":material/delete:", disabled=not may_delete)
+            and may_delete
+        ):
             _delete(marked)
-        st.caption("Tick one report of each kind to open them together.")
+        is_locked = not all(map(visitor.may_change, marked))
+        st.caption(_LOCKED if is_locked else "Tick one report of each kind to open them together.")
         widgets.download("CSV", lambda: widgets.to_csv(frame), "library.csv")
 
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from ttviz_core import progress
+from ttviz_core import library, progress
 from ttviz_core.errors import TtvizError
-from ttviz_core.ui import navigation, selection
+from ttviz_core.ui import access, navigation, selection
 from ttviz_core.ui.text import literal
 
 _QUIET_SECONDS = 0.4
@@ -28,11 +28,27 @@ def main() -> None:
     st.html(_STYLE)
     try:
         with _progress_bar():
+            _sign_in()
+            library.refresh_watched()
             selection.sidebar()
             navigation.follow_request(name)
             page.run()
     except TtvizError as error:
         st.error(literal(error), icon=":material/error:")
+
+
+def _sign_in() -> None:
+    """Ends the script for a visitor who has not signed in, where the operator asks for it."""
+    if not access.has_sign_in():
+        return
+    if not st.user.is_logged_in:
+        st.title("ttviz", anchor=False)
+        st.markdown("This server shows its reports only to people who have signed in.")
+        st.button("Sign in", type="primary", on_click=st.login)
+        st.stop()
+    st.sidebar.button(
+        literal(f"Sign out {access.current().user}"), type="tertiary", icon=":material/logout:", on_click=st.logout
+    )
 
 
 @contextmanager

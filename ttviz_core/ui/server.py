@@ -1,0 +1,60 @@
+"""What must hold for the web server itself, outside any page."""
+
+import re
+from typing import TYPE_CHECKING
+
+import orjson
+from starlette.middleware import Middleware
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
+from streamlit import net_util
+
+from ttviz_core import settings
+from ttviz_core.ui import access
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp, Receive, Scope, Send
+
+_UPLOADS = re.compile(r"/_stcore/upload_file/")
+# The page's own files, the health check and the sign-in flow must stay open; pages guard themselves.
+_NEEDS_SIGN_IN = re.compile(r"/(media|app/static|_stcore/(upload_file|metrics|agent))(/|$)")
+_FORM_OVERHEAD_BYTES = 1 << 14
+
+
+def forbid_public_ip_lookup() -> None:
+    """Streamlit asks a web service for this machine's address, at start-up and on requests from unknown origins."""
+    net_util.get_external_ip = lambda: None
+
+
+def _is_signed_in(connection: HTTPConnection) -> bool:
+    # Streamlit has no public way to read its cookie outside a page. Should these names move, the request fails closed.
+    from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
+    from streamlit.web.server.starlette.starlette_websocket import _get_signed_cookie_with_chunks
+
+    cookie = _get_signed_cookie_with_chunks(connection.cookies, USER_COOKIE_NAME)
+    return bool(cookie and orjson.loads(cookie).get("is_logged_in"))
+
+
+def _refusal(connection: HTTPConnection) -> tuple[int, str] | None:
+    path = connection.scope["path"]
+    if _NEEDS_SIGN_IN.search(path) and access.has_sign_in() and not _is_signed_in(connection):
+        return 401, "Sign in first."
+    if _UPLOADS.search(path) and connection.scope["method"] == "PUT":
+        if not settings.allows_upload():
+            return 403, "Uploads are turned off on this server."
+        length = connection.headers.get("content-length", "")
+        if length.isdecimal() and int(length) > settings.max_upload_bytes() + _FORM_OVERHEAD_BYTES:
+            return 413, "The file is larger than this server accepts."
+    return None
+
+
+class RouteGuard:
+    def __init__(self, app: "ASGIApp") -> None:
+        self._app = app
+
+    async def __call__(self, scope: "Scope", receive: "Receive", send: "Send") -> None:
+        refusal = _refusal(HTTPConnection(scope)) if scope["type"] == "http" else None
+        await (PlainTextResponse(refusal[1], refusal[0]) if refusal else self._app)(scope, receive, send)
+
+
+MIDDLEWARE = [Middleware(RouteGuard)]
