@@ -11,9 +11,13 @@ from ttviz_core.errors import TtvizError
 
 COMMANDS = {
     "app": "start the app (the default)",
+    "summary": "the verdict and ranked findings",
     "perf": "per-op performance table, advice and stacked report",
     "memory": "memory peaks, late allocations and errors",
     "npe": "the hottest links of a NoC timeline",
+    "diff": "what changed between two runs",
+    "check": "fail on a regression against baselines",
+    "export": "write a report to hand in",
     "sql": "run one read-only query on the model",
     "sync": "fetch reports from another machine over SSH",
     "add": "add reports to the library",

@@ -24,6 +24,8 @@ PAGES = {
     "graph": PageInfo("Memory", "Graph", "account_tree"),
     "npe": PageInfo("Network", "NPE", "hub"),
     "topology": PageInfo("Network", "Topology", "lan"),
+    "compare": PageInfo("Changes", "Compare", "compare_arrows"),
+    "history": PageInfo("Changes", "History", "timeline"),
     "sql": PageInfo("Tools", "SQL", "terminal"),
     "remote": PageInfo("Tools", "Remote", "cloud_download"),
 }
