@@ -19,6 +19,8 @@ _SCRATCH_KINDS = {
     "scratchpad_allocate": "scratchpad",
 }
 _HOST_STEP_MARKS = ("::", "ttnn.", "(torch)")
+# Bits of each number. Larger values are damage, and would overflow their column or a sum of it.
+_EVENT_BITS = {"device_id": 31, "num_cores": 31, "address": 48, "size": 48, "page_size": 48}
 
 
 def convert_graphs(job: Job) -> None:
@@ -50,16 +52,29 @@ def _nodes(text: str | None) -> list[Row]:
     return [node for node in nodes if isinstance(node, dict)] if isinstance(nodes, list) else []
 
 
-def _integer(value: Any) -> int | None:
+def _integer(value: Any, bits: int = 63) -> int | None:
     """The live writer prints numbers as strings."""
     try:
-        return int(value)
+        number = int(value)
     except (TypeError, ValueError):
         return None
+    return number if 0 <= number < 1 << bits else None
+
+
+def _text(value: object) -> str:
+    return str(value) if isinstance(value, str | int | float) else ""
+
+
+def _items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _node_ids(value: object) -> list[int | None]:
+    return [_integer(item) for item in _items(value)]
 
 
 def _flag(value: object) -> bool:
-    return str(value).lower() in ("1", "true")
+    return _text(value).lower() in ("1", "true")
 
 
 def _params(node: Row) -> Row:
@@ -97,15 +112,15 @@ class _Scope:
 class _Graph:
     def __init__(self, nodes: list[Row]) -> None:
         self.events: list[Row] = []
-        self._nodes = nodes
-        self._tensors = {node.get("counter"): node for node in nodes if node.get("node_type") == "tensor"}
+        self._tensors = {_integer(node.get("counter")): node for node in nodes if node.get("node_type") == "tensor"}
+        self._tensors.pop(None, None)
         self._open: list[_Scope] = []
         self._scopes: list[_Scope] = []
         self._live: list[Row] = []
         for step, node in enumerate(nodes):
             kind = node.get("node_type")
             if kind == "function_start":
-                scope = _Scope(step, len(self._open), str(_params(node).get("name") or ""), node)
+                scope = _Scope(step, len(self._open), _text(_params(node).get("name")), node)
                 self._open.append(scope)
                 self._scopes.append(scope)
             elif kind == "function_end" and self._open:
@@ -120,16 +135,14 @@ class _Graph:
 
     def _event(self, step: int, kind: str, params: Row) -> Row:
         event: Row = {"step": step, "depth": len(self._open), "kind": kind}
-        event |= {
-            name: _integer(params.get(name)) for name in ("device_id", "address", "size", "page_size", "num_cores")
-        }
+        event |= {name: _integer(params.get(name), bits) for name, bits in _EVENT_BITS.items()}
         self.events.append(event)
         return event
 
     def _buffer_event(self, step: int, kind: str, params: Row) -> None:
         event = self._event(step, kind, params)
         exact = _integer(params.get("buffer_type_value", params.get("buffer_type")))
-        stated = tensor_text.enum_name(str(params.get("type")))
+        stated = tensor_text.enum_name(_text(params.get("type")))
         event["memory"] = memory_name(exact) or (stated if stated in MEMORIES else None)
         event["is_temporary"] = False
         if kind == "allocate":
@@ -149,7 +162,7 @@ class _Graph:
         event = self._event(step, kind, params)
         event["memory"] = "L1"
         event["scope_step"] = scope.step
-        event["core_ranges"] = str(params.get("core_range_set") or "")
+        event["core_ranges"] = _text(params.get("core_range_set"))
         event["core_grid"] = tensor_text.rectangles(event["core_ranges"])
         event["is_borrowed"] = _flag(params.get("globally_allocated")) or _flag(params.get("borrows_memory"))
         scope.programs[-1].append(event)
@@ -185,9 +198,9 @@ class _Graph:
             }
             if scope.is_device_op:
                 row["inputs"] = self._described(self._input_ids(scope))
-                arguments = orjson.dumps([scope.name, scope.start.get("arguments")])
+                arguments = orjson.dumps([scope.name, *map(_text, _items(scope.start.get("arguments")))])
                 row["signature"] = hashlib.blake2b(arguments, digest_size=12).hexdigest()
-                row["outputs"] = self._described(end.get("connections"))
+                row["outputs"] = self._described(_node_ids(end.get("connections")))
             yield row
 
     @staticmethod
@@ -201,24 +214,24 @@ class _Graph:
         ]
         return max(loads, default=None)
 
-    def _input_ids(self, scope: _Scope) -> list[Any]:
-        if listed := scope.start.get("input_tensors"):
-            return list(listed)
+    def _input_ids(self, scope: _Scope) -> list[int | None]:
+        if listed := _node_ids(scope.start.get("input_tensors")):
+            return listed
         # Old graphs point from the tensor to the scope instead.
-        counter = scope.start.get("counter")
-        return [key for key, node in self._tensors.items() if counter in (node.get("connections") or ())]
+        counter = _integer(scope.start.get("counter"))
+        return [key for key, node in self._tensors.items() if counter in _node_ids(node.get("connections"))]
 
-    def _described(self, node_ids: list[Any] | None) -> list[Row]:
-        tensors = (_params(self._tensors[key]) for key in node_ids or () if key in self._tensors)
+    def _described(self, node_ids: list[int | None]) -> list[Row]:
+        tensors = (_params(self._tensors[key]) for key in node_ids if key in self._tensors)
         return [_describe_tensor(params) for params in tensors]
 
 
 def _describe_tensor(params: Row) -> Row:
-    config = tensor_text.memory_config(params.get("memory_config"))
+    config = tensor_text.memory_config(_text(params.get("memory_config")))
     return {
-        "shape": (tensor_text.shape(params.get("shape")) or [None])[0],
-        "dtype": tensor_text.enum_name(params.get("dtype")),
-        "layout": tensor_text.enum_name(params.get("layout")),
+        "shape": (tensor_text.shape(_text(params.get("shape"))) or [None])[0],
+        "dtype": tensor_text.enum_name(_text(params.get("dtype"))),
+        "layout": tensor_text.enum_name(_text(params.get("layout"))),
         "memory": config.memory,
         "memory_layout": config.memory_layout,
     }

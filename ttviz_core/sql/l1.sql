@@ -55,6 +55,13 @@ SELECT rank FROM (
     SELECT rank, address FROM _graph_events WHERE kind = 'allocate' UNION ALL SELECT rank, address FROM _buffer_spans
 ) GROUP BY rank HAVING max(address) = 0;
 
+-- The snapshots whose addresses can be laid out in a known window.
+CREATE VIEW _l1_states AS
+SELECT rank, operation_id, seq, coalesce(device_id, 0) AS device_id, l1_start, l1_end
+FROM _snapshots ANTI JOIN _dry_runs USING (rank) JOIN _l1_window USING (rank)
+LEFT JOIN (SELECT DISTINCT rank, device_id FROM _residencies) USING (rank)
+WHERE l1_end > l1_start;
+
 -- The L1 level after each step of each operation. The start is worked back from the operation's own snapshot,
 -- because tensors that Python frees between two calls appear in no graph.
 CREATE TABLE _l1_levels AS
@@ -111,7 +118,11 @@ late AS (
     ) GROUP BY ALL
 ),
 launched AS (
-    SELECT rank, operation_id, bool_or(cb_source = 'unknown') AS has_unknown FROM _launches GROUP BY ALL
+    SELECT rank, operation_id, true AS has_unknown FROM _launches WHERE cb_source = 'unknown'
+    -- A call that returned a device tensor but shows no step has a missing or damaged graph.
+    UNION SELECT rank, operation_id, true
+    FROM operation_tensors JOIN _tensors USING (rank, tensor_id) ANTI JOIN _graph_scopes USING (rank, operation_id)
+    WHERE role = 'output' AND memory != 'HOST'
 ),
 parts AS (
     SELECT *, top.buffer_bytes - top.temporary_bytes AS tensor_bytes,
@@ -137,19 +148,14 @@ ORDER BY rank, operation_id;
 
 --: One row per free stretch of a core's usable L1, just after an operation returned.
 CREATE TABLE l1_gaps AS
-WITH states AS (
-    SELECT rank, operation_id, seq, coalesce(device_id, 0) AS device_id, l1_start, l1_end
-    FROM _snapshots ANTI JOIN _dry_runs USING (rank) JOIN _l1_window USING (rank)
-    LEFT JOIN (SELECT DISTINCT rank, device_id FROM _residencies) USING (rank)
-),
-held AS (
+WITH held AS (
     SELECT rank, device_id, unnest(range(first_seq, last_seq + 1)) AS seq, address, bytes_per_bank
     FROM _residencies WHERE memory = 'L1'
 ),
 taken AS (
     SELECT rank, device_id, operation_id, l1_start, least(address, l1_end) AS low, address + bytes_per_bank AS high
-    FROM states JOIN held USING (rank, device_id, seq)
-    UNION ALL SELECT rank, device_id, operation_id, l1_start, l1_end, l1_end FROM states
+    FROM _l1_states JOIN held USING (rank, device_id, seq)
+    UNION ALL SELECT rank, device_id, operation_id, l1_start, l1_end, l1_end FROM _l1_states
 ),
 gaps AS (
     SELECT *, greatest(l1_start, max(high) OVER (
@@ -176,10 +182,5 @@ SELECT
     coalesce(max(g.free_bytes), 0) AS largest_gap_bytes,  --: The largest free stretch, which bounds the next tensor's size per core.
     coalesce(max(g.free_bytes) FILTER (address = l1_start), 0) AS bottom_gap_bytes,  --: The free stretch at the bottom of L1, where circular buffers must fit.
     100 - _pct(max(g.free_bytes), sum(g.free_bytes)) AS fragmentation_pct  --: Share of the free room that lies outside the largest gap.
-FROM (
-    SELECT rank, operation_id, coalesce(device_id, 0) AS device_id, l1_start
-    FROM _snapshots ANTI JOIN _dry_runs USING (rank) JOIN _l1_window USING (rank)
-    LEFT JOIN (SELECT DISTINCT rank, device_id FROM _residencies) USING (rank)
-)
-LEFT JOIN l1_gaps g USING (rank, device_id, operation_id)
+FROM _l1_states LEFT JOIN l1_gaps g USING (rank, device_id, operation_id)
 GROUP BY rank, device_id, operation_id;
