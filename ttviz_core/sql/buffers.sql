@@ -132,9 +132,21 @@ unlisted AS (
 launching AS (
     SELECT DISTINCT rank, seq FROM _graph_scopes JOIN _snapshots USING (rank, operation_id) WHERE is_device_op AND completed
 ),
+-- A failed call has no snapshot, but it still needed its inputs.
+attempted AS (
+    SELECT a.allocation_id, max(u.operation_id) AS attempt_id, max(u.seq) AS attempt_seq
+    FROM (
+        SELECT c.rank, c.operation_id, s.seq, t.memory, t.address
+        FROM (FROM _calls ANTI JOIN _snapshots USING (rank, operation_id) WHERE status != 'ok') c
+        JOIN operation_tensors USING (rank, operation_id) JOIN _placed_tensors t USING (rank, tensor_id)
+        ASOF JOIN _snapshots s ON s.rank = c.rank AND c.operation_id > s.operation_id
+        WHERE role = 'input' AND NOT _is_deallocate(c.name)
+    ) u
+    JOIN _lifetimes a USING (rank, memory, address) WHERE u.seq BETWEEN a.first_seq AND a.last_seq GROUP BY ALL
+),
 lives AS (
     SELECT *, count(*) OVER (PARTITION BY rank, device_id, memory, address) = 1 AS is_only_one
-    FROM _lifetimes LEFT JOIN used USING (allocation_id)
+    FROM _lifetimes LEFT JOIN used USING (allocation_id) LEFT JOIN attempted USING (allocation_id)
 )
 SELECT
     a.allocation_id,  --: Number of the allocation, in order of appearance.
@@ -146,9 +158,9 @@ SELECT
     f.operation_id AS first_operation_id,  --: The first operation after which the buffer is allocated.
     l.operation_id AS last_operation_id,  --: The last operation after which it is still allocated.
     coalesce(a.tensor_id, CASE WHEN is_only_one OR a.memory = 'L1_SMALL' THEN u.tensor_id END) AS tensor_id,  --: The first tensor that held this memory. NULL when none is known.
-    r.operation_id AS last_read_operation_id,  --: The last operation that reads it, through any view.
-    coalesce(a.memory = 'L1' AND w.seq > a.read_seq, false) AS is_late,  --: An L1 buffer that is still held while other work runs after its last read. State kept on purpose looks late too.
-    a.memory = 'L1' AND a.read_seq IS NULL AS is_never_read  --: An L1 buffer that no operation takes as an input.
+    CASE WHEN r.operation_id < attempt_id THEN attempt_id ELSE r.operation_id END AS last_read_operation_id,  --: The last operation that reads it, through any view.
+    coalesce(a.memory = 'L1' AND w.seq > a.read_seq AND w.seq > coalesce(attempt_seq, 0), false) AS is_late,  --: An L1 buffer that is still held while other work runs after its last read. State kept on purpose looks late too.
+    a.memory = 'L1' AND a.read_seq IS NULL AS is_never_read  --: An L1 buffer that no finished operation takes as an input.
 FROM lives a
 JOIN _snapshots f ON f.rank = a.rank AND f.seq = a.first_seq
 JOIN _snapshots l ON l.rank = a.rank AND l.seq = a.last_seq
