@@ -1,8 +1,10 @@
 """Reads TT-NN's allocation errors, and finds the fewest buffers whose removal makes a request fit."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from ttviz_core import units
@@ -83,6 +85,8 @@ class Request:
             return "No tensor is in the way, so freeing one cannot help. Shrink the program config's block sizes, or use more cores."
         if self.memory == "L1_SMALL":
             return "Open the device with a larger l1_small_size."
+        if self.memory == "TRACE":
+            return "Open the device with a larger trace_region_size."
         smaller = "use a smaller data type, or split the work"
         if self.bank_bytes is not None and (self.needed_bytes or 0) > self.bank_bytes:
             place = (
@@ -151,19 +155,15 @@ def clearing(buffers: Sequence[Held], low: int, high: int, needed: int) -> list[
     Late buffers cost nothing to free, so sets are ranked by how many others they take, then by their size.
     """
     ordered = sorted(buffers)
-    starts = {low, *(buffer.address + buffer.size for buffer in ordered)}
-    candidates = [
-        [buffer for buffer in ordered if buffer.address < start + needed and buffer.address + buffer.size > start]
-        for start in sorted(starts)
+    addresses = [buffer.address for buffer in ordered]
+    ends = list(accumulate((buffer.address + buffer.size for buffer in ordered), max))
+    # Running totals price each stretch at once; DRAM can hold many thousands of buffers.
+    costs = zip(*((not b.is_late, 1, b.is_input, b.size) for b in ordered), strict=True)
+    totals = [list(accumulate(column, initial=0)) for column in costs]
+    stretches = [
+        slice(bisect_right(ends, start), bisect_left(addresses, start + needed))
+        for start in (low, *ends)
         if low <= start <= high - needed
     ]
-
-    def cost(chosen: list[Held]) -> tuple[int, ...]:
-        return (
-            sum(not b.is_late for b in chosen),
-            len(chosen),
-            sum(b.is_input for b in chosen),
-            sum(b.size for b in chosen),
-        )
-
-    return min(candidates, key=cost, default=None)
+    best = min(stretches, key=lambda part: [total[part.stop] - total[part.start] for total in totals], default=None)
+    return None if best is None else ordered[best]

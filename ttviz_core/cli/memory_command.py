@@ -109,4 +109,5 @@ def _print_failure(failure: Failure) -> None:
         output.say(f"  - {row['action']}")
     if failure.resident:
         output.write(f"\nIn {failure.memory} after operation {failure.snapshot_id}, largest first:")
-        _print_buffers(sorted(failure.resident, key=lambda row: -row["bytes_per_bank"]), {"Late": "is_late"})
+        largest = sorted(failure.resident, key=lambda row: -row["bytes_per_bank"])
+        _print_buffers([row | {"late": "yes" if row["is_late"] else "no"} for row in largest], {"Late": "late"})

@@ -48,9 +48,11 @@ def pasted(message: str, scope: Scope | None = None) -> Failure:
         raise ReportError(
             "That text holds no TT-NN memory error. Paste the line that starts with 'Out of Memory' or 'Statically allocated'."
         )
-    for error in scope.query(_FAILED).rows() if scope else ():
-        if scope and out_of_memory.parse(error["message"] or "") in (None, request):
-            return _account(scope, error | {"message": message, "full_message": message})
+    errors = scope.query(_FAILED).rows() if scope else []
+    matches = [error for error in errors if out_of_memory.parse(error["message"] or "") == request]
+    matches += filter(_lacks_message, errors)
+    if scope and matches:
+        return _account(scope, matches[0] | {"message": message, "full_message": message})
     return Failure(
         cause=request.cause,
         headline="From the message alone:",
@@ -59,6 +61,10 @@ def pasted(message: str, scope: Scope | None = None) -> Failure:
         request=request,
         memory=request.memory,
     )
+
+
+def _lacks_message(error: Row) -> bool:
+    return error["error_type"] == "incomplete_operation" or not error["message"]
 
 
 def _account(scope: Scope, error: Row) -> Failure:
@@ -79,13 +85,13 @@ def _account(scope: Scope, error: Row) -> Failure:
         row | {"is_input": row["address"] in inputs, "is_late": row["is_late"] and row["address"] not in inputs}
         for row in buffers.resident(scope, memory, snapshot_id).rows()
     ]
-    call = ", ".join(filter(None, (error["name"], error["source"])))
+    call = ", ".join(filter(None, (error["name"], error["source"]))) or "an unnamed operation"
     failure = Failure(
         cause="other",
         headline=f"Operation {operation_id} ({call}) failed."
         if operation_id is not None
         else f"A call to {call} failed.",
-        explanation=f"{error['error_type']}: {error['message']}",
+        explanation=": ".join(filter(None, (error["error_type"], error["message"]))),
         remedy="This is not one of TT-NN's memory errors. Check the call's arguments against the message.",
         operation_id=operation_id,
         message=error["full_message"],
@@ -104,7 +110,7 @@ def _account(scope: Scope, error: Row) -> Failure:
             explanation=f"It never returned and left no error: the process hung, was killed, or is still running. {_state(scope, failure)}",
             remedy="If it hung, run again with TT_METAL_WATCHER=1 to see where the kernels are stuck.",
         )
-    if error["error_type"] == "incomplete_operation":
+    if _lacks_message(error):
         return replace(
             failure,
             cause="message_lost",
@@ -148,7 +154,7 @@ def _with_proposal(scope: Scope, failure: Failure, request: Request) -> Failure:
     if (
         window is None
         or request.kind == "circular_buffers"
-        or request.memory == "L1_SMALL"
+        or request.memory not in ("L1", "DRAM")
         or failure.snapshot_id is None
     ):
         return failure
@@ -209,7 +215,8 @@ def _action(row: Row, memory: str) -> str:
     )
     if row["is_late"]:
         place = f" ({row['last_read_source']})" if row["last_read_source"] else ""
-        return f"Free {name} after operation {row['last_read_operation_id']}{place}, its last read."
+        # A run that the failure ended cannot show the reads that would have followed.
+        return f"Free {name} after operation {row['last_read_operation_id']}{place}, its last read, unless later code needs it."
     if memory != "L1":
         return f"Free {name}, made {origin}, or keep it on the host until it is needed."
     unless = "" if row["is_input"] else ", or free it if it is no longer needed"
