@@ -23,7 +23,7 @@ _EDGES = f"""
     ASOF JOIN (FROM operation_tensors WHERE role = 'output' AND {IN_SCOPE}) producer
         ON producer.tensor_id = consumer.tensor_id AND consumer.operation_id > producer.operation_id
     LEFT JOIN tensors t ON t.rank = $rank AND t.tensor_id = consumer.tensor_id
-    GROUP BY ALL"""
+    GROUP BY ALL ORDER BY source, target"""
 
 
 @dataclass(frozen=True)
@@ -68,10 +68,11 @@ def build(scope: Scope, *, centre: int | None, hops: int, deallocations: bool, l
 
 def _folded(members: list[Row], repeats: int) -> Row:
     times = [member["device_time_us"] for member in members if member["device_time_us"] is not None]
+    peaks = [member["peak_bytes"] for member in members if member["peak_bytes"] is not None]
     return members[0] | {
         "name": f"the block above, {repeats} more time{'s' * (repeats > 1)}",
         "source": f"operations {members[0]['operation_id']} to {members[-1]['operation_id']}",
         "folded": len(members),
         "device_time_us": sum(times) if times else None,
-        "peak_bytes": max(member["peak_bytes"] or 0 for member in members),
+        "peak_bytes": max(peaks, default=None),
     }

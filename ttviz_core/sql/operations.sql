@@ -33,7 +33,10 @@ LEFT JOIN (SELECT DISTINCT rank, operation_id, name FROM _operations) o
 
 CREATE TABLE _calls AS
 WITH failures AS (SELECT rank, operation_id, any_value(message) AS error, true AS raised FROM errors GROUP BY ALL),
-listed AS (SELECT DISTINCT ON (rank, operation_id) * FROM _operations WHERE operation_id IS NOT NULL)
+listed AS (
+    SELECT DISTINCT ON (rank, operation_id) * REPLACE (coalesce(name, '(unnamed)') AS name)
+    FROM _operations WHERE operation_id IS NOT NULL
+)
 SELECT
     o.*, f.error,
     CASE
