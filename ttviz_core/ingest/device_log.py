@@ -7,6 +7,7 @@ from ttviz_core import hardware
 from ttviz_core.ingest import csv_file
 from ttviz_core.ingest.csv_file import Header
 from ttviz_core.ingest.job import Job, Row
+from ttviz_core.sql import catalog
 
 _INTEGERS = {
     "device_id": "PCIe slot",
@@ -60,7 +61,8 @@ def _select(host: int, path: Path, header: Header) -> str:
     def text(*names: str) -> str:
         return f"""nullif(trim({header.cell(*names)}, ' "'), '')"""
 
-    integers = ", ".join(f"try_cast({text(column)} AS BIGINT) AS {name}" for name, column in _INTEGERS.items())
+    types = catalog.relations()["_device_markers"].columns
+    integers = ", ".join(f"try_cast({text(column)} AS {types[name]}) AS {name}" for name, column in _INTEGERS.items())
     processor = text("RISC processor type")
     if "ZONE NAME" in header.names:
         zone = text("zone name")

@@ -48,26 +48,32 @@ WINDOW nest AS (
 )
 QUALIFY is_start OR NOT coalesce(lag(is_start) OVER nest, false);
 
--- Logs without ids, or with repeated ones, show a new launch as a core's firmware starting again. Cores of one
--- launch overlap in time, so a launch is a run of overlapping firmware zones with the same ids.
+-- Logs without ids, or with repeated ones, show a new launch as a core's firmware starting again. Without ids,
+-- a moment when no firmware runs also ends a launch, since the next may use other cores.
 CREATE TABLE _device_launches AS
 WITH firmware AS (
     SELECT host, device_id, call_count, trace_id, replay_id, core_x, core_y, processor, start_cycle,
-        row_number() OVER (
-            PARTITION BY host, device_id, call_count, trace_id, replay_id, core_x, core_y, processor ORDER BY start_cycle
-        ) AS nth,
-        start_cycle > max(coalesce(end_cycle, start_cycle)) OVER (
+        coalesce(call_count, 0) = 0 AND start_cycle > max(coalesce(end_cycle, start_cycle)) OVER (
             ids ORDER BY start_cycle ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
         ) AS follows_pause
     FROM _zone_edges WHERE ends_with(zone, '-FW') AND start_cycle IS NOT NULL
     WINDOW ids AS (PARTITION BY host, device_id, call_count, trace_id, replay_id)
 ),
+bursts AS (
+    SELECT *, count(*) FILTER (follows_pause) OVER (
+        PARTITION BY host, device_id, call_count, trace_id, replay_id ORDER BY start_cycle
+    ) AS burst
+    FROM firmware
+),
+rounds AS (
+    SELECT *, row_number() OVER (
+        PARTITION BY host, device_id, call_count, trace_id, replay_id, burst, core_x, core_y, processor ORDER BY start_cycle
+    ) AS nth
+    FROM bursts
+),
 starts AS (
     SELECT host, device_id, call_count, trace_id, replay_id, min(start_cycle) AS from_cycle
-    FROM firmware WHERE nth > 1 GROUP BY host, device_id, call_count, trace_id, replay_id, nth
-    HAVING call_count IS NOT NULL AND call_count != 0
-    UNION SELECT host, device_id, call_count, trace_id, replay_id, start_cycle
-    FROM firmware WHERE follows_pause AND coalesce(call_count, 0) = 0
+    FROM rounds WHERE burst > 0 OR nth > 1 GROUP BY host, device_id, call_count, trace_id, replay_id, burst, nth
     UNION SELECT host, device_id, call_count, trace_id, replay_id, min(coalesce(start_cycle, end_cycle))
     FROM _zone_edges GROUP BY ALL
 )
