@@ -21,7 +21,8 @@ _CLASH = re.compile(
     rf"L1 buffer allocated at {_N} and static \w+ buffer region ends at {_N}"
 )
 _TOO_LARGE = re.compile(
-    rf"Statically allocated \w+ buffers on core range (.{{1,400}}?) grow to {_N} B which is beyond max L1 size of {_N} B"
+    rf"Statically allocated \w+ buffers on core range (.{{1,400}}?) grow to {_N} B "
+    rf"which is beyond max L1 size of {_N} B"
 )
 
 
@@ -59,12 +60,16 @@ class Request:
         if self.kind == "clash":
             overlap = units.size((self.region_end or 0) - (self.buffer_address or 0))
             return (
-                f"The program's circular buffers clash with a tensor. They fill L1 from the bottom up to address {self.region_end:,}, "
+                "The program's circular buffers clash with a tensor. "
+                f"They fill L1 from the bottom up to address {self.region_end:,}, "
                 f"but tensors reach down to {self.buffer_address:,}: an overlap of {overlap} per core."
             )
         if self.kind == "circular_buffers":
             excess = units.size((self.region_end or 0) - (self.bank_bytes or 0))
-            return f"The program's circular buffers alone need {excess} more than a core's {units.size(self.bank_bytes)} of L1."
+            return (
+                f"The program's circular buffers alone need {excess} "
+                f"more than a core's {units.size(self.bank_bytes)} of L1."
+            )
         wanted = f"The operation asked for {_exact(self.needed_bytes)} of {self.memory} per {self.bank}"
         if self.cause == "fragmentation":
             return (
@@ -82,7 +87,10 @@ class Request:
         if self.kind == "clash":
             return "Move the lowest L1 tensors to DRAM or free them, or shrink the program config's block sizes."
         if self.kind == "circular_buffers":
-            return "No tensor is in the way, so freeing one cannot help. Shrink the program config's block sizes, or use more cores."
+            return (
+                "No tensor is in the way, so freeing one cannot help. "
+                "Shrink the program config's block sizes, or use more cores."
+            )
         if self.memory == "L1_SMALL":
             return "Open the device with a larger l1_small_size."
         if self.memory == "TRACE":
@@ -96,7 +104,10 @@ class Request:
             )
             return f"No amount of freeing would make it fit. {place}, {smaller}."
         if self.cause == "fragmentation":
-            return "Free or move a tensor that splits the free room, or close the holes with ttnn.reallocate before this call."
+            return (
+                "Free or move a tensor that splits the free room, "
+                "or close the holes with ttnn.reallocate before this call."
+            )
         short = (
             f" at least {units.size((self.needed_bytes or 0) - self.free_bytes)} per {self.bank}"
             if self.free_bytes is not None

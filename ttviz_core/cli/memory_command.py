@@ -75,7 +75,8 @@ def _print(host: Row) -> None:
             output.say(buffers.describe_peak(memory, found, host["capacity_bytes"][memory]))
     late = host["late_allocations"]
     output.write(
-        f"\n{units.count(len(late), 'late L1 allocation')}{', held while other work runs after their last read:' if late else '.'}"
+        f"\n{units.count(len(late), 'late L1 allocation')}"
+        f"{', held while other work runs after their last read:' if late else '.'}"
     )
     if late:
         extra = {

@@ -67,11 +67,17 @@ def _select(host: int, path: Path, header: Header) -> str:
     if "ZONE NAME" in header.names:
         zone = text("zone name")
         stated = text("type", "zone phase")
-        kind = f"CASE lower({stated}) WHEN 'begin' THEN 'ZONE_START' WHEN 'end' THEN 'ZONE_END' WHEN 'sum' THEN 'ZONE_TOTAL' ELSE {stated} END"
+        kind = (
+            f"CASE lower({stated}) WHEN 'begin' THEN 'ZONE_START' WHEN 'end' THEN 'ZONE_END' "
+            f"WHEN 'sum' THEN 'ZONE_TOTAL' ELSE {stated} END"
+        )
     else:
         # In 2023 the timer ids 1 to 4 stood for firmware start, kernel start, kernel end and firmware end.
         timer = f"try_cast({text('timer_id')} AS INTEGER)"
-        zone = f"split_part({processor}, '_', 1) || CASE WHEN {timer} IN (1, 4) THEN '-FW' WHEN {timer} IN (2, 3) THEN '-KERNEL' END"
+        zone = (
+            f"split_part({processor}, '_', 1) || "
+            f"CASE WHEN {timer} IN (1, 4) THEN '-FW' WHEN {timer} IN (2, 3) THEN '-KERNEL' END"
+        )
         kind = (
             f"CASE WHEN {timer} IN (1, 2) THEN 'ZONE_START' WHEN {timer} IN (3, 4) THEN 'ZONE_END' ELSE 'TS_EVENT' END"
         )

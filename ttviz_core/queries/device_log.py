@@ -11,7 +11,8 @@ MAX_LISTED_LAUNCHES = 2000
 def facts(database: Database) -> Row:
     return database.query(
         """SELECT any_value(mhz) AS mhz, count(launch_id) AS launches, coalesce(sum(unpaired_markers), 0) AS unpaired,
-            count(*) FILTER (unpaired_markers > 0) AS damaged_launches, (SELECT count(*) FROM _device_markers) AS markers
+            count(*) FILTER (unpaired_markers > 0) AS damaged_launches,
+                (SELECT count(*) FROM _device_markers) AS markers
         FROM _device_log_facts LEFT JOIN device_programs ON true"""
     ).one()
 

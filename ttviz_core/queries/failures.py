@@ -11,7 +11,8 @@ from ttviz_core.queries import buffers
 from ttviz_core.queries.scope import Scope
 
 _FAILED = """
-    SELECT operation_id, operation_name AS name, error_type, message, full_message, _file_line(source_file, source_line) AS source
+    SELECT operation_id, operation_name AS name, error_type, message, full_message,
+        _file_line(source_file, source_line) AS source
     FROM errors LEFT JOIN operations USING (rank, operation_id) WHERE rank = $rank
     UNION ALL
     SELECT operation_id, name, 'unfinished', NULL, NULL, _file_line(source_file, source_line)
@@ -46,7 +47,8 @@ def pasted(message: str, scope: Scope | None = None) -> Failure:
     request = out_of_memory.parse(message)
     if request is None:
         raise ReportError(
-            "That text holds no TT-NN memory error. Paste the line that starts with 'Out of Memory' or 'Statically allocated'."
+            "That text holds no TT-NN memory error. "
+            "Paste the line that starts with 'Out of Memory' or 'Statically allocated'."
         )
     errors = scope.query(_FAILED).rows() if scope else []
     matches = [error for error in errors if out_of_memory.parse(error["message"] or "") == request]
@@ -107,14 +109,19 @@ def _account(scope: Scope, error: Row) -> Failure:
             failure,
             cause="unfinished",
             headline=f"The run stopped inside operation {operation_id} ({call}).",
-            explanation=f"It never returned and left no error: the process hung, was killed, or is still running. {_state(scope, failure)}",
+            explanation=(
+                "It never returned and left no error: "
+                f"the process hung, was killed, or is still running. {_state(scope, failure)}"
+            ),
             remedy="If it hung, run again with TT_METAL_WATCHER=1 to see where the kernels are stuck.",
         )
     if _lacks_message(error):
         return replace(
             failure,
             cause="message_lost",
-            explanation=f"The report did not keep the error's message, so the cause is unknown. {_state(scope, failure)}",
+            explanation=(
+                f"The report did not keep the error's message, so the cause is unknown. {_state(scope, failure)}"
+            ),
             remedy="Paste the error from the run's log on the Buffers page, or give it to `ttviz memory --error`.",
         )
     return failure
@@ -126,7 +133,8 @@ def _state(scope: Scope, failure: Failure) -> str:
         return ""
     used = sum(row["bytes_per_bank"] for row in failure.resident)
     return (
-        f"After operation {failure.snapshot_id}, L1 was {units.percent(100 * used / (used + room['free_bytes']))} full, "
+        f"After operation {failure.snapshot_id}, "
+        f"L1 was {units.percent(100 * used / (used + room['free_bytes']))} full, "
         f"with {units.size(room['bottom_gap_bytes'])} per core left at the bottom for circular buffers."
     )
 
@@ -168,7 +176,10 @@ def _with_proposal(scope: Scope, failure: Failure, request: Request) -> Failure:
     if not chosen:
         return replace(
             failure,
-            remedy=f"The report's last snapshot shows enough room, so the operation's own buffers took it. {_without_freeing(request)}",
+            remedy=(
+                "The report's last snapshot shows enough room, "
+                f"so the operation's own buffers took it. {_without_freeing(request)}"
+            ),
         )
     rest = [buffer for buffer in held if buffer not in chosen]
     gap = out_of_memory.largest_gap(rest, *window)
@@ -201,7 +212,10 @@ def _choose(request: Request, held: list[Held], low: int, high: int, unseen: int
 def _without_freeing(request: Request) -> str:
     if request.kind == "clash":
         return "Shrink the program config's block sizes, or write the output to DRAM."
-    return f"{'Write the output to DRAM, use' if request.memory == 'L1' else 'Use'} a smaller data type, or split the work."
+    return (
+        f"{'Write the output to DRAM, use' if request.memory == 'L1' else 'Use'} "
+        "a smaller data type, or split the work."
+    )
 
 
 def _action(row: Row, memory: str) -> str:
@@ -216,7 +230,10 @@ def _action(row: Row, memory: str) -> str:
     if row["is_late"]:
         place = f" ({row['last_read_source']})" if row["last_read_source"] else ""
         # A run that the failure ended cannot show the reads that would have followed.
-        return f"Free {name} after operation {row['last_read_operation_id']}{place}, its last read, unless later code needs it."
+        return (
+            f"Free {name} after operation {row['last_read_operation_id']}{place}, "
+            "its last read, unless later code needs it."
+        )
     if memory != "L1":
         return f"Free {name}, made {origin}, or keep it on the host until it is needed."
     unless = "" if row["is_input"] else ", or free it if it is no longer needed"

@@ -18,7 +18,8 @@ _NODES = f"""
     ORDER BY operation_id"""
 _EDGES = f"""
     SELECT producer.operation_id AS source, consumer.operation_id AS target,
-        string_agg(DISTINCT concat_ws(' ', 'tensor ' || consumer.tensor_id || ':', _dimensions_text(shape), dtype, memory), '; ') AS tensors
+        string_agg(DISTINCT concat_ws(' ', 'tensor ' || consumer.tensor_id || ':',
+            _dimensions_text(shape), dtype, memory), '; ') AS tensors
     FROM (FROM operation_tensors WHERE role = 'input' AND {IN_SCOPE}) consumer
     ASOF JOIN (FROM operation_tensors WHERE role = 'output' AND {IN_SCOPE}) producer
         ON producer.tensor_id = consumer.tensor_id AND consumer.operation_id > producer.operation_id
@@ -38,7 +39,8 @@ class Flow:
 def search(scope: Scope, text: str) -> list[Row]:
     return scope.query(
         f"""SELECT operation_id, name FROM operations WHERE {IN_SCOPE}
-        AND (operation_id::VARCHAR = $text OR contains(lower(concat_ws(' ', name, _file_line(source_file, source_line))), lower($text)))
+        AND (operation_id::VARCHAR = $text
+            OR contains(lower(concat_ws(' ', name, _file_line(source_file, source_line))), lower($text)))
         ORDER BY operation_id::VARCHAR = $text DESC, operation_id LIMIT 500""",
         text=text.strip(),
     ).rows()
