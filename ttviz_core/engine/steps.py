@@ -5,7 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ttviz_core.analysis import device_merge, iterations, link, sections, trace_setup
-from ttviz_core.ingest import captured_graph, device_log, memory_buffers, memory_db, ops_csv, timeline, timeline_files
+from ttviz_core.ingest import (
+    captured_graph,
+    cluster,
+    device_log,
+    memory_buffers,
+    memory_db,
+    ops_csv,
+    timeline,
+    timeline_files,
+)
 from ttviz_core.ingest.job import Job
 
 
@@ -37,6 +46,7 @@ _STEPS = (
     Step(("_device_markers", "_device_log_facts"), device_log.convert_markers, ("device_log",)),
     Step(("_npe_files",), timeline_files.convert_names, ("timeline",)),
     Step(timeline.TABLES, timeline.convert, ("timeline",)),
+    Step(cluster.TABLES, cluster.convert, ("cluster",)),
     Step(("_perf_setup",), trace_setup.choose, ("ops",), ("_perf_rows", "_options")),
     Step(("_perf_groups",), device_merge.group_rows, ("ops",), device_merge.NEEDS),
     Step(("_perf_sections", "_perf_stretches", "_perf_default_window"), sections.find, ("ops",), sections.NEEDS),

@@ -29,6 +29,28 @@ def rank_of(role: str, path: Path) -> int:
     return int(match[1]) - 1 if match and match[1] else 0
 
 
+def numbering(name: str) -> tuple[int, int] | None:
+    """The rank and the number of hosts that a file name states."""
+    match = re.search(r"_(\d{1,6})_of_(\d{1,6})\.\w+$", name)
+    return (int(match[1]) - 1, int(match[2])) if match and 1 <= int(match[1]) <= int(match[2]) else None
+
+
+def latest_run(paths: Iterable[Path]) -> tuple[dict[int, Path], int]:
+    """Folders get reused. Returns the files of the newest complete run by rank, and how many hosts it had."""
+    runs: dict[tuple[bool, int], dict[int, Path]] = {}
+    for path in paths:
+        numbers = numbering(path.name)
+        rank, hosts = numbers or (0, 1)
+        runs.setdefault((numbers is not None, hosts), {}).setdefault(rank, path)
+
+    def merit(key: tuple[bool, int]) -> tuple[bool, float, bool]:
+        is_numbered, hosts = key
+        return len(runs[key]) == hosts, max(path.stat().st_mtime for path in runs[key].values()), is_numbered
+
+    best = max(runs, key=merit)
+    return dict(sorted(runs[best].items())), best[1]
+
+
 def read_json(path: Path) -> Any:
     """None when the file is unreadable: a side file never stops a report from opening."""
     try:
@@ -37,13 +59,27 @@ def read_json(path: Path) -> Any:
         return None
 
 
-def read_yaml(path: Path) -> Any:
+def parse_yaml(text: str) -> Any:
+    """Scalars stay text. Raises ValueError, with the line where it is known."""
     import yaml
 
+    # The other loaders read a PCI address as a base-60 number.
+    class Loader(yaml.BaseLoader):
+        def construct_scalar(self, node: Any) -> str:
+            # An escape can spell half a surrogate pair, which cannot be stored.
+            return str(super().construct_scalar(node)).encode(errors="replace").decode()
+
     try:
-        # The base loader keeps scalars as text; the others read a PCI address as a base-60 number.
-        return yaml.load(csv_file.decode(path.read_bytes()), Loader=yaml.BaseLoader)
-    except (OSError, RecursionError, yaml.YAMLError):
+        return yaml.load(text, Loader=Loader)
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise ValueError("it is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from error
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return parse_yaml(csv_file.decode(path.read_bytes()))
+    except (OSError, ValueError):
         return None
 
 

@@ -17,6 +17,7 @@ _PERF = """
     SELECT CASE WHEN arch_source != 'assumed' THEN arch END AS arch, devices AS chips, NULL AS recorded,
         (SELECT bool_or(is_modelled) FROM _perf_files) AS is_modelled
     FROM _perf_setup"""
+_CLUSTER = "SELECT mode(arch) AS arch, count(*) AS chips, NULL AS recorded, false AS is_modelled FROM cluster_chips"
 _DEVICE_LOG = "SELECT arch, devices AS chips, NULL AS recorded, false AS is_modelled FROM _device_log_facts"
 _TIMELINE = """
     SELECT any_value(arch) AS arch, (SELECT count(DISTINCT chip) FROM _npe_chips) AS chips, NULL AS recorded,
@@ -27,6 +28,7 @@ _TIMELINE = """
 _BY_ROLE = {
     "db": (_MEMORY, ("operations", "tensors", "allocations")),
     "timeline": (_TIMELINE, ("npe_timesteps", "npe_transfers", "npe_route_links")),
+    "cluster": (_CLUSTER, ()),
     "ops": (_PERF, ()),
     "device_log": (_DEVICE_LOG, ()),
 }
