@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import os
 import random
 import sqlite3
 import stat
@@ -211,6 +212,14 @@ def test_side_files_name_the_report_and_its_chips(tmp_path):
     (folder / "cluster_descriptor.yaml").write_text("arch: {0: blackhole, 1: blackhole}")
     (added,) = library.add_path(folder).reports
     assert (added.name, added.chip) == ("bert", "2 × Blackhole")
+
+
+def test_chips_are_counted_from_the_latest_run_of_a_reused_folder(tmp_path):
+    folder = report(tmp_path / "run")
+    for age, name in enumerate(("_1_of_2", "_2_of_2", "")):
+        (path := folder / f"cluster_descriptor{name}.yaml").write_text("arch: {0: blackhole, 1: blackhole}")
+        os.utime(path, (1000 - age, 1000 - age))
+    assert library.add_path(folder).reports[0].chip == "4 × Blackhole"
 
 
 def test_a_database_still_being_written_opens_what_is_there(tmp_path):

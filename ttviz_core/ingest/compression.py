@@ -32,11 +32,11 @@ def decompressed(file: IO[bytes]) -> IO[bytes]:
     return file
 
 
-def damage_errors() -> tuple[type[Exception], ...]:
+def damage_errors(*others: type[Exception]) -> tuple[type[Exception], ...]:
     """What reading a damaged stream raises. Call it in the `except` clause, so clean files import nothing."""
     import lzma
     import zlib
 
     import zstandard
 
-    return (EOFError, OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError)
+    return (EOFError, OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError, *others)

@@ -108,7 +108,8 @@ def _parse_tensor(row: Row) -> Row:
 def convert_side_files(job: Job) -> None:
     job.write_rows("_config", _config_entries(job))
     job.write_rows("_operation_history", _history(job))
-    descriptors = (side_files.read_yaml(path) for path in job.source.paths("cluster"))
+    by_rank = side_files.latest_run(paths)[0] if (paths := job.source.paths("cluster")) else {}
+    descriptors = map(side_files.read_yaml, by_rank.values())
     chips = [entry["arch"] for entry in descriptors if isinstance(entry, dict) and isinstance(entry.get("arch"), dict)]
     names = [name for host in chips for name in host.values() if isinstance(name, str)]
     sizes = job.rows("SELECT max(worker_l1_size) AS size FROM _devices")

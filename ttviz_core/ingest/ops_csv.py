@@ -129,7 +129,8 @@ def _tidy(file: _File, target: Path) -> _File:
 
 
 def _from(file: _File) -> str:
-    return f"FROM {file.header.scan(file.path)} WHERE coalesce({file.header.cell('OP CODE')}, {file.header.cell('OP TYPE')}) != ''"
+    header = file.header
+    return f"FROM {header.scan(file.path)} WHERE coalesce({header.cell('OP CODE')}, {header.cell('OP TYPE')}) != ''"
 
 
 def _select_rows(host: int, file: _File) -> str:

@@ -22,8 +22,8 @@ _STREAMED = ("noc_transfers", "timestep_data")
 _MAX_GRID = 64
 _V0_TRANSFERS = "v0_transfers"
 _TRANSFER_COLUMNS = """
-    id: 'BIGINT', src: 'INTEGER[]', dst: 'INTEGER[][]', total_bytes: 'BIGINT', start_cycle: 'DOUBLE', end_cycle: 'DOUBLE',
-    noc_event_type: 'VARCHAR', zones: 'VARCHAR'"""
+    id: 'BIGINT', src: 'INTEGER[]', dst: 'INTEGER[][]', total_bytes: 'BIGINT', start_cycle: 'DOUBLE',
+    end_cycle: 'DOUBLE', noc_event_type: 'VARCHAR', zones: 'VARCHAR'"""
 _STEP_COLUMNS = """
     start_cycle: 'DOUBLE', end_cycle: 'DOUBLE', active_transfers: 'BIGINT[]', avg_link_demand: 'DOUBLE',
     avg_link_util: 'DOUBLE', mcast_write_link_util: 'DOUBLE',
@@ -71,13 +71,16 @@ def convert(job: Job) -> None:
     def scan(key: str, columns: str) -> str:
         return (
             f"read_json({literal(lines[key])}, format = 'newline_delimited', hive_partitioning = false, "
-            f"maximum_object_size = {json_stream.MAX_OBJECT_BYTES}, columns = {{timeline_id: 'INTEGER', place: 'BIGINT', {columns}}})"
+            f"maximum_object_size = {json_stream.MAX_OBJECT_BYTES}, "
+            f"columns = {{timeline_id: 'INTEGER', place: 'BIGINT', {columns}}})"
         )
 
     task = f"Storing {job.source.name}"
     try:
         job.write("_npe_transfers", _transfers(scan), task=task)
-        steps = f"""SELECT *, place AS timestep, greatest(noc.NOC0.max_link_demand, noc.NOC1.max_link_demand) AS stated_peak_pct
+        steps = f"""
+            SELECT *, place AS timestep,
+                greatest(noc.NOC0.max_link_demand, noc.NOC1.max_link_demand) AS stated_peak_pct
             FROM {scan("timestep_data", _STEP_COLUMNS)} WHERE end_cycle > start_cycle"""
         job.write("_npe_steps", steps, task=task)
         demand_columns = "start_cycle: 'DOUBLE', end_cycle: 'DOUBLE', link_demand: 'VARCHAR[][]'"
@@ -117,7 +120,7 @@ def _split(number: int, path: Path, outputs: Mapping[str, IO[bytes]], add_zone: 
                     small[key] = orjson.loads(text)
     except json_stream.Malformed as error:
         raise ReportError(f"{path.name} {error}. Copy it again.") from error
-    except (ValueError, *compression.damage_errors()) as error:
+    except compression.damage_errors(ValueError) as error:
         raise ReportError(f"{path.name} is damaged or cut short ({first_line(error)}). Copy it again.") from error
     if "common_info" not in small:
         raise ReportError(

@@ -161,9 +161,9 @@ def _read(record: Path) -> Report | None:
                 f"{record} was written by a newer ttviz, and was left untouched. "
                 "Upgrade ttviz, or set TTVIZ_HOME to another folder."
             )
-        known = {key.name: data[key.name] for key in fields(Report) if key.name in data}
+        known: dict[str, Any] = {key.name: data[key.name] for key in fields(Report) if key.name in data}
         # The folder's own name is the id, so that no record can point a deletion elsewhere.
-        report = Report(**known | {"id": record.parent.name})
+        report = replace(Report(**known), id=record.parent.name)
         if report.kind not in KIND_LABELS or not all(
             isinstance(text, str) for text in (report.name, report.added, report.main)
         ):
@@ -173,7 +173,8 @@ def _read(record: Path) -> Report | None:
         return None
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise _Damaged(
-            f"The library record {record} is damaged ({first_line(error)}). Add its report again, then delete that folder."
+            f"The library record {record} is damaged ({first_line(error)}). "
+            "Add its report again, then delete that folder."
         ) from error
 
 
