@@ -32,7 +32,7 @@ if memory == "L1":
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.subheader("Use over the run", anchor=False)
-    is_roomy = bool(capacity) and levels["level"].max() < 0.2 * capacity
+    is_roomy = capacity and levels["level"].max() < 0.2 * capacity
     to_capacity = not is_roomy or st.toggle("Scale to capacity", key="full_scale", bind="query-params")
 bank = "core" if memory.startswith("L1") else "bank"
 widgets.chart(

@@ -47,7 +47,9 @@ def tensor(tensor_id, address, memory="L1", shape=(32, 32), **columns):
         "shape": f"Shape({list(shape)})",
         "dtype": "DataType.BFLOAT16",
         "layout": "Layout.TILE",
-        "memory_config": f"MemoryConfig(memory_layout=TensorMemoryLayout::INTERLEAVED,buffer_type=BufferType::{memory})",
+        "memory_config": (
+            f"MemoryConfig(memory_layout=TensorMemoryLayout::INTERLEAVED,buffer_type=BufferType::{memory})"
+        ),
         "device_id": 0,
         "address": address,
         **columns,

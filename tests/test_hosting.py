@@ -187,7 +187,8 @@ def signed_in_server(tmp_path):
         port = apps.free_port()
         (tmp_path / "secrets.toml").write_text(
             f'[auth]\nredirect_uri = "http://127.0.0.1:{port}/oauth2callback"\ncookie_secret = "{"s" * 40}"\n'
-            f'client_id = "ttviz"\nclient_secret = "x"\nserver_metadata_url = "{provider.url}/.well-known/openid-configuration"\n'
+            'client_id = "ttviz"\nclient_secret = "x"\nserver_metadata_url = '
+            f'"{provider.url}/.well-known/openid-configuration"\n'
         )
         environment = {"TTVIZ_ADMINS": "Admin@example.com", "NO_PROXY": "127.0.0.1"}
         with apps.server(f"--secrets.files={tmp_path / 'secrets.toml'}", port=port, env=environment) as url:

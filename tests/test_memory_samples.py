@@ -51,7 +51,8 @@ def test_replayed_peaks_and_late_allocations(case, report):
         name: count(report, "device_operations", f"completed AND cb_source = '{s}'") for name, s in sources.items()
     }
     late = report(
-        """SELECT address, bytes_per_bank AS size, first_operation_id AS first_op, last_read_operation_id AS last_read_op,
+        """SELECT address, bytes_per_bank AS size, first_operation_id AS first_op,
+            last_read_operation_id AS last_read_op,
             last_operation_id AS last_op FROM allocations WHERE rank = $rank AND is_late"""
     )
     expected = dict(case[1]["replay"])

@@ -65,7 +65,8 @@ def test_samples_match_their_counts_and_peaks(case, sample_cache):
         right["link_capacity_bytes_per_cycle"],
     )
     assert one(
-        "count(*), coalesce(sum(total_bytes), 0), count(*) FILTER (receivers > 1), count(*) FILTER (source_chip != target_chip) FROM npe_transfers"
+        "count(*), coalesce(sum(total_bytes), 0), count(*) FILTER (receivers > 1), "
+        "count(*) FILTER (source_chip != target_chip) FROM npe_transfers"
     ) == tuple(
         right[key] for key in ("transfers", "total_bytes", "multi_destination_transfers", "cross_chip_transfers")
     )
@@ -74,7 +75,8 @@ def test_samples_match_their_counts_and_peaks(case, sample_cache):
         == right["by_event_type"]
     )
     assert one(
-        "count(*), max(end_cycle), coalesce(max(len(active_transfers)), 0), count(*) FILTER (is_congested) FROM npe_timesteps"
+        "count(*), max(end_cycle), coalesce(max(len(active_transfers)), 0), "
+        "count(*) FILTER (is_congested) FROM npe_timesteps"
     ) == (
         right["timesteps"] - right["zero_length_timesteps"],
         right["last_end_cycle"],
@@ -93,7 +95,8 @@ def test_samples_match_their_counts_and_peaks(case, sample_cache):
             approx(peak["raw"], abs=0.06) if peak else None
         )
         if peak:
-            place = f"""(chip, "row", col, link) = {tuple(peak["chip_row_col_link"])} AND timestep = {peak["timestep_index"]}"""
+            place = f"""(chip, "row", col, link) = {tuple(peak["chip_row_col_link"])}"""
+            place += f" AND timestep = {peak['timestep_index']}"
             assert one(f"bytes_per_cycle FROM npe_link_demand WHERE {place}")[0] == approx(peak["raw"], abs=0.06)
     traffic = npe.Traffic(database=run.database)
     summary = npe.summary(traffic)
@@ -126,7 +129,10 @@ def test_v0_agrees_with_its_v1_twin(sample_cache):
 
 def test_ethernet_hops_join_ethernet_cells_of_different_chips(sample_cache):
     run = open_run(sample_cache / "npe" / "t3k")
-    query = "SELECT count(DISTINCT transfer_id), bool_and(source_chip != target_chip AND source_row IN (0, 6) AND target_row IN (0, 6)) FROM npe_chip_hops"
+    query = (
+        "SELECT count(DISTINCT transfer_id), bool_and(source_chip != target_chip AND source_row IN (0, "
+        "6) AND target_row IN (0, 6)) FROM npe_chip_hops"
+    )
     assert rows(run, query) == [(70, True)]
 
 

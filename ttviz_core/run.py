@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 
 MISSING = {
     "db": "memory report. Give a db.sqlite, or the folder that holds one.",
-    "ops": "ops CSV. Run the model under `python -m tracy -r`, which writes ops_perf_results*.csv beside the device log.",
+    "ops": (
+        "ops CSV. Run the model under `python -m tracy -r`, which writes ops_perf_results*.csv beside the device log."
+    ),
     "timeline": "NoC timeline. Profile with --collect-noc-traces, and give the npe_viz folder or a file in it.",
     "device_log": "device log. Keep profile_log_device.csv in the same folder as the ops CSV.",
 }

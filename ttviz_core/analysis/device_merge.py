@@ -35,8 +35,10 @@ _COUNTS_NAME_LAUNCHES = f"""
 _MERGE = """
     SELECT
         id, first(position) OVER (launch ORDER BY host, position) AS launch_position,
-        row_number() OVER (launch ORDER BY CASE WHEN NOT _is_collective(op_code) THEN kernel_ns END DESC NULLS LAST, device_id) = 1 AS is_kept,
-        CASE WHEN _is_collective(op_code) THEN avg(kernel_ns) OVER launch ELSE max(kernel_ns) OVER launch END AS merged_ns,
+        row_number() OVER (launch ORDER BY CASE WHEN NOT _is_collective(op_code) THEN kernel_ns END DESC NULLS LAST,
+        device_id) = 1 AS is_kept,
+        CASE WHEN _is_collective(op_code) THEN avg(kernel_ns) OVER launch ELSE max(kernel_ns)
+            OVER launch END AS merged_ns,
         count(*) OVER launch AS devices
     FROM device_rows JOIN members USING (id)
     WINDOW launch AS (PARTITION BY launch)"""
@@ -65,7 +67,8 @@ def _group_by_alignment(job: Job) -> None:
     for device_id in sorted(queues):
         launches = _interleave(launches, queues[device_id])
     job.cursor.execute(
-        "CREATE OR REPLACE TEMP TABLE members AS SELECT unnest($ids::BIGINT[]) AS id, unnest($launches::BIGINT[]) AS launch",
+        "CREATE OR REPLACE TEMP TABLE members AS SELECT unnest($ids::BIGINT[]) AS id, "
+        "unnest($launches::BIGINT[]) AS launch",
         {
             "ids": [row_id for _, ids in launches for row_id in ids],
             "launches": [number for number, (_, ids) in enumerate(launches) for _ in ids],

@@ -32,7 +32,8 @@ def find(job: Job) -> None:
     if len(spans) < 2:
         ((positions, kinds),) = job.cursor.execute(
             """SELECT list(position ORDER BY position), string_agg(chr(kind::INT), '' ORDER BY position)
-            FROM (SELECT position, 65536 + dense_rank() OVER (ORDER BY op_code, shape) % 1000000 AS kind FROM _perf_sequence)"""
+            FROM (SELECT position, 65536 + dense_rank() OVER (ORDER BY op_code, shape) % 1000000 AS kind
+                FROM _perf_sequence)"""
         ).fetchall()
         found_by, spans = "repetition", [(positions[start], positions[end - 1]) for start, end in repeats(kinds or "")]
     job.write_rows(

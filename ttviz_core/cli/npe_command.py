@@ -28,14 +28,16 @@ def run(arguments: argparse.Namespace) -> None:
             )
         ranking = npe.ranked_ops(opened.database).rows() if len(numbers) > 1 else []
         name = arguments.timeline or (ranking[0]["timeline"] if ranking else next(iter(numbers)))
-        found = _gather(opened.database, numbers[name]) | {"ops": ranking}
+        found = _gather(opened.database, numbers[name])
+        found["ops"] = ranking
     output.note(*npe.caveats(found))
     if arguments.json:
         output.print_json(found)
         return
     output.say(f"{name}: {found['verdict']}")
     output.say(
-        f"DRAM use {units.percent(found['dram_util_pct'])}, mean link use {units.percent(found['link_util_pct'])}. {npe.ESTIMATES}"
+        f"DRAM use {units.percent(found['dram_util_pct'])}, mean link use "
+        f"{units.percent(found['link_util_pct'])}. {npe.ESTIMATES}"
     )
     culprits = f"Whose bytes cross {npe.Spot.of(found['links'][0])}" if found["links"] else ""
     tables = {

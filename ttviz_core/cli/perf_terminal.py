@@ -133,7 +133,8 @@ def print_report(span: Span, style: Style, *, signposts: bool, advice: bool) -> 
     split = performance.time_split(span)
     titles = _titles(ops, style)
     total = _total_row(ops, split, performance.setup(span.database)["dram_gb_s"])
-    rows = [*(_styled(op, titles, style) for op in ops), [(total.get(title, ""), None) for title in titles]]
+    rows = [_styled(op, titles, style) for op in ops]
+    rows.append([(total.get(title, ""), None) for title in titles])
     left = [index for index, title in enumerate(titles) if title in _LEFT_ALIGNED]
     header, rule, *lines, total_line = output.table_lines(titles, rows, left=left, colour=style.colour)
     output.write("\n".join([header, rule, *lines, rule, total_line, ""]))

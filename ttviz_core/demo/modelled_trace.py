@@ -25,7 +25,8 @@ _L1_BYTES_PER_NS_AND_CORE = 8
 def csv_for(report: Source) -> bytes:
     with Run([report]) as run:
         launches = run.database.query(
-            "SELECT name, inputs, outputs FROM _graph_scopes WHERE is_device_op AND completed ORDER BY operation_id, end_step"
+            "SELECT name, inputs, outputs FROM _graph_scopes WHERE is_device_op AND completed ORDER BY "
+            "operation_id, end_step"
         ).rows()
     rows = []
     previous_ns = 0

@@ -1,6 +1,7 @@
 """The in-memory DuckDB database of one run. Safe to share between threads."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,8 @@ T = TypeVar("T")
 
 _MEMORY_LIMIT = "1200MB"
 _PARQUET_MARK = b"PAR1"
+_TOUCH_SECONDS = 30
+_SMALL_TABLE_BYTES = 4 << 20
 
 
 def connect(**config: str) -> duckdb.DuckDBPyConnection:
@@ -45,6 +48,8 @@ class Database:
         self._connection = connect()
         self._defined: set[str] = set()
         self._lock = threading.Lock()
+        self._next_touch = 0.0
+        self._has_evicted = False
 
     def query(self, sql: str, **parameters: object) -> "Query":
         """One of our own queries. Values are bound as `$name`; those it does not name are ignored."""
@@ -75,10 +80,24 @@ class Database:
     def convert(self, names: Iterable[str]) -> list[str]:
         """Makes sure that the files behind these relations exist. Returns the relations to define, in order."""
         ordered = self.tables.in_order(names)
+        added_bytes = 0
         for name in ordered:
             if (path := self.tables.path(name)) and not _is_whole(path):
                 self._build(name, path)
+                added_bytes += path.stat().st_size
+        self._keep_cache_small(added_bytes)
         return ordered
+
+    def _keep_cache_small(self, added_bytes: int) -> None:
+        """Marks this run's folders as in use, and lets those of others go if the cache is over its limit."""
+        if added_bytes or time.monotonic() > self._next_touch:
+            self._next_touch = time.monotonic() + _TOUCH_SECONDS
+            for folder in self.tables.folders():
+                cache.touch(folder)
+        # Measuring the cache reads every folder in it, which is too slow to do for each small table.
+        if added_bytes > (_SMALL_TABLE_BYTES if self._has_evicted else 0):
+            self._has_evicted = True
+            cache.evict(keep=self.tables.folders())
 
     def _cursor(self) -> duckdb.DuckDBPyConnection:
         with self._lock:

@@ -8,7 +8,7 @@ from ttviz_core.errors import ReportError
 
 @dataclass(frozen=True, kw_only=True)
 class TraceOptions:
-    """`arch` overrides the chip, `active_experts` scores sparse matmuls, and `file_order` stops sorting by host time."""
+    """`arch` overrides the chip, `active_experts` scores sparse matmuls, and `file_order` keeps rows unsorted."""
 
     arch: str | None = None
     active_experts: int | None = None
@@ -23,4 +23,7 @@ class TraceOptions:
     def as_query(self) -> str:
         arch = f"'{self.arch}'" if self.arch else "NULL"
         experts = int(self.active_experts) if self.active_experts else "NULL"
-        return f"SELECT {arch}::VARCHAR AS arch, {experts}::BIGINT AS active_experts, {bool(self.file_order)} AS file_order"
+        return (
+            f"SELECT {arch}::VARCHAR AS arch, {experts}::BIGINT AS active_experts, "
+            f"{bool(self.file_order)} AS file_order"
+        )

@@ -33,7 +33,8 @@ _DESCRIBED = """(
 )"""
 # Chips are never added together: where a report lists several, the fullest stands for all.
 _FULLEST_DEVICE = """device_id = (
-    SELECT first(device_id ORDER BY bytes_per_bank DESC, device_id) FROM memory_usage WHERE rank = $rank AND memory = $memory
+    SELECT first(device_id ORDER BY bytes_per_bank DESC, device_id) FROM memory_usage
+    WHERE rank = $rank AND memory = $memory
 )"""
 
 
@@ -66,15 +67,17 @@ def l1_peak(scope: Scope) -> Row | None:
         f"""SELECT *, count(*) OVER (PARTITION BY level) AS operations_at_peak,
             count(*) FILTER (is_lower_bound) OVER () AS incomplete_operations
         FROM (
-            SELECT u.*, coalesce(peak_bytes, circular_buffer_bytes) AS level, name, _file_line(source_file, source_line) AS source
+            SELECT u.*, coalesce(peak_bytes, circular_buffer_bytes) AS level, name,
+                _file_line(source_file, source_line) AS source
             FROM l1_usage u JOIN operations USING (rank, operation_id) WHERE {IN_SCOPE}
-        ) ORDER BY level DESC, operation_id LIMIT 1"""
+        ) ORDER BY peak_bytes IS NULL, level DESC, operation_id LIMIT 1"""
     ).first()
 
 
 def snapshot_peak(scope: Scope, memory: str) -> Row | None:
     return scope.query(
-        f"""SELECT bytes_per_bank, min(operation_id) AS operation_id, count(DISTINCT operation_id) AS operations_at_peak,
+        f"""SELECT bytes_per_bank, min(operation_id) AS operation_id,
+            count(DISTINCT operation_id) AS operations_at_peak,
             arg_min(name, operation_id) AS name, arg_min(_file_line(source_file, source_line), operation_id) AS source
         FROM memory_usage JOIN operations USING (rank, operation_id) WHERE {IN_SCOPE} AND memory = $memory
         GROUP BY bytes_per_bank ORDER BY bytes_per_bank DESC LIMIT 1""",
@@ -84,15 +87,21 @@ def snapshot_peak(scope: Scope, memory: str) -> Row | None:
 
 def describe_peak(memory: str, peak: Row, capacity: int | None) -> str:
     """`peak` is a row of `l1_peak` or `snapshot_peak`."""
-    level = peak.get("level", peak.get("bytes_per_bank"))
+    level = peak["level"] if "level" in peak else peak["bytes_per_bank"]
     where = f"operation {peak['operation_id']} ({', '.join(filter(None, (peak['name'], peak['source'])))})"
     others = peak["operations_at_peak"] - 1
     where += f" and {units.count(others, 'later one')}" if others else ""
     if "level" in peak and peak["peak_bytes"] is None:
-        return f"This capture allocated nothing, so only scratch space is known: it reaches {units.size(level)} per core at {where}."
+        return (
+            "The report shows no allocations, so only scratch space is known: "
+            f"it reaches {units.size(level)} per core at {where}."
+        )
     share = f", {units.percent(100 * level / capacity)} of {units.size(capacity)}," if capacity else ""
     bound = " or more" if peak.get("incomplete_operations") else ""
-    return f"{memory} peaks at {units.size(level)}{bound} per {'bank' if memory in ('DRAM', 'TRACE') else 'core'}{share} at {where}."
+    return (
+        f"{memory} peaks at {units.size(level)}{bound} per "
+        f"{'bank' if memory in ('DRAM', 'TRACE') else 'core'}{share} at {where}."
+    )
 
 
 def l1_caveats(peak: Row) -> list[str]:
@@ -116,19 +125,22 @@ def usage(scope: Scope, memory: str) -> Query:
             FROM l1_usage WHERE {IN_SCOPE} AND (peak_bytes IS NOT NULL OR circular_buffer_bytes > 0)"""
     return scope.query(
         f"""SELECT * EXCLUDE (stretch) FROM (
-            SELECT l.*, name, ntile({MAX_POINTS}) OVER (ORDER BY operation_id) AS stretch, count(*) OVER () AS operations
+            SELECT l.*, name, ntile({MAX_POINTS}) OVER (ORDER BY operation_id) AS stretch,
+                count(*) OVER () AS operations
             FROM ({levels}) l JOIN (FROM operations WHERE rank = $rank) USING (operation_id)
-        ) QUALIFY row_number() OVER (PARTITION BY stretch ORDER BY level DESC, operation_id) = 1 ORDER BY operation_id""",
+        ) QUALIFY row_number() OVER (PARTITION BY stretch ORDER BY level DESC, operation_id) = 1
+        ORDER BY operation_id""",
         memory=memory,
     )
 
 
 def address_regions(scope: Scope, memory: str) -> dict[str, tuple[int, int]]:
-    """Address ranges worth a chart, best first. Used addresses split in two around a void that would fill most of it."""
+    """Address ranges worth a chart, best first. They split in two around a void that would fill most of it."""
     row = scope.query(
         f"""SELECT min(address) AS low, max(top) AS high, arg_max([below, address], address - below) AS void FROM (
             SELECT address, address + bytes_per_bank AS top,
-                max(address + bytes_per_bank) OVER (ORDER BY address ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS below
+                max(address + bytes_per_bank) OVER (ORDER BY address ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+                    AS below
             FROM allocations WHERE {LIVE_IN_SCOPE} AND memory = $memory)""",
         memory=memory,
     ).one()
@@ -144,26 +156,32 @@ def address_regions(scope: Scope, memory: str) -> dict[str, tuple[int, int]]:
 def address_map(scope: Scope, memory: str, low: int, high: int) -> Query:
     """Rectangles of address against operation. Past `MAX_RECTANGLES`, those that share their pixels are merged."""
     rectangles = f"""
-        SELECT allocation_id, tensor_id, address, address + bytes_per_bank AS top, memory_layout, is_late, shape, made_by, source,
-            greatest(first_operation_id, $first) AS first_id, least(last_operation_id, $last) AS last_id, false AS is_scratch
+        SELECT allocation_id, tensor_id, address, address + bytes_per_bank AS top, memory_layout, is_late, shape,
+            made_by, source,
+            greatest(first_operation_id, $first) AS first_id, least(last_operation_id, $last) AS last_id,
+            false AS is_scratch
         FROM {_DESCRIBED} WHERE {LIVE_IN_SCOPE} AND memory = $memory AND {_FULLEST_DEVICE}
         UNION ALL BY NAME
-        SELECT operation_id AS first_id, operation_id AS last_id, min(address) AS address, max(address + bytes_per_core) AS top,
-            true AS is_scratch, false AS is_late, if(bool_or(is_inferred), 'Circular buffers (inferred)', 'Circular buffers') AS made_by
+        SELECT operation_id AS first_id, operation_id AS last_id, min(address) AS address,
+            max(address + bytes_per_core) AS top,
+            true AS is_scratch, false AS is_late,
+            if(bool_or(is_inferred), 'Circular buffers (inferred)', 'Circular buffers') AS made_by
         FROM circular_buffers WHERE {IN_SCOPE} AND $memory = 'L1' AND NOT is_borrowed GROUP BY operation_id"""
     return scope.query(
         f"""
         WITH shown AS (FROM ({rectangles}) WHERE top > $low AND address < $high),
         grid AS (
             SELECT count(*) > {MAX_RECTANGLES} AS is_coarse,
-                if(is_coarse, ($last - $first) // 150 + 1, 1) AS columns, if(is_coarse, ($high - $low) // 80 + 1, 1) AS rows
+                if(is_coarse, ($last - $first) // 150 + 1, 1) AS columns,
+                if(is_coarse, ($high - $low) // 80 + 1, 1) AS rows
             FROM shown
         )
         SELECT biggest.* REPLACE (low AS address, high AS top, from_id AS first_id, to_id AS last_id), merged FROM (
             SELECT arg_max(shown, top - address) AS biggest, min(address) AS low, max(top) AS high,
                 min(first_id) AS from_id, max(last_id) AS to_id, count(*) AS merged
             FROM shown, grid
-            GROUP BY first_id // columns, CASE WHEN last_id - first_id >= columns THEN last_id // columns END, address // rows,
+            GROUP BY first_id // columns, CASE WHEN last_id - first_id >= columns THEN last_id // columns END,
+            address // rows,
                 is_late, is_scratch, CASE WHEN NOT is_coarse THEN allocation_id END
         ) ORDER BY from_id, low""",
         memory=memory,
@@ -174,11 +192,13 @@ def address_map(scope: Scope, memory: str, low: int, high: int) -> Query:
 
 def tightest(scope: Scope, limit: int = 15) -> Query:
     return scope.query(
-        f"""SELECT operation_id, name, _file_line(source_file, source_line) AS source, peak_bytes, peak_pct AS of_l1_pct,
+        f"""SELECT operation_id, name, _file_line(source_file, source_line) AS source, peak_bytes,
+            peak_pct AS of_l1_pct,
             {", ".join(L1_PARTS)}, is_inferred, largest_gap_bytes, fragmentation_pct
         FROM l1_usage JOIN operations USING (rank, operation_id)
         LEFT JOIN (
-            SELECT rank, operation_id, min(largest_gap_bytes) AS largest_gap_bytes, max(fragmentation_pct) AS fragmentation_pct
+            SELECT rank, operation_id, min(largest_gap_bytes) AS largest_gap_bytes,
+                max(fragmentation_pct) AS fragmentation_pct
             FROM l1_free GROUP BY ALL
         ) USING (rank, operation_id)
         WHERE {IN_SCOPE} ORDER BY peak_bytes DESC NULLS LAST, circular_buffer_bytes DESC, operation_id LIMIT $limit""",
@@ -190,13 +210,15 @@ def listing(scope: Scope, memory: str, *, text: str = "", only: str | None = Non
     """`only` is `late` or `never read`. Late buffers that span the L1 peak come first, then the largest."""
     peak = l1_peak(scope) if memory == "L1" else None
     return scope.query(
-        f"""SELECT allocation_id, bytes_per_bank, tensor_id, shape, dtype, memory_layout, made_by, source, first_operation_id,
+        f"""SELECT allocation_id, bytes_per_bank, tensor_id, shape, dtype, memory_layout, made_by, source,
+            first_operation_id,
             last_read_operation_id, last_read_source, last_operation_id, is_late, is_never_read,
             $peak::BIGINT BETWEEN first_operation_id AND last_operation_id AS spans_peak, address
         FROM {_DESCRIBED}
         WHERE {LIVE_IN_SCOPE} AND memory = $memory AND {_FULLEST_DEVICE}
             AND CASE $only::VARCHAR WHEN 'late' THEN is_late WHEN 'never read' THEN is_never_read ELSE true END
-            AND contains(lower(concat_ws(' ', shape, dtype, memory_layout, made_by, source, tensor_id, printf('0x%x', address))), lower($text))
+            AND contains(lower(concat_ws(' ', shape, dtype, memory_layout, made_by, source, tensor_id,
+            printf('0x%x', address))), lower($text))
         ORDER BY is_late AND spans_peak DESC, is_late DESC, bytes_per_bank DESC, allocation_id""",
         memory=memory,
         text=text.strip(),
@@ -209,8 +231,10 @@ def resident(scope: Scope, memory: str, operation_id: int | None) -> Query:
     """What was allocated just after one operation, by address."""
     return scope.query(
         f"""SELECT * REPLACE (is_late AND last_read_operation_id <= $id AS is_late)
-        FROM {_DESCRIBED} WHERE rank = $rank AND memory = $memory AND {_FULLEST_DEVICE}
-        AND $id::BIGINT BETWEEN first_operation_id AND last_operation_id ORDER BY address""",
+        FROM {_DESCRIBED} WHERE rank = $rank AND memory = $memory AND device_id = (
+            SELECT first(device_id ORDER BY bytes_per_bank DESC, device_id) FROM memory_usage
+            WHERE rank = $rank AND memory = $memory AND operation_id = $id
+        ) AND $id::BIGINT BETWEEN first_operation_id AND last_operation_id ORDER BY address""",
         memory=memory,
         id=operation_id,
     )
@@ -229,7 +253,8 @@ def one(scope: Scope, allocation_id: int) -> Row | None:
 def life(scope: Scope, allocation_id: int) -> Query:
     """The operations that write, read or free one buffer."""
     return scope.query(
-        """SELECT DISTINCT operation_id, o.name, CASE WHEN is_deallocate THEN 'frees' WHEN role = 'output' THEN 'returns' ELSE 'reads' END AS action,
+        """SELECT DISTINCT operation_id, o.name, CASE WHEN is_deallocate THEN 'frees' WHEN role = 'output'
+            THEN 'returns' ELSE 'reads' END AS action,
             tensor_id, _file_line(source_file, source_line) AS source
         FROM _allocation_uses JOIN _snapshots USING (rank, seq) JOIN operations o USING (rank, operation_id)
         WHERE allocation_id = $id ORDER BY operation_id, action""",

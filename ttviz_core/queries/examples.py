@@ -33,7 +33,8 @@ ORDER BY device_time_us DESC""",
     Example(
         "Which ops read from DRAM although their input would fit in L1?",
         ("db", "ops"),
-        """SELECT p.label, p.device_time_us, f.largest_gap_bytes, t.size_bytes // d.l1_banks AS needed_bytes, p.operation_id
+        """SELECT p.label, p.device_time_us, f.largest_gap_bytes, t.size_bytes // d.l1_banks AS needed_bytes,
+            p.operation_id
 FROM perf_ops p
 JOIN operation_tensors e USING (rank, operation_id)
 JOIN tensors t USING (rank, tensor_id)
@@ -82,18 +83,19 @@ ORDER BY gap_us DESC
 LIMIT 20""",
     ),
     Example(
-        "Which ops leave most cores idle?",
+        "Which ops leave cores idle?",
         ("ops",),
         """SELECT label, sum(device_time_us) AS device_time_us, cores, available_cores, count(*) AS ops
 FROM perf_ops
-WHERE in_default_window AND cores < available_cores / 2 AND NOT is_dram_sharded
+WHERE in_default_window AND cores < available_cores AND NOT is_dram_sharded
 GROUP BY label, cores, available_cores
 ORDER BY device_time_us DESC""",
     ),
     Example(
         "Which operations come closest to filling L1?",
         ("db",),
-        """SELECT operation_id || ' ' || name AS operation, peak_bytes, peak_pct, circular_buffer_bytes, source_file, source_line
+        """SELECT operation_id || ' ' || name AS operation, peak_bytes, peak_pct, circular_buffer_bytes, source_file,
+            source_line
 FROM l1_usage JOIN operations USING (rank, operation_id)
 ORDER BY peak_bytes DESC
 LIMIT 20""",

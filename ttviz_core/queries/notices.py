@@ -12,7 +12,8 @@ def about_memory(database: Database) -> list[str]:
         """SELECT has_journal,
             (SELECT count(*) FROM _calls) AS operations,
             (SELECT max(operation_id) FROM _calls WHERE status = 'unfinished') AS unfinished,
-            (SELECT max(try_cast(split_part(value, '.', 1) AS INTEGER)) FROM _metadata WHERE key = 'schema_version') AS major
+            (SELECT max(try_cast(split_part(value, '.', 1) AS INTEGER)) FROM _metadata
+                WHERE key = 'schema_version') AS major
         FROM _memory_facts"""
     ).first()
     if facts is None:
@@ -22,7 +23,8 @@ def about_memory(database: Database) -> list[str]:
         found.append("The database is still being written, so the run may be unfinished. Open it again later.")
     elif facts["unfinished"] is not None:
         found.append(
-            f"Operation {facts['unfinished']} never returned, so the run may be unfinished: hung, stopped or still going."
+            f"Operation {facts['unfinished']} never returned, so the run may be unfinished: hung, "
+            "stopped or still going."
         )
     if not facts["operations"]:
         found.append("The memory report holds no operations. Check that enable_logging was on.")
@@ -62,7 +64,8 @@ def _about_timings(span: Span) -> list[str]:
     found = []
     if corrupt:
         found.append(
-            f"Corrupt timings are left out of the totals for {units.count(len(corrupt), 'op')}: ID {units.listing(corrupt)}."
+            f"Corrupt timings are left out of the totals for {units.count(len(corrupt), 'op')}: "
+            f"ID {units.listing(corrupt)}."
         )
     if ops > len(corrupt) and not counts["total_us"]:
         found.append(
@@ -70,7 +73,8 @@ def _about_timings(span: Span) -> list[str]:
         )
     elif ops - len(corrupt) > counts["timed"]:
         found.append(
-            f"Totals are partial: only {counts['timed']:,} of {ops:,} device ops ({units.percent(100 * counts['timed'] / ops)}) "
+            f"Totals are partial: only {counts['timed']:,} of {ops:,} device ops "
+            f"({units.percent(100 * counts['timed'] / ops)}) "
             "have a time. The profiler's buffer probably overflowed; call ttnn.ReadDeviceProfiler(device) more often."
         )
     return found
@@ -89,5 +93,6 @@ def about_link(database: Database) -> tuple[bool, str] | None:
     passes = f", in the last of {status['passes']} whole passes" if status["passes"] > 1 else ""
     return (
         True,
-        f"{status['linked']:,} of {status['launches']:,} device operations ({share}) are linked to the trace {how}{passes}.",
+        f"{status['linked']:,} of {status['launches']:,} device operations ({share}) are linked to the trace "
+        f"{how}{passes}.",
     )

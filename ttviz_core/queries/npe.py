@@ -133,7 +133,8 @@ def summaries(database: Database) -> Query:
                 first(start_cycle ORDER BY peak_pct DESC NULLS LAST, timestep) AS peak_cycle
             FROM npe_timesteps GROUP BY timeline_id
         ) s USING (timeline_id)
-        LEFT JOIN (SELECT timeline_id, count(*) AS transfers, sum(total_bytes)::BIGINT AS total_bytes FROM npe_transfers GROUP BY ALL)
+        LEFT JOIN (SELECT timeline_id, count(*) AS transfers, sum(total_bytes)::BIGINT AS total_bytes FROM npe_transfers
+            GROUP BY ALL)
             USING (timeline_id)
         ORDER BY timeline_id"""
     )
@@ -159,7 +160,10 @@ def verdict(found: Row) -> str:
         return "No link carries any traffic in this timeline."
     if found["peak_pct"] is None:
         return f"The link capacity of {found['arch']} is not known, so demand can only be given in bytes per cycle."
-    worst = f"{Spot.of(found['peak_link'])}, is asked for {found['peak_pct']:,.0f} % of its capacity at cycle {found['peak_cycle']:,}"
+    worst = (
+        f"{Spot.of(found['peak_link'])}, is asked for {found['peak_pct']:,.0f} % of its capacity at cycle "
+        f"{found['peak_cycle']:,}"
+    )
     if not found["congested_pct"]:
         return f"The network is never congested. The busiest link, {worst}."
     return (
@@ -171,18 +175,21 @@ def caveats(found: Row) -> list[str]:
     if found["parts"] is None:
         return []
     return [
-        f"This is part {(found['part'] or 0) + 1} of {found['parts']} of a split timeline, and lacks the transfers that cross its ends. "
+        f"This is part {(found['part'] or 0) + 1} of {found['parts']} of a split timeline, "
+        "and lacks the transfers that cross its ends. "
         "Open the file without _split_ in its name."
     ]
 
 
 def filter_choices(traffic: Traffic) -> Row:
     return traffic.query(
-        """SELECT coalesce(list(DISTINCT event_type ORDER BY event_type) FILTER (event_type IS NOT NULL), []) AS event_types,
+        """SELECT coalesce(list(DISTINCT event_type ORDER BY event_type) FILTER (event_type IS NOT NULL),
+            []) AS event_types,
             coalesce(bool_or(is_fabric), false) AS has_fabric,
             (SELECT coalesce(list(DISTINCT zone ORDER BY zone), []) FROM (
                 SELECT array_to_string(names[:depth], '/') AS zone
-                FROM (SELECT DISTINCT string_split(zone, '/') AS names FROM npe_transfers WHERE timeline_id = $timeline),
+                FROM (SELECT DISTINCT string_split(zone, '/') AS names FROM npe_transfers
+                    WHERE timeline_id = $timeline),
                     range(1, len(names) + 1) AS depths(depth)
             )) AS zones
         FROM npe_transfers WHERE timeline_id = $timeline"""
@@ -194,10 +201,12 @@ def ranked_links(traffic: Traffic, *, limit: int = 200) -> Query:
     return traffic.demand().then(
         f"""SELECT chip, "row", col, link, max(demand_pct) AS peak_pct,
             sum(demand_pct) / (SELECT count(*) FROM npe_timesteps WHERE {_STEPS}) AS mean_pct,
-            round(count(*) FILTER (is_congested) * (SELECT avg(end_cycle - start_cycle) FROM npe_timesteps WHERE {_STEPS}))::BIGINT AS cycles_over_capacity,
+            round(count(*) FILTER (is_congested) * (SELECT avg(end_cycle - start_cycle) FROM npe_timesteps
+                WHERE {_STEPS}))::BIGINT AS cycles_over_capacity,
             arg_max(timestep, bytes_per_cycle) AS peak_timestep
         FROM this GROUP BY chip, "row", col, link
-        ORDER BY sum(greatest(0, bytes_per_cycle - capacity)) DESC, max(bytes_per_cycle) DESC, chip, "row", col, link LIMIT $limit""",
+        ORDER BY sum(greatest(0, bytes_per_cycle - capacity)) DESC, max(bytes_per_cycle) DESC, chip, "row", col,
+        link LIMIT $limit""",
         limit=limit,
     )
 
@@ -212,7 +221,8 @@ def blame(transfers: Query, by: str) -> Query:
     """Whose bytes these are: by `sender`, `receiver` or `zone`."""
     key = {"sender": _cell("source"), "receiver": _cell("target"), "zone": "coalesce(zone, '(no zone)')"}[by]
     return transfers.then(
-        f"""SELECT {by}, sum(total_bytes)::BIGINT AS total_bytes, _pct(sum(total_bytes), sum(sum(total_bytes)) OVER ()) AS bytes_pct
+        f"""SELECT {by}, sum(total_bytes)::BIGINT AS total_bytes,
+            _pct(sum(total_bytes), sum(sum(total_bytes)) OVER ()) AS bytes_pct
         FROM (SELECT {key} AS {by}, total_bytes FROM this) GROUP BY {by} ORDER BY total_bytes DESC, {by}"""
     )
 
@@ -236,8 +246,10 @@ def sizes(traffic: Traffic) -> Query:
 
 def _dram_traffic(traffic: Traffic) -> Query:
     sides = (
-        f"""SELECT {side}_chip AS chip, dram_controller, total_bytes, end_cycle, '{way}' AS way FROM this t JOIN npe_cells c
-        ON c.timeline_id = t.timeline_id AND c."row" = {side}_row AND c.col = {side}_col WHERE dram_controller IS NOT NULL"""
+        f"""SELECT {side}_chip AS chip, dram_controller, total_bytes, end_cycle, '{way}' AS way FROM this t
+        JOIN npe_cells c
+        ON c.timeline_id = t.timeline_id AND c."row" = {side}_row AND c.col = {side}_col
+        WHERE dram_controller IS NOT NULL"""
         for side, way in (("source", "read"), ("target", "written"))
     )
     return traffic.transfers().then(" UNION ALL ".join(sides))
@@ -269,12 +281,16 @@ def noc_balance(traffic: Traffic) -> Query:
     """Each NoC runs one way round, so the other one's hop count hints at which transfers should swap."""
     return traffic.transfers().then(
         """SELECT noc, count(*) AS transfers, sum(total_bytes)::BIGINT AS total_bytes, avg(hops) AS mean_hops,
-            avg(other_hops) AS mean_hops_on_other_noc, _pct(count(*) FILTER (other_hops < hops), count(hops)) AS shorter_on_other_noc_pct
+            avg(other_hops) AS mean_hops_on_other_noc,
+            _pct(count(*) FILTER (other_hops < hops), count(hops)) AS shorter_on_other_noc_pct
         FROM (
-            SELECT *, if(noc = 'NOC0', forward, backward) AS hops, if(noc = 'NOC0', backward, forward) AS other_hops FROM (
+            SELECT *, if(noc = 'NOC0', forward, backward) AS hops, if(noc = 'NOC0', backward, forward) AS other_hops
+            FROM (
                 SELECT *, receivers = 1 AND source_chip = target_chip AS is_simple,
-                    CASE WHEN is_simple THEN (target_row - source_row + grid_rows) % grid_rows + (target_col - source_col + grid_cols) % grid_cols END AS forward,
-                    CASE WHEN is_simple THEN (source_row - target_row + grid_rows) % grid_rows + (source_col - target_col + grid_cols) % grid_cols END AS backward
+                    CASE WHEN is_simple THEN (target_row - source_row + grid_rows) % grid_rows +
+                        (target_col - source_col + grid_cols) % grid_cols END AS forward,
+                    CASE WHEN is_simple THEN (source_row - target_row + grid_rows) % grid_rows +
+                        (source_col - target_col + grid_cols) % grid_cols END AS backward
                 FROM this JOIN npe_timelines USING (timeline_id)
             )
         ) WHERE noc IS NOT NULL GROUP BY noc ORDER BY noc"""
@@ -291,11 +307,13 @@ def chip_matrix(traffic: Traffic) -> Query:
 def ranked_ops(database: Database) -> Query:
     """A report's timelines: by the device time that the trace says congestion costs, else by their own figures."""
     return summaries(database).then(
-        """SELECT name AS timeline, lost_us AS lost_to_congestion_us, congestion_pct, device_time_us, peak_pct, congested_pct,
+        """SELECT name AS timeline, lost_us AS lost_to_congestion_us, congestion_pct, device_time_us, peak_pct,
+            congested_pct,
             dram_util_pct, link_util_pct, transfers, total_bytes, id
         FROM this LEFT JOIN (
             SELECT timeline_id, unnest(first(
-                {'id': id, 'device_time_us': device_time_us, 'congestion_pct': congestion_pct, 'lost_us': device_time_us * congestion_pct / 100}
+                {'id': id, 'device_time_us': device_time_us, 'congestion_pct': congestion_pct,
+                    'lost_us': device_time_us * congestion_pct / 100}
                 ORDER BY device_time_us * congestion_pct DESC NULLS LAST, device_time_us DESC
             )) FROM perf_timelines JOIN perf_device_ops USING (id) GROUP BY timeline_id
         ) USING (timeline_id)

@@ -47,7 +47,8 @@ def board(traffic: Traffic, summary: Row) -> Row:
     ).rows()
     strip = traffic.query(
         f"""SELECT round(coalesce(max(peak_pct), 0))::INTEGER
-        FROM (SELECT *, ntile({STRIP_BINS}) OVER (ORDER BY timestep) AS bin FROM npe_timesteps WHERE timeline_id = $timeline)
+        FROM (SELECT *, ntile({STRIP_BINS}) OVER (ORDER BY timestep) AS bin FROM npe_timesteps
+            WHERE timeline_id = $timeline)
         GROUP BY bin ORDER BY bin"""
     ).column()
     return {
@@ -75,7 +76,8 @@ def window(traffic: Traffic, step: int) -> dict[int, list[int]]:
     steps = traffic.query(
         f"""SELECT timestep, start_cycle FROM npe_timesteps
         WHERE timeline_id = $timeline AND timestep BETWEEN $step - 30 AND $step + {WINDOW_STEPS}
-        QUALIFY timestep = $step OR sum(loaded_links) OVER (ORDER BY if(timestep < $step, 8 * ($step - timestep), timestep - $step), timestep) <= {WINDOW_ENTRIES}
+        QUALIFY timestep = $step OR sum(loaded_links)
+            OVER (ORDER BY if(timestep < $step, 8 * ($step - timestep), timestep - $step), timestep) <= {WINDOW_ENTRIES}
         ORDER BY timestep""",
         step=step,
     ).rows()
@@ -127,12 +129,14 @@ def zone_bars(traffic: Traffic, spot: Spot | None) -> list[Row]:
         f"""
         WITH whole AS (SELECT max(end_cycle) AS run_end FROM npe_timesteps WHERE timeline_id = $timeline),
         zones AS (
-            SELECT {lane} AS lane, regexp_extract(zone, '[^/]*$') AS name, start_cycle, coalesce(end_cycle, run_end) AS end_cycle, run_end
+            SELECT {lane} AS lane, regexp_extract(zone, '[^/]*$') AS name, start_cycle,
+                coalesce(end_cycle, run_end) AS end_cycle, run_end
             FROM npe_zones, whole WHERE timeline_id = $timeline AND {where}
         ),
         marked AS (
             SELECT *, coalesce(start_cycle > run_end / {MAX_ZONE_BARS} + max(end_cycle) OVER (
-                PARTITION BY lane, name ORDER BY start_cycle ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), true) AS is_new
+                PARTITION BY lane, name ORDER BY start_cycle ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+                true) AS is_new
             FROM zones
         )
         SELECT lane, name, min(start_cycle) AS "from", max(end_cycle) AS "to", count(*) AS zones

@@ -21,7 +21,8 @@ _THIS = "rank = $rank AND operation_id = $id"
 def choices(scope: Scope) -> Row:
     return scope.query(
         f"""SELECT
-            (SELECT coalesce(list(DISTINCT name ORDER BY name), []) FROM device_operations WHERE {IN_SCOPE}) AS device_ops,
+            (SELECT coalesce(list(DISTINCT name ORDER BY name), []) FROM device_operations
+                WHERE {IN_SCOPE}) AS device_ops,
             coalesce(list(DISTINCT source_file ORDER BY source_file) FILTER (source_file IS NOT NULL), []) AS files,
             count(*) AS operations, count(*) FILTER (status != 'ok') AS failed, sum(device_time_us) AS device_time_us
         FROM operations WHERE {IN_SCOPE}"""
@@ -42,10 +43,12 @@ def listing(
         f"""
         SELECT operation_id, name, _file_line(source_file, source_line) AS source, device_time_us, peak_bytes,
             output_shape, array_to_string(device_ops, ', ') AS device_operations, host_time_us,
-            CASE status WHEN 'unfinished' THEN 'Never returned' WHEN 'failed' THEN coalesce(error, 'Failed') END AS error
+            CASE status WHEN 'unfinished' THEN 'Never returned' WHEN 'failed'
+                THEN coalesce(error, 'Failed') END AS error
         FROM operations
         LEFT JOIN (SELECT rank, operation_id, peak_bytes FROM l1_usage) USING (rank, operation_id)
-        LEFT JOIN (SELECT rank, operation_id, list(name ORDER BY step) AS device_ops FROM device_operations GROUP BY ALL)
+        LEFT JOIN (SELECT rank, operation_id, list(name ORDER BY step) AS device_ops FROM device_operations
+            GROUP BY ALL)
             USING (rank, operation_id)
         LEFT JOIN (
             SELECT rank, operation_id, arg_min(coalesce(_dimensions_text(shape), shape_text), slot) AS output_shape
@@ -70,8 +73,10 @@ def by_source(scope: Scope, level: str) -> Query:
     return scope.query(
         f"""
         SELECT {keys}, count(*) AS calls, sum(device_time_us) AS device_time_us, max(peak_bytes) AS peak_bytes,
-            sum(l1)::BIGINT AS l1_allocated_bytes, sum(late)::BIGINT AS late_allocated_bytes, sum(dram)::BIGINT AS dram_allocated_bytes,
-            sum(host_time_us) AS host_time_us, first(operation_id ORDER BY peak_bytes DESC NULLS LAST, operation_id) AS operation_id
+            sum(l1)::BIGINT AS l1_allocated_bytes, sum(late)::BIGINT AS late_allocated_bytes,
+            sum(dram)::BIGINT AS dram_allocated_bytes,
+            sum(host_time_us) AS host_time_us,
+            first(operation_id ORDER BY peak_bytes DESC NULLS LAST, operation_id) AS operation_id
         FROM operations LEFT JOIN (SELECT rank, operation_id, peak_bytes FROM l1_usage) USING (rank, operation_id)
         LEFT JOIN (
             SELECT a.rank, first_operation_id AS operation_id, sum(bytes_per_bank) FILTER (a.memory = 'L1') AS l1,
@@ -107,8 +112,10 @@ def arguments(scope: Scope, operation_id: int) -> Query:
 
 def tensors(scope: Scope, operation_id: int) -> Query:
     return scope.query(
-        f"""SELECT role || ' ' || slot AS tensor, tensor_id, coalesce(_dimensions_text(shape), shape_text) AS shape, dtype,
-            layout, memory, memory_layout, _dimensions_text(shard_shape) AS shard_shape, size_bytes, address, producer_id
+        f"""SELECT role || ' ' || slot AS tensor, tensor_id, coalesce(_dimensions_text(shape), shape_text) AS shape,
+            dtype,
+            layout, memory, memory_layout, _dimensions_text(shard_shape) AS shard_shape, size_bytes, address,
+            producer_id
         FROM operation_tensors JOIN tensors USING (rank, tensor_id) WHERE {_THIS} ORDER BY role, slot""",
         id=operation_id,
     )
@@ -116,7 +123,8 @@ def tensors(scope: Scope, operation_id: int) -> Query:
 
 def comparisons(scope: Scope, operation_id: int) -> Query:
     return scope.query(
-        f"SELECT tensor_id, scope, passed, actual_pcc, desired_pcc FROM comparisons WHERE {_THIS} ORDER BY tensor_id, scope DESC",
+        f"SELECT tensor_id, scope, passed, actual_pcc, desired_pcc FROM comparisons WHERE {_THIS} ORDER BY "
+        "tensor_id, scope DESC",
         id=operation_id,
     )
 
@@ -147,7 +155,8 @@ def steps(scope: Scope, operation_id: int) -> Query:
             FROM circular_buffers JOIN _launches l USING (rank, operation_id, step) WHERE {_THIS}
         ),
         levels AS (SELECT step, max(buffer_bytes + cb_bytes) AS level FROM _l1_levels WHERE {_THIS} GROUP BY step)
-        SELECT repeat('·  ', depth) || event AS event, shapes, address, bytes_per_bank, cores, size_bytes, level AS l1_level_bytes
+        SELECT repeat('·  ', depth) || event AS event, shapes, address, bytes_per_bank, cores, size_bytes,
+            level AS l1_level_bytes
         FROM lines ASOF LEFT JOIN levels ON lines.step::DOUBLE >= levels.step ORDER BY lines.step, slot""",
         id=operation_id,
     )
@@ -165,7 +174,8 @@ def cb_core_loads(scope: Scope, operation_id: int, step: int) -> Query:
     return circular_buffers(scope, operation_id).then(
         """SELECT core_x, core_y, sum(bytes_per_core)::BIGINT AS bytes
         FROM (SELECT DISTINCT slot, bytes_per_core, core_x, core_y FROM this, unnest(core_grid) AS grids(r),
-            range(r[1], r[3] + 1) AS xs(core_x), range(r[2], r[4] + 1) AS ys(core_y) WHERE step = $step AND NOT is_borrowed)
+            range(r[1], r[3] + 1) AS xs(core_x), range(r[2], r[4] + 1) AS ys(core_y)
+            WHERE step = $step AND NOT is_borrowed)
         GROUP BY ALL""",
         step=step,
     )

@@ -12,10 +12,12 @@ def timeline(ops: Query, *, gap_cap_us: float | None, per_device: bool) -> Query
         f"""
         WITH placed AS (
             SELECT *, sum(coalesce(device_time_us, 0) + drawn_gap) OVER (PARTITION BY lane ORDER BY position) AS end_us,
-                (row_number() OVER (PARTITION BY lane ORDER BY position) - 1) // (count(*) OVER () // {MAX_MARKS} + 1) AS stretch
+                (row_number() OVER (PARTITION BY lane ORDER BY position) - 1) // (count(*) OVER () // {MAX_MARKS} + 1)
+                    AS stretch
             FROM (
                 SELECT id, label, category, position, launch_position, device_time_us, gap_us,
-                    CASE WHEN $per_device THEN coalesce('Device ' || device_id, 'Ops') ELSE 'Ops' END AS lane, device_id,
+                    CASE WHEN $per_device THEN coalesce('Device ' || device_id, 'Ops') ELSE 'Ops' END AS lane,
+                    device_id,
                     least(coalesce(gap_us, 0), $cap::DOUBLE) AS drawn_gap
                 FROM this WHERE category != 'Host'
             )
@@ -34,7 +36,8 @@ def points(ops: Query, where: str = "true") -> Query:
     """Timed device ops in order. In a long trace, the slowest of each stretch."""
     return ops.then(
         f"""SELECT * EXCLUDE (stretch) FROM (
-            SELECT id, label, category, position, device_time_us, cores, ideal_time_us, utilisation_pct, flops_pct, tflops,
+            SELECT id, label, category, position, device_time_us, cores, ideal_time_us, utilisation_pct, flops_pct,
+                tflops,
                 flop_count / nullif(dram_bytes, 0) AS intensity, fidelity, model, bound,
                 count(*) OVER () AS ops, ntile({MAX_MARKS}) OVER (ORDER BY position) AS stretch
             FROM this WHERE device_time_us > 0 AND {where}
@@ -49,7 +52,8 @@ def modelled_points(ops: Query, model: str | None = None) -> Query:
 def count_against_time(ops: Query) -> Query:
     return ops.then(
         """SELECT op_code, count(*) AS ops, sum(device_time_us) AS device_time_us,
-            _pct(count(*), sum(count(*)) OVER ()) AS count_pct, _pct(sum(device_time_us), sum(sum(device_time_us)) OVER ()) AS time_pct
+            _pct(count(*), sum(count(*)) OVER ()) AS count_pct,
+            _pct(sum(device_time_us), sum(sum(device_time_us)) OVER ()) AS time_pct
         FROM this WHERE category != 'Host' GROUP BY op_code ORDER BY device_time_us DESC NULLS LAST"""
     )
 
@@ -57,7 +61,8 @@ def count_against_time(ops: Query) -> Query:
 def histogram(ops: Query) -> Query:
     """One bucket per power of ten of µs."""
     return ops.then(
-        """SELECT floor(log10(device_time_us))::INTEGER AS decade, category, count(*) AS ops, sum(device_time_us) AS device_time_us
+        """SELECT floor(log10(device_time_us))::INTEGER AS decade, category, count(*) AS ops,
+            sum(device_time_us) AS device_time_us
         FROM this WHERE device_time_us > 0 GROUP BY ALL ORDER BY decade"""
     )
 

@@ -62,7 +62,8 @@ class TimeSplit:
         work = f"{who} worked for {units.duration(self.device_us)} over {units.count(self.ops - self.host_ops, 'op')}"
         if self.is_cold:
             return (
-                f"{work}. This is a cold run: most of its {units.duration(self.gaps_us)} of gaps is kernel compilation, "
+                f"{work}. This is a cold run: most of its {units.duration(self.gaps_us)} of gaps is kernel "
+                "compilation, "
                 "so judge it by device time, or profile a second pass."
             )
         parts = {"gaps between ops": self.waiting_us, "ops on the host": self.host_us, "compilation": self.compile_us}
@@ -79,7 +80,8 @@ def time_split(span: Span) -> TimeSplit:
             f"""
         WITH clocked AS (SELECT *, coalesce(sum(host_time_us) OVER (ORDER BY position), 0) AS host_so_far FROM this),
         waits AS (
-            SELECT *, greatest(0, gap_us - host_so_far + lag(host_so_far, 1, 0) OVER (PARTITION BY lane ORDER BY position)) AS wait_us
+            SELECT *, greatest(0, gap_us - host_so_far + lag(host_so_far, 1, 0) OVER (PARTITION BY lane
+                ORDER BY position)) AS wait_us
             FROM (SELECT *, CASE WHEN NOT $merged THEN device_id END AS lane FROM clocked) WHERE category != 'Host'
         )
         SELECT
@@ -89,7 +91,8 @@ def time_split(span: Span) -> TimeSplit:
             count(*) FILTER (gap_us > {HIGH_GAP_US} AND NOT is_compile_gap) AS high_gaps,
             sum(greatest(0, wait_us - {TRACED_GAP_US}))
                 FILTER (gap_us > {HIGH_GAP_US} AND NOT is_compile_gap AND trace_id IS NULL) AS traceable_us,
-            sum(device_time_us) FILTER (flops_pct IS NOT NULL OR dram_pct IS NOT NULL) AS modelled_us, count(DISTINCT lane) AS lanes
+            sum(device_time_us) FILTER (flops_pct IS NOT NULL OR dram_pct IS NOT NULL) AS modelled_us,
+            count(DISTINCT lane) AS lanes
         FROM waits""",
             merged=span.window.merge_devices,
         )
@@ -133,7 +136,7 @@ def filter_choices(span: Span) -> Row:
 def filtered(
     span: Span, *, text: str = "", chosen: dict[str, list[str]] | None = None, decade: int | None = None
 ) -> Query:
-    """The window's ops that pass the filters; `decade` is a power of ten of µs. Shares stay those of the whole window."""
+    """The window's ops that pass the filters; `decade` is a power of ten of µs. Shares stay those of the window."""
     active = {name: values for name, values in (chosen or {}).items() if values and name in FILTER_COLUMNS}
     tests = "".join(f" AND list_contains(${name}, {name})" for name in active)
     if decade is not None:
@@ -166,7 +169,8 @@ def op(database: Database, row_id: int, *, merged: bool) -> Row | None:
     """Falls back on the unmerged row, since a link may name a row that merging dropped."""
     for view in ("perf_ops", "perf_device_ops")[not merged :]:
         found = database.query(
-            f"""SELECT o.*, c.attributes FROM {view} o JOIN _perf_cases c ON c.case_id = o.case_id::UBIGINT WHERE id = $id""",
+            f"""SELECT o.*, c.attributes FROM {view} o JOIN _perf_cases c ON c.case_id = o.case_id::UBIGINT
+            WHERE id = $id""",
             id=row_id,
         ).first()
         if found:
@@ -186,7 +190,8 @@ def op_tensors(database: Database, row_id: int) -> Query:
 def op_attributes(database: Database, attributes: str) -> Query:
     return database.query(
         r"""SELECT pair.name, replace(pair.value, ';', ',') AS value
-        FROM unnest(regexp_extract_all($text, '''([^'']+)'': ''(.*?)''(?:; |\}$)', ['name', 'value'])) AS pairs(pair)""",
+        FROM unnest(regexp_extract_all($text, '''([^'']+)'': ''(.*?)''(?:; |\}$)', ['name', 'value']))
+            AS pairs(pair)""",
         text=attributes,
     )
 
@@ -211,7 +216,7 @@ def ops_of_operation(database: Database, rank: int, operation_id: int) -> Query:
 
 
 def by_device(span: Span) -> Query:
-    """Each chip's own time. A chip that waits for others inside a collective is not the slow one, so those are apart."""
+    """Each chip's own time. Collectives are apart, since a chip that waits in one is not the slow one."""
     return (
         span.unmerged()
         .scores()

@@ -9,7 +9,9 @@ _NOT_LINKED = "'(not linked)'"
 
 GROUPINGS = {
     "op": _FIRST_WORD,
-    "memory": f"{_FIRST_WORD} || coalesce(' (in0:' || lower(regexp_extract(input_0_memory, '([^_]*_)?[^_]*$')) || ')', '')",
+    "memory": (
+        f"{_FIRST_WORD} || coalesce(' (in0:' || lower(regexp_extract(input_0_memory, '([^_]*_)?[^_]*$')) || ')', '')"
+    ),
     "category": "category",
     "section": "coalesce(section, '(no section)')",
     "device": "coalesce('Device ' || device_id, 'Host')",
@@ -45,7 +47,7 @@ def members(span: Span, *, by: str, name: str) -> Query:
 
 
 def summary(span: Span, *, by: str) -> Query:
-    """Shares are of device time, and per device when devices are not merged. Estimated FLOPs stay out of the statistics."""
+    """Shares are of device time, per device when unmerged. Estimated FLOPs stay out of the statistics."""
     per_device = not span.window.merge_devices and by != "device"
     device = "device_id," if per_device else ""
     return keyed_ops(span, by=by).then(
@@ -54,7 +56,8 @@ def summary(span: Span, *, by: str) -> Query:
             name, {device}
             arg_max(category, coalesce(us, 0)) AS category,
             coalesce(sum(us), 0) AS device_time_us,
-            coalesce(_pct(sum(us), sum(sum(us)) OVER ({"PARTITION BY device_id" if per_device else ""})), 0) AS share_pct,
+            coalesce(_pct(sum(us), sum(sum(us)) OVER ({"PARTITION BY device_id" if per_device else ""})),
+            0) AS share_pct,
             count(*) AS ops,
             min(pct) AS min_flops_pct, max(pct) AS max_flops_pct, avg(pct) AS mean_flops_pct,
             stddev_samp(pct) AS std_flops_pct,

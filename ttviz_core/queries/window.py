@@ -55,7 +55,8 @@ class Span:
         return self.database.query(
             f"""
             SELECT * REPLACE (
-                CASE WHEN position > (SELECT min(position) FROM {table} WHERE {inside} AND {is_op}) THEN gap_us END AS gap_us
+                CASE WHEN position > (SELECT min(position) FROM {table} WHERE {inside} AND {is_op})
+                    THEN gap_us END AS gap_us
             )
             FROM {table}
             WHERE {inside} {"" if keep_signposts else f"AND {is_op}"}
@@ -80,7 +81,10 @@ class Span:
         sides = [f"{units.count(outside[side], 'op')} {side} it" for side in ("before", "after") if outside[side]]
         if not sides:
             return None
-        return f"That leaves out {' and '.join(sides)}, with {units.duration(outside['device_time_us'] or 0)} of device time."
+        return (
+            f"That leaves out {' and '.join(sides)}, with {units.duration(outside['device_time_us'] or 0)} of "
+            "device time."
+        )
 
 
 def parse_id_range(text: str) -> tuple[int | None, int | None]:

@@ -15,7 +15,8 @@ def show(run: Run) -> None:
     widgets.warnings([device_log.warning(facts)])
     clock = f"at {facts['mhz']:,.0f} MHz" if facts["mhz"] else "from a simulator, so times are in cycles"
     st.caption(
-        f"The device log has {units.count(facts['markers'], 'marker')} of {units.count(facts['launches'], 'launch', 'launches')}, {clock}."
+        f"The device log has {units.count(facts['markers'], 'marker')} of "
+        f"{units.count(facts['launches'], 'launch', 'launches')}, {clock}."
     )
     widgets.table(
         device_log.zone_statistics(run.database, in_cycles=not facts["mhz"]),

@@ -70,7 +70,10 @@ def tensor(scope: Scope, tensor_id: int) -> None:
         st.subheader("Its life", anchor=False)
         _uses(tensors.users(scope, tensor_id))
         if row["allocation_id"]:
-            held = f"Its memory is held from operation {row['first_operation_id']} to {row['last_operation_id']}{', late' * row['is_late']}"
+            held = (
+                f"Its memory is held from operation {row['first_operation_id']} to "
+                f"{row['last_operation_id']}{', late' * row['is_late']}"
+            )
             navigation.link_to("allocation_id", row["allocation_id"], held)
             _placement(scope, row)
         if row["memory_config"]:
@@ -94,7 +97,8 @@ def buffer(scope: Scope, allocation_id: int) -> None:
             place = f" ({row['last_read_source']})" if row["last_read_source"] else ""
             widgets.warnings(
                 [
-                    f"It is last read by operation {row['last_read_operation_id']}{place}. Unless it is state that a later pass needs, call ttnn.deallocate on it there."
+                    f"It is last read by operation {row['last_read_operation_id']}{place}. "
+                    "Unless it is state that a later pass needs, call ttnn.deallocate on it there."
                 ]
             )
         if row["tensor_id"] is not None:

@@ -14,13 +14,17 @@ _HTML = """<div class="player">
     <button class="play">Play</button>
     <button class="back" aria-label="Previous timestep">‹</button>
     <button class="forward" aria-label="Next timestep">›</button>
-    <select class="speed" aria-label="Speed"><option value="1">1×</option><option value="2">2×</option><option value="8">8×</option></select>
+    <select class="speed" aria-label="Speed">
+      <option value="1">1×</option><option value="2">2×</option><option value="8">8×</option>
+    </select>
     <button class="peak">Jump to the peak</button>
     <span class="readout"></span>
   </div>
   <svg class="strip" role="img" aria-label="The worst link over time, and kernel zones"></svg>
   <input class="scrubber" type="range" aria-label="Timestep">
-  <div class="key">Demand against capacity: <span class="legend"></span> D is DRAM, E is Ethernet, and plain squares are compute cores.</div>
+  <div class="key">
+    Demand against capacity: <span class="legend"></span> D is DRAM, E is Ethernet, and plain squares are compute cores.
+  </div>
   <svg class="board" role="img" aria-label="Chips and their links"></svg>
 </div>"""
 # Cool up to capacity and warm beyond it, so congestion reads without the legend.

@@ -1,6 +1,7 @@
 """The parts of the NPE page."""
 
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
@@ -33,7 +34,7 @@ def _forget_place() -> None:
 def filters(traffic: Traffic) -> Traffic:
     choices, chips = npe.filter_choices(traffic), [chip["chip"] for chip in npe_scene.chips(traffic)]
 
-    def pick(label: str, options: list[str] | list[int], key: str, width: int) -> str | int | None:
+    def pick(label: str, options: list[Any], key: str, width: int) -> Any:
         if len(options) < 2:
             return None
         return st.selectbox(label, options, None, key=key, bind="query-params", placeholder="All", width=width)
@@ -81,7 +82,8 @@ def playback(traffic: Traffic, summary: Row) -> None:
         )
     if spot is None or transfers is None:
         st.caption(
-            "Click a link or a core to see the transfers through it and their routes. NOC0 runs east and south, NOC1 north and west."
+            "Click a link or a core to see the transfers through it and their routes. NOC0 runs east and south, "
+            "NOC1 north and west."
         )
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -156,7 +158,8 @@ def transfers(traffic: Traffic) -> None:
         widgets.chart(charts.sizes(buckets), "Transfer sizes")
         small = buckets[buckets["up_to_bytes"] <= _SMALL_BYTES]["transfers"].sum() / buckets["transfers"].sum()
         st.caption(
-            f"{small:.0%} of the transfers are 1 KiB or less. In the model, packets under 1 to 2 KiB cannot fill a link."
+            f"{small:.0%} of the transfers are 1 KiB or less. In the model, "
+            "packets under 1 to 2 KiB cannot fill a link."
         )
     widgets.table(npe.transfer_table(traffic.transfers()), "transfers", empty="No transfer passes these filters.")
 

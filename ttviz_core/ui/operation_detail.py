@@ -39,7 +39,8 @@ def show(scope: Scope, operation: Row) -> None:
                 _before_and_after(scope, operation)
             elif name == "Steps":
                 st.caption(
-                    "What happened inside the call, in order: device operations, their buffers and their circular buffers."
+                    "What happened inside the call, in order: device operations, "
+                    "their buffers and their circular buffers."
                 )
                 widgets.table(
                     operations.steps(scope, number),
@@ -105,7 +106,8 @@ def _before_and_after(scope: Scope, operation: Row) -> None:
     number, limits = operation["operation_id"], buffers.limits(scope)
     if limits["is_dry_run"]:
         st.info(
-            "This is a NO_DISPATCH capture: nothing was allocated, so there are no addresses. The Steps tab has its scratch space."
+            "This is a NO_DISPATCH capture: nothing was allocated, so there are no addresses. "
+            "The Steps tab has its scratch space."
         )
         return
     moments = {"Before": operation["before_id"], "After": number if operation["has_snapshot"] else None}
@@ -127,7 +129,10 @@ def _before_and_after(scope: Scope, operation: Row) -> None:
             f"{units.size(frame['bytes_per_bank'].sum())} {label.lower()}" for label, frame in states.items()
         )
         if memory == "L1" and (room := buffers.free_room(scope, list(moments.values())[-1])):
-            summary += f". That leaves {units.size(room['free_bytes'])} free, with a largest gap of {units.size(room['largest_gap_bytes'])}"
+            summary += (
+                f". That leaves {units.size(room['free_bytes'])} free, "
+                f"with a largest gap of {units.size(room['largest_gap_bytes'])}"
+            )
         st.markdown(f"**{literal(memory)}** per {'bank' if memory == 'DRAM' else 'core'}: {literal(summary)}.")
         during = None
         if memory == "L1" and scratch:

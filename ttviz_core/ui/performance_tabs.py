@@ -117,7 +117,8 @@ def roofline(span: Span, ops: Query) -> None:
         return
     st.caption(
         "Each line is the most that the whole chip can do: DRAM bandwidth limits it on the slope, compute on the flat. "
-        "Ops far below their line have room to gain. Larger dots take longer; triangles use no DRAM; attention is an estimate."
+        "Ops far below their line have room to gain. Larger dots take longer; triangles use no DRAM; "
+        "attention is an estimate."
     )
     widgets.chart(charts.roofline(points, setup), "Roofline", opens="id")
     _thinned_note(len(points), points["ops"].iloc[0])

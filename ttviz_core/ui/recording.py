@@ -36,7 +36,8 @@ def show(kind: Kind) -> None:
         st.markdown("In your tt-metal checkout, run the model with these settings:")
         st.code(MEMORY_COMMANDS, language="bash")
         st.markdown(
-            "The report is a folder under `generated/ttnn/reports/`. If it holds `graph_capture.json` but no `db.sqlite`, "
+            "The report is a folder under `generated/ttnn/reports/`. "
+            "If it holds `graph_capture.json` but no `db.sqlite`, "
             "run `python -m ttnn.graph_report graph_capture.json .` in it."
         )
     elif kind == "npe":
@@ -50,6 +51,7 @@ def show(kind: Kind) -> None:
         st.markdown("With a tt-metal build that includes the profiler, and the memory report turned off:")
         st.code(PERF_COMMANDS, language="bash")
         st.markdown(
-            "The report is a folder under `generated/profiler/reports/`. Mark a warmed-up pass to leave compilation out:"
+            "The report is a folder under `generated/profiler/reports/`. "
+            "Mark a warmed-up pass to leave compilation out:"
         )
         st.code(SIGNPOST_CODE, language="python")

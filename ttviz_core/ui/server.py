@@ -23,7 +23,7 @@ _FORM_OVERHEAD_BYTES = 1 << 14
 
 def forbid_public_ip_lookup() -> None:
     """Streamlit asks a web service for this machine's address, at start-up and on requests from unknown origins."""
-    net_util.get_external_ip = lambda: None
+    net_util.get_external_ip = lambda: None  # type: ignore[assignment]
 
 
 def _is_signed_in(connection: HTTPConnection) -> bool:

@@ -121,9 +121,9 @@ def _cell_clicked(
         if on_click:
             on_click(frame.iloc[row])
             return
-        column = column if column in _LEADS_TO and pd.notna(frame[column].iloc[row]) else opens
-        if pd.notna(value := frame[column].iloc[row]):
-            navigation.show(_LEADS_TO[column], value)
+        source = column if column in _LEADS_TO and pd.notna(frame[column].iloc[row]) else opens
+        if source and pd.notna(value := frame[source].iloc[row]):
+            navigation.show(_LEADS_TO[source], value)
 
 
 def pairs(rows: Query, name: str, *, empty: str) -> None:
