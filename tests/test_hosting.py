@@ -25,7 +25,7 @@ def tabs(page):
 def tick(page, number):
     apps.settle(page)
     page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 52 + 33 * number}, delay=50)
-    expect(page.get_by_role("button", name="Open")).to_be_enabled()
+    expect(page.get_by_test_id("stMain").get_by_role("button", name="Open", exact=True).first).to_be_enabled()
 
 
 def upload(page, path):

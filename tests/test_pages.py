@@ -129,7 +129,7 @@ def test_report_text_stays_text(tmp_path):
 def test_memory_pages_render_for_every_sample(sample_cache, name):
     (report,) = library.add_path(needs.memory_sample(name)).reports
     app = page("buffers", memory=report.name, buffer=1)
-    assert "peaks at" in text(app) or "allocated nothing" in text(app)
+    assert "peaks at" in text(app) or "shows no allocations" in text(app)
     assert visit(app, "tensors", tensor=9).dataframe
     assert visit(app, "graph").get("plotly_chart")
     assert visit(app, "operations").dataframe

@@ -13,7 +13,18 @@ from pathlib import Path
 from ttviz_core import settings
 
 _ABANDONED_SECONDS = 24 * 3600
-_CONVERTING_CODE = ("hardware.py", "noc.py", "sql/*.sql", "ingest/*.py", "analysis/*.py", "engine/*.py")
+_CONVERTING_CODE = (
+    "hardware.py",
+    "noc.py",
+    "sql/*.sql",
+    "ingest/*.py",
+    "analysis/*.py",
+    "engine/*.py",
+    "queries/*.py",
+    "findings/**/*.py",
+    "compare/*.py",
+    "units.py",
+)
 
 
 def root() -> Path:

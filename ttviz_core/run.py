@@ -7,7 +7,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
-from ttviz_core import library, units
+from ttviz_core import findings, library, units
 from ttviz_core.engine import sandbox
 from ttviz_core.engine.database import Database
 from ttviz_core.engine.options import TraceOptions
@@ -20,6 +20,8 @@ from ttviz_core.queries.window import Window, resolve
 
 if TYPE_CHECKING:
     import pandas as pd
+
+findings.register()
 
 MISSING = {
     "db": "memory report. Give a db.sqlite, or the folder that holds one.",
@@ -81,6 +83,16 @@ class Run:
     def npe(self) -> "pd.DataFrame":
         """Each NoC timeline's worst link, congestion and totals."""
         return npe.summaries(self.database).df()
+
+    def findings(self) -> "pd.DataFrame":
+        """What to look at, most important first: the `findings` view."""
+        return self.database.query("FROM findings").df()
+
+    def verdict(self) -> str:
+        """The two or three sentences that head the Overview page."""
+        from ttviz_core.findings import summary
+
+        return " ".join(summary.summarise(self.database).verdict)
 
     def notices(self) -> list[str]:
         """Doubts about the data that a reader of any figure should know."""

@@ -29,6 +29,10 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
+def is_terminal() -> bool:
+    return sys.stdout.isatty()
+
+
 def plain(text: object) -> str:
     return _CONTROL.sub(" ", str(text))
 

@@ -11,7 +11,7 @@ import duckdb
 
 from ttviz_core import cache, progress
 from ttviz_core.engine.options import TraceOptions
-from ttviz_core.engine.steps import STEP_BY_TABLE
+from ttviz_core.engine.steps import STEP_BY_TABLE, Derivation
 from ttviz_core.engine.tables import Tables, needs
 from ttviz_core.errors import ReportError, first_line
 from ttviz_core.ingest import archive
@@ -116,14 +116,16 @@ class Database:
         step = STEP_BY_TABLE.get(name)
         tables = step.tables if step else (name,)
         sources = self.tables.source_by_role
-        source = sources[step.roles[0]] if step else next(iter(sources.values()))
+        source = sources[step.roles[0]] if step and step.roles else next(iter(sources.values()))
         try:
             with cache.writing(path.with_name(tables[0])) as scratch, self._cursor() as cursor:
                 if _is_whole(path):
                     return
                 archive.restore(source.paths())
                 job = Job(source, cursor, scratch)
-                if step:
+                if isinstance(step, Derivation):
+                    step.run(job, self)
+                elif step:
                     step.run(job)
                 else:
                     progress.report("Analysing", 0)

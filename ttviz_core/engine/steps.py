@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ttviz_core.analysis import device_merge, iterations, link, sections, trace_setup
 from ttviz_core.ingest import (
@@ -17,6 +18,9 @@ from ttviz_core.ingest import (
 )
 from ttviz_core.ingest.job import Job
 
+if TYPE_CHECKING:
+    from ttviz_core.engine.database import Database
+
 
 @dataclass(frozen=True)
 class Step:
@@ -28,6 +32,16 @@ class Step:
     tables: tuple[str, ...]
     run: Callable[[Job], None]
     roles: tuple[str, ...]
+    needs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """A step of a higher layer, which may query any view of the run. It depends on every report and option."""
+
+    tables: tuple[str, ...]
+    run: Callable[[Job, "Database"], None]
+    roles: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
 
 
@@ -54,4 +68,8 @@ _STEPS = (
     Step(("_links", "_link_status"), link.link_reports, ("ops", "db"), link.NEEDS),
 )
 
-STEP_BY_TABLE = {table: step for step in _STEPS for table in step.tables}
+STEP_BY_TABLE: dict[str, Step | Derivation] = {table: step for step in _STEPS for table in step.tables}
+
+
+def add(step: Derivation) -> None:
+    STEP_BY_TABLE.update(dict.fromkeys(step.tables, step))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ttviz_core import cache
 from ttviz_core.engine.options import TraceOptions
-from ttviz_core.engine.steps import STEP_BY_TABLE
+from ttviz_core.engine.steps import STEP_BY_TABLE, Derivation
 from ttviz_core.ingest.job import ROW_NUMBER
 from ttviz_core.ingest.source import Source
 from ttviz_core.sql import catalog
@@ -25,6 +25,8 @@ def needs(name: str) -> tuple[str, ...]:
 @functools.cache
 def _inputs(name: str) -> frozenset[str]:
     """The file roles that a relation derives from, and `_options` if it depends on those."""
+    if isinstance(STEP_BY_TABLE.get(name), Derivation):
+        return frozenset([OPTIONS, *(role for step in STEP_BY_TABLE.values() for role in step.roles)])
     own = STEP_BY_TABLE[name].roles if name in STEP_BY_TABLE else (OPTIONS,) if name == OPTIONS else ()
     return frozenset(own).union(*(_inputs(needed) for needed in needs(name)))
 

@@ -1,4 +1,7 @@
-"""Doubts about a run's data, as sentences that say what to do."""
+"""Doubts about a run's data, each with what to do about it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from ttviz_core import hardware, units
 from ttviz_core.engine.database import Database
@@ -7,77 +10,97 @@ from ttviz_core.queries.window import Span, Window, resolve
 MODELLED = "The timings of this trace are modelled from the ops' shapes, not measured on a chip."
 
 
+class Doubt(NamedTuple):
+    kind: str
+    title: str
+    fact: str
+    remedy: str
+
+
 def about_memory(database: Database) -> list[str]:
+    return [f"{doubt.fact} {doubt.remedy}" for doubt in memory_doubts(database)]
+
+
+def about_trace(database: Database, span: Span | None = None) -> list[str]:
+    return [*(span.warnings if span else ()), *(f"{d.fact} {d.remedy}" for d in trace_doubts(database, span))]
+
+
+def memory_doubts(database: Database) -> Iterator[Doubt]:
     facts = database.query(
         """SELECT has_journal,
             (SELECT count(*) FROM _calls) AS operations,
             (SELECT max(operation_id) FROM _calls WHERE status = 'unfinished') AS unfinished,
-            (SELECT max(try_cast(split_part(value, '.', 1) AS INTEGER)) FROM _metadata
-                WHERE key = 'schema_version') AS major
+            (SELECT max(try_cast(split_part(value, '.', 1) AS INTEGER)) FROM _metadata WHERE key = 'schema_version')
+                AS major
         FROM _memory_facts"""
     ).first()
     if facts is None:
-        return []
-    found = []
+        return
     if facts["has_journal"]:
-        found.append("The database is still being written, so the run may be unfinished. Open it again later.")
+        fact = "The database is still being written, so the run may be unfinished."
+        yield Doubt("still_writing", "The memory report is still being written", fact, "Open it again later.")
     elif facts["unfinished"] is not None:
-        found.append(
+        fact = (
             f"Operation {facts['unfinished']} never returned, so the run may be unfinished: hung, "
             "stopped or still going."
         )
+        yield Doubt("unfinished", "The run did not finish", fact, "The figures cover what ran before it.")
     if not facts["operations"]:
-        found.append("The memory report holds no operations. Check that enable_logging was on.")
+        fact = "The memory report holds no operations."
+        yield Doubt("empty_report", "The memory report is empty", fact, "Check that enable_logging was on.")
     if (facts["major"] or 0) > 3:
-        found.append("The memory report's format is newer than this ttviz knows. Upgrade ttviz if figures look wrong.")
-    return found
+        fact = "The memory report's format is newer than this ttviz knows."
+        yield Doubt("newer_format", "The memory report may be misread", fact, "Upgrade ttviz if figures look wrong.")
 
 
-def about_trace(database: Database, span: Span | None = None) -> list[str]:
+def trace_doubts(database: Database, span: Span | None = None) -> Iterator[Doubt]:
     """Timing faults are counted within `span`, by default the default window."""
     files = database.query("FROM _perf_files, _perf_setup ORDER BY host").rows()
     if not files:
-        return []
-    span = span or resolve(database, Window())
-    found = [*span.warnings, *[MODELLED] * any(file["is_modelled"] for file in files)]
-    found += [
-        f"{file['file']} is cut off inside line {file['cut_off_line']:,}; the whole rows before it are used."
-        for file in files
-        if file["cut_off_line"]
-    ]
+        return
+    if any(file["is_modelled"] for file in files):
+        yield Doubt(
+            "modelled_timings", "The timings are modelled", MODELLED, "Profile a real run before acting on them."
+        )
+    for file in files:
+        if file["cut_off_line"]:
+            fact = f"{file['file']} is cut off inside line {file['cut_off_line']:,}; the whole rows before it are used."
+            yield Doubt("cut_off", "The trace is cut off", fact, "Copy the file again to get the rest.")
     if hardware.find_architecture(files[0]["arch"]) is None:
-        found.append(f"There are no peak figures for {files[0]['arch']}, so ops have no percentages or bounds.")
-    return found + _about_timings(span)
+        fact = f"There are no peak figures for {files[0]['arch']}, so ops have no percentages or bounds."
+        yield Doubt("unknown_chip", "Efficiency cannot be judged on this chip", fact, "Go by device time.")
+    yield from _timing_doubts(span or resolve(database, Window()))
 
 
-def _about_timings(span: Span) -> list[str]:
-    counts = (
-        span.scores()
-        .then(
-            """SELECT count(*) AS ops, count(device_time_us) AS timed, coalesce(sum(device_time_us), 0) AS total_us,
+def _timing_doubts(span: Span) -> Iterator[Doubt]:
+    query = """SELECT count(*) AS ops, count(device_time_us) AS timed, coalesce(sum(device_time_us), 0) AS total_us,
             list(id ORDER BY id) FILTER (device_time_us IS NULL AND has_timing) AS corrupt_ids
         FROM this WHERE kind = 'device'"""
-        )
-        .one()
-    )
+    counts = span.scores().then(query).one()
     ops, corrupt = counts["ops"], counts["corrupt_ids"] or []
-    found = []
     if corrupt:
-        found.append(
+        yield Doubt(
+            "corrupt_timings",
+            "Some timings are corrupt",
             f"Corrupt timings are left out of the totals for {units.count(len(corrupt), 'op')}: "
-            f"ID {units.listing(corrupt)}."
+            f"ID {units.listing(corrupt)}.",
+            "Record the run again if those ops matter.",
         )
     if ops > len(corrupt) and not counts["total_us"]:
-        found.append(
-            "No device time was recorded. Use a tt-metal build with the profiler, and run under `python -m tracy -r`."
+        yield Doubt(
+            "no_timings",
+            "The trace has no device times",
+            "No device time was recorded.",
+            "Use a tt-metal build with the profiler, and run under `python -m tracy -r`.",
         )
     elif ops - len(corrupt) > counts["timed"]:
-        found.append(
+        yield Doubt(
+            "missing_timings",
+            "Some ops have no time",
             f"Totals are partial: only {counts['timed']:,} of {ops:,} device ops "
-            f"({units.percent(100 * counts['timed'] / ops)}) "
-            "have a time. The profiler's buffer probably overflowed; call ttnn.ReadDeviceProfiler(device) more often."
+            f"({units.percent(100 * counts['timed'] / ops)}) have a time.",
+            "The profiler's buffer probably overflowed; call ttnn.ReadDeviceProfiler(device) more often.",
         )
-    return found
 
 
 def about_link(database: Database) -> tuple[bool, str] | None:

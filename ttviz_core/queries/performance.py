@@ -73,32 +73,45 @@ class TimeSplit:
         return f"{work}, which is {share} of the time.{rest}"
 
 
+def waits(span: Span) -> Query:
+    """The window's device ops, each with `wait_us`: its gap, less the host ops that ran inside that gap."""
+    return span.ops().then(
+        """SELECT *, greatest(0, gap_us - host_so_far + lag(host_so_far, 1, 0) OVER (PARTITION BY lane
+            ORDER BY position))
+            AS wait_us
+        FROM (
+            SELECT *, coalesce(sum(host_time_us) OVER (ORDER BY position), 0) AS host_so_far,
+                CASE WHEN NOT $merged THEN device_id END AS lane
+            FROM this
+        ) WHERE category != 'Host'""",
+        merged=span.window.merge_devices,
+    )
+
+
 def time_split(span: Span) -> TimeSplit:
-    row = (
-        span.ops()
-        .then(
-            f"""
-        WITH clocked AS (SELECT *, coalesce(sum(host_time_us) OVER (ORDER BY position), 0) AS host_so_far FROM this),
-        waits AS (
-            SELECT *, greatest(0, gap_us - host_so_far + lag(host_so_far, 1, 0) OVER (PARTITION BY lane
-                ORDER BY position)) AS wait_us
-            FROM (SELECT *, CASE WHEN NOT $merged THEN device_id END AS lane FROM clocked) WHERE category != 'Host'
-        )
-        SELECT
-            (SELECT count(*) FROM this) AS ops, (SELECT count(*) FROM this WHERE category = 'Host') AS host_ops,
-            sum(device_time_us) AS device_us, (SELECT sum(host_time_us) FROM this) AS host_us, sum(gap_us) AS gaps_us,
+    totals = span.ops().then(
+        """SELECT count(*) AS ops, count(*) FILTER (category = 'Host') AS host_ops, sum(host_time_us) AS host_us
+        FROM this"""
+    )
+    on_device = waits(span).then(
+        f"""SELECT sum(device_time_us) AS device_us, sum(gap_us) AS gaps_us, count(DISTINCT lane) AS lanes,
             sum(wait_us) FILTER (NOT is_compile_gap) AS waiting_us, sum(wait_us) FILTER (is_compile_gap) AS compile_us,
             count(*) FILTER (gap_us > {HIGH_GAP_US} AND NOT is_compile_gap) AS high_gaps,
             sum(greatest(0, wait_us - {TRACED_GAP_US}))
                 FILTER (gap_us > {HIGH_GAP_US} AND NOT is_compile_gap AND trace_id IS NULL) AS traceable_us,
-            sum(device_time_us) FILTER (flops_pct IS NOT NULL OR dram_pct IS NOT NULL) AS modelled_us,
-            count(DISTINCT lane) AS lanes
-        FROM waits""",
-            merged=span.window.merge_devices,
-        )
-        .one()
+            sum(device_time_us) FILTER (flops_pct IS NOT NULL OR dram_pct IS NOT NULL) AS modelled_us
+        FROM this"""
     )
-    return TimeSplit(**{name: value or 0 for name, value in row.items()})
+    return TimeSplit(**{name: value or 0 for name, value in (totals.one() | on_device.one()).items()})
+
+
+def by_op_code(span: Span) -> Query:
+    """Op codes that have device time, the slowest first."""
+    return span.scores().then(
+        """SELECT op_code, count(*) AS ops, sum(device_time_us) AS device_time_us,
+            _pct(sum(device_time_us), sum(sum(device_time_us)) OVER ()) AS share_pct
+        FROM this WHERE device_time_us > 0 GROUP BY op_code ORDER BY device_time_us DESC, op_code"""
+    )
 
 
 def setup(database: Database) -> Row:

@@ -1,0 +1,96 @@
+"""Runs every rule, counts each op's time under one finding only, and puts the findings in order."""
+
+import importlib
+import pkgutil
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple, get_args
+from urllib.parse import urlencode
+
+from ttviz_core import progress, units
+from ttviz_core.engine.database import Database, Query
+from ttviz_core.findings import rules
+from ttviz_core.findings.model import Finding, Level, Subject
+from ttviz_core.ingest.job import Row
+
+MAX_PLACES = 50
+
+
+class _Settled(NamedTuple):
+    finding: Finding
+    saving_us: float | None = None
+
+    def importance(self) -> tuple[int, float, int, int]:
+        finding = self.finding
+        level = get_args(Level).index(finding.level)
+        return level, -(self.saving_us or 0), -(finding.saving_bytes or 0), finding.kind != "failed_run"
+
+
+def evaluate(database: Database) -> tuple[list[Row], list[Row]]:
+    """The rows of `findings` and of `finding_places`."""
+    found = list(_run_rules(Subject(database)))
+    settled = [*(_Settled(f) for f in found if not f.claim), *_settle(database, [f for f in found if f.claim])]
+    rows, places = [], []
+    for position, (finding, saving_us) in enumerate(sorted(settled, key=_Settled.importance), 1):
+        plain = ("level", "kind", "title", "evidence", "basis", "next_step", "saving_bytes", "page")
+        rows.append(
+            {name: getattr(finding, name) for name in plain}
+            | {"position": position, "saving_us": saving_us, "page_query": urlencode(finding.page_query)}
+        )
+        places += [row | {"position": position, "place": n} for n, row in enumerate(finding.places[:MAX_PLACES], 1)]
+    return rows, places
+
+
+def _run_rules(subject: Subject) -> Iterator[Finding]:
+    names = sorted(module.name for module in pkgutil.iter_modules(rules.__path__))
+    for done, name in enumerate(names):
+        progress.report("Looking for findings", done, len(names))
+        yield from importlib.import_module(f"{rules.__name__}.{name}").find(subject)
+
+
+def _settle(database: Database, findings: list[Finding]) -> Iterator[_Settled]:
+    """An op goes to the finding that saves most of it, and on a tie to the larger finding."""
+    claims = [finding.claim for finding in findings if finding.claim]
+    if not claims:
+        return
+    union = " UNION ALL ".join(
+        f"SELECT *, {number} AS finding, '{claim.budget}' AS budget, "
+        f"{claim.saving_us!r} AS size FROM ({claim.rows.sql})"
+        for number, claim in enumerate(claims)
+    )
+    parameters = {name: value for claim in claims for name, value in claim.rows.parameters.items()}
+    groups = _grouped(Query(database, union, parameters)).rows()
+    for number, (finding, claim) in enumerate(zip(findings, claims, strict=True)):
+        own = [row for row in groups if row["finding"] == number]
+        saving_us = own[0]["total_us"] or 0
+        counted = f"{units.duration(claim.saving_us - saving_us)} is already counted under other findings."
+        if saving_us >= claim.least_us:
+            basis = f"{finding.basis} A further {counted}" if saving_us < 0.99 * claim.saving_us else finding.basis
+            yield _Settled(replace(finding, basis=basis, places=[row for row in own if row["saving_us"]]), saving_us)
+        elif finding.stands_alone:
+            places = sorted((row | {"saving_us": None} for row in own), key=lambda row: -row["time_us"])
+            yield _Settled(replace(finding, basis=f"No saving is added: {counted}", places=places))
+
+
+def _grouped(claimed: Query) -> Query:
+    return claimed.then(
+        """
+        SELECT finding, c.label AS what, source_file, source_line, count(*) AS ops, sum(time_us) AS time_us,
+            sum(saving_us) FILTER (is_counted) AS saving_us,
+            sum(sum(saving_us) FILTER (is_counted)) OVER (PARTITION BY finding) AS total_us,
+            unnest(first({'id': id, 'rank': rank, 'operation_id': operation_id, 'detail': detail}
+                ORDER BY is_counted DESC, time_us DESC, id))
+        FROM (
+            SELECT *, row_number() OVER (PARTITION BY budget, id ORDER BY saving_us DESC, size DESC, finding) = 1
+                AS is_counted
+            FROM this
+        ) c
+        JOIN (SELECT id, rank, operation_id FROM perf_ops) USING (id)
+        LEFT JOIN (SELECT rank, operation_id, source_file, source_line FROM operations) USING (rank, operation_id)
+        GROUP BY finding, what, source_file, source_line, CASE WHEN source_file IS NULL THEN detail END"""
+    ).then(
+        f"""FROM (
+            SELECT *, row_number() OVER (PARTITION BY finding ORDER BY saving_us DESC NULLS LAST, time_us DESC, id) AS n
+            FROM this
+        ) WHERE n <= {MAX_PLACES} ORDER BY finding, n"""
+    )

@@ -1,0 +1,68 @@
+"""Several chips: work that is shared unevenly, and time spent exchanging data."""
+
+from collections.abc import Iterator
+
+from ttviz_core.engine.database import Query
+from ttviz_core.findings.model import Finding, Subject
+from ttviz_core.ingest.job import Row
+from ttviz_core.queries import performance
+
+_MUCH_TALK_SHARE = 0.1
+_ACROSS_CHIPS = """
+    SELECT * FROM this JOIN (
+        SELECT launch_position, avg(device_time_us) AS mean_us, min(device_time_us) AS fastest_us
+        FROM _unmerged_scores GROUP BY launch_position
+    ) USING (launch_position)"""
+
+
+def find(subject: Subject) -> Iterator[Finding]:
+    if not subject.has("ops"):
+        return
+    ops = subject.span.ops().then(_ACROSS_CHIPS)
+    chips = performance.by_device(subject.span).rows()
+    yield from _imbalance(subject, ops, chips)
+    yield from _collectives(subject, ops)
+
+
+def _imbalance(subject: Subject, ops: Query, chips: list[Row]) -> Iterator[Finding]:
+    if len(chips) < 2:
+        return
+    detail = "'slowest on device ' || device_id"
+    if claim := subject.claim("category != 'CCL' AND devices > 1", "device_time_us - mean_us", detail=detail, ops=ops):
+        yield Finding(
+            level="saving",
+            kind="chip_imbalance",
+            title="Some chips take longer than others over the same ops",
+            evidence=f"An op is only done when its slowest chip is. {performance.imbalance(chips)}",
+            basis="Each op brought from its slowest chip's time to the mean of its chips.",
+            next_step="Split the tensors evenly over the mesh, and look for inputs that give one chip more work.",
+            claim=claim,
+            page="performance",
+            page_query={"tab": "Chips"},
+        )
+
+
+def _collectives(subject: Subject, ops: Query) -> Iterator[Finding]:
+    places = ops.then(
+        """SELECT label AS what, count(*) AS ops, sum(device_time_us) AS time_us, arg_max(id, device_time_us) AS id
+        FROM this WHERE category = 'CCL' AND device_time_us > 0 GROUP BY label ORDER BY time_us DESC, id"""
+    ).rows()
+    time_us = sum(row["time_us"] for row in places)
+    if time_us <= _MUCH_TALK_SHARE * subject.split.device_us:
+        return
+    claim = subject.claim("category = 'CCL'", "device_time_us - fastest_us", ops=ops)
+    yield Finding(
+        level="saving" if claim else "note",
+        kind="collectives",
+        title="The chips spend much time exchanging data (collectives)",
+        evidence=f"Collectives take {subject.of_device_time(time_us)}, most of all {places[0]['what']}.",
+        basis=claim and "Each brought to its fastest chip's time; the other chips spend the difference waiting.",
+        next_step=(
+            "Send a smaller data type, use more links (num_links), or fuse a collective with the matmul beside it."
+        ),
+        claim=claim,
+        stands_alone=True,
+        places=places,
+        page="performance",
+        page_query={"category": "CCL"},
+    )

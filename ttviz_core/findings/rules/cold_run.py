@@ -1,0 +1,43 @@
+"""Gaps that are kernel compilation, which a warmed-up model does not pay for."""
+
+from collections.abc import Iterator
+
+from ttviz_core import units
+from ttviz_core.findings.model import Finding, Subject
+
+_NOTICEABLE_SHARE = 0.1
+
+
+def find(subject: Subject) -> Iterator[Finding]:
+    if not subject.has("ops") or subject.split.compile_us <= _NOTICEABLE_SHARE * subject.split.total_us:
+        return
+    split = subject.split
+    waits = subject.span.ops().then("FROM this WHERE is_compile_gap")
+    places = waits.then(
+        """SELECT label AS what, count(*) AS ops, sum(gap_us) AS time_us, arg_max(id, gap_us) AS id
+        FROM this GROUP BY label ORDER BY time_us DESC, id"""
+    ).rows()
+    warm = subject.database.query(
+        """SELECT max(iteration) FROM (SELECT iteration FROM perf_ops WHERE iteration IS NOT NULL
+            GROUP BY iteration HAVING NOT bool_or(is_compile_gap))"""
+    ).column()[0]
+    yield Finding(
+        level="doubt",
+        kind="cold_run",
+        title="This is a cold run" if split.is_cold else "Part of this run is cold",
+        evidence=(
+            f"The chip waited {units.duration(split.gaps_us)} between ops, and "
+            f"{units.duration(split.compile_us)} of that came just before the first use of "
+            f"{units.count(sum(row['ops'] for row in places), 'program')}, which is when a program is compiled. "
+            "Device times are not affected."
+        ),
+        basis="No saving is claimed: a model compiles once, not on every pass.",
+        next_step=(
+            f"Iteration {warm} of this trace is warm: choose it as the window on the Performance page."
+            if warm
+            else "Run the model once to warm up, call tracy.signpost('start'), and run it again in the same process."
+        ),
+        places=places,
+        page="performance",
+        page_query={"window": f"Iteration {warm}"} if warm else {},
+    )

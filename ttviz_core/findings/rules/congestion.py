@@ -1,0 +1,50 @@
+"""Links of the on-chip network that are asked for more than they can carry."""
+
+from collections.abc import Iterator
+
+from ttviz_core.findings.model import Finding, Subject
+from ttviz_core.ingest.job import Row
+from ttviz_core.queries import npe
+
+# Briefer overloads happen at the start of most ops.
+_OFTEN_PCT = 10
+# Timelines that come with a trace can take minutes to convert, which must not hold up its findings.
+_QUICK_BYTES = 32 << 20
+_NEXT_STEP = "Spread the traffic: use both NoCs, read from more DRAM banks, or multicast data that many cores need."
+
+
+def find(subject: Subject) -> Iterator[Finding]:
+    detail = "printf('%.0f %% lost to congestion', congestion_pct)"
+    if claim := subject.claim("congestion_pct > 0", "device_time_us * congestion_pct / 100", detail=detail):
+        yield Finding(
+            level="saving",
+            kind="congestion",
+            title="Ops are slowed by congestion on the chip's network",
+            evidence=f"{subject.cost(claim)}. The worst is {claim.top['label']}, with {claim.top['detail']}.",
+            basis="The share of each op's time that tt-npe's model puts down to congestion.",
+            next_step=_NEXT_STEP,
+            claim=claim,
+            stands_alone=True,
+            page="npe" if subject.has("timeline") else "performance",
+        )
+    elif worst := _worst_timeline(subject):
+        yield Finding(
+            level="risk",
+            kind="congestion",
+            title="Links of the chip's network are congested",
+            evidence=f"{worst['name']}: {npe.verdict(worst)} {npe.ESTIMATES}",
+            next_step=f"The NPE page shows who loads that link. {_NEXT_STEP}",
+            page="npe",
+        )
+
+
+def _worst_timeline(subject: Subject) -> Row | None:
+    source = subject.database.tables.source_by_role.get("timeline")
+    if source is None:
+        return None
+    if subject.has("ops") and sum(path.stat().st_size for path in source.paths("timeline")) > _QUICK_BYTES:
+        return None
+    worst = npe.summaries(subject.database).then("FROM this ORDER BY congested_pct DESC NULLS LAST LIMIT 1").first()
+    if worst is None or (worst["congested_pct"] or 0) < _OFTEN_PCT:
+        return None
+    return npe.summary(npe.Traffic(database=subject.database, timeline=worst["timeline_id"]))

@@ -1,0 +1,37 @@
+"""Results that differ from PyTorch's."""
+
+from collections.abc import Iterator
+
+from ttviz_core import units
+from ttviz_core.findings.model import Finding, Subject
+
+
+def find(subject: Subject) -> Iterator[Finding]:
+    failed = subject.database.query(
+        """SELECT name AS what, source_file, source_line, rank, operation_id, bool_or(scope = 'local') AS is_local,
+            first(printf('PCC %.5f where %.5f was asked for', actual_pcc, desired_pcc) ORDER BY scope DESC, actual_pcc)
+                AS detail
+        FROM comparisons LEFT JOIN operations USING (rank, operation_id) WHERE NOT passed
+        GROUP BY ALL ORDER BY is_local DESC, rank, operation_id"""
+    ).rows()
+    if not failed:
+        return
+    first = failed[0]
+    where = f"operation {first['operation_id']} ({first['what']})" if first["what"] else "an unlisted operation"
+    yield Finding(
+        level="failure",
+        kind="failed_pcc",
+        title=f"{units.count(len(failed), 'operation')} failed the accuracy check",
+        evidence=(
+            "PCC measures how closely a result follows PyTorch's; 1 is a perfect match. "
+            f"The first to fall short is {where}{': ' + first['detail'] if first['detail'] else ''}."
+        ),
+        next_step=(
+            "Check that operation's arguments, and try a wider data type or a higher math fidelity for it."
+            if first["is_local"]
+            else "Each operation is accurate by itself, so small errors add up: widen the data types before this one."
+        ),
+        places=failed,
+        page="operations",
+        page_query={"op": first["operation_id"]} if first["what"] else {},
+    )

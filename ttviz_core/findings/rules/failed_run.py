@@ -1,0 +1,44 @@
+"""The run raised an error, or stopped inside an operation."""
+
+from collections.abc import Iterator
+
+from ttviz_core.findings.model import Finding, Subject, operation_place
+from ttviz_core.queries import failures
+
+_TITLES = {
+    "capacity": "The run ran out of {memory}",
+    "fragmentation": "The run ran out of {memory}, which was too fragmented",
+    "unfinished": "The run stopped before it finished",
+}
+
+
+def find(subject: Subject) -> Iterator[Finding]:
+    for host in subject.hosts:
+        recorded = failures.recorded(host)
+        for failure in recorded[:1]:
+            fallback = "The run ran out of {memory}" if failure.request else "The run failed"
+            on_host = f" on rank {host.rank}" * (len(subject.hosts) > 1)
+            others = " Later calls failed too; the Buffers page lists them." * (len(recorded) > 1)
+            proposal = failure.proposal or []
+            yield Finding(
+                level="failure",
+                kind="failed_run",
+                title=_TITLES.get(failure.cause, fallback).format(memory=failure.memory) + on_host,
+                evidence=f"{failure.headline} {failure.explanation}".strip() + others,
+                next_step=" ".join([failure.remedy, *(row["action"] for row in proposal[:3])]),
+                places=[
+                    *operation_place(host, failure.operation_id, detail="The call that failed."),
+                    *(
+                        place
+                        for row in proposal
+                        for place in operation_place(
+                            host,
+                            row["last_read_operation_id" if row["is_late"] else "first_operation_id"],
+                            bytes_per_bank=row["bytes_per_bank"],
+                            detail=row["action"],
+                        )
+                    ),
+                ],
+                page="buffers",
+                page_query={"rank": host.rank} if on_host else {},
+            )

@@ -1,0 +1,41 @@
+"""Ops with work for many cores that run on few."""
+
+from collections.abc import Iterator
+
+from ttviz_core.findings.model import REACHABLE_PCT, SHORTEST_OP_US, Finding, Subject
+
+# Work is dealt out in tiles, and for ops that sum along a row, in whole rows of tiles.
+_WITH_ROOM = """
+    SELECT this.*, least(available_cores, CASE
+        WHEN regexp_matches(this.op_code, 'Norm|Softmax|Reduce|ArgMax|TopK') THEN tile_rows
+        ELSE tile_rows * ceil(dims[4] / 32)
+    END) AS usable_cores
+    FROM this JOIN (
+        SELECT case_id::VARCHAR AS case_id, dims, ceil(dims[1]::DOUBLE * dims[2] * dims[3] / 32) AS tile_rows
+        FROM (SELECT case_id, [t.padded FOR t IN tensors IF t.slot = 'OUTPUT_0'][1] AS dims FROM _perf_cases)
+    ) USING (case_id) WHERE tile_rows IS NOT NULL AND dims[4] IS NOT NULL AND available_cores IS NOT NULL"""
+_TIME_AFTER = f"""greatest(
+    device_time_us * sqrt(cores / usable_cores), device_time_us * coalesce(dram_pct, 0) / {REACHABLE_PCT}, {SHORTEST_OP_US})"""
+
+
+def find(subject: Subject) -> Iterator[Finding]:
+    if claim := subject.claim(
+        "cores > 0 AND cores <= usable_cores / 2 AND category != 'CCL' AND NOT is_dram_sharded",
+        f"device_time_us - {_TIME_AFTER}",
+        detail="cores || ' of ' || available_cores || ' cores'",
+        ops=subject.span.ops().then(_WITH_ROOM),
+    ):
+        yield Finding(
+            level="saving",
+            kind="few_cores",
+            title="Some ops leave most of the cores idle",
+            evidence=(
+                f"{subject.cost(claim)} on at most half of the cores that the data could be spread over. "
+                f"The most to gain is in {claim.top['label']}, on {claim.top['detail']}."
+            ),
+            basis="Four times the cores is taken to halve an op's time, as far as DRAM bandwidth allows.",
+            next_step="Give these ops a larger core_grid or shard their inputs over more cores.",
+            claim=claim,
+            page="performance",
+            page_query={"row": claim.top["id"]},
+        )

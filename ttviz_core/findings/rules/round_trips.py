@@ -1,0 +1,42 @@
+"""A conversion that the very next op undoes."""
+
+from collections.abc import Iterator
+
+from ttviz_core.findings.model import Finding, Subject
+
+_CONVERSION = "^(Tilize|Untilize|Reshard|InterleavedToSharded|ShardedToInterleaved|Typecast)"
+_PAIRED = f"""
+    WITH ends AS (
+        SELECT this.*, regexp_matches(this.op_code, '{_CONVERSION}') AS converts,
+            [[t.logical::VARCHAR, t.layout, t.dtype, t.memory] FOR t IN tensors IF t.slot = 'INPUT_0'][1] AS taken,
+            [[t.logical::VARCHAR, t.layout, t.dtype, t.memory] FOR t IN tensors IF t.slot = 'OUTPUT_0'][1] AS given
+        FROM this JOIN (SELECT case_id::VARCHAR AS case_id, tensors FROM _perf_cases) USING (case_id)
+    ),
+    undoing AS (
+        SELECT *, converts AND lag(converts) OVER run AND taken != given
+            AND lag(given) OVER run = taken AND lag(taken) OVER run = given AS undoes
+        FROM ends WINDOW run AS (ORDER BY position)
+    )
+    SELECT *, lead(undoes) OVER (ORDER BY position) AS is_undone FROM undoing"""
+
+
+def find(subject: Subject) -> Iterator[Finding]:
+    detail = "if(undoes, 'undoes the op before it', 'undone by the next op')"
+    if claim := subject.claim(
+        "undoes OR is_undone", "device_time_us", detail=detail, ops=subject.span.ops().then(_PAIRED)
+    ):
+        yield Finding(
+            level="saving",
+            kind="round_trips",
+            title="Some conversions are undone by the very next op",
+            evidence=(
+                f"{subject.cost(claim, 'conversion')}, in pairs that end with the shape, layout, data type and kind of "
+                "memory they began with. A trace does not name tensors, so the pairs are inferred from their order."
+            ),
+            basis="All of the pairs' time.",
+            next_step="Remove both ops of each pair. If only the core grid changes, one ttnn.reshard does it.",
+            claim=claim,
+            stands_alone=True,
+            page="performance",
+            page_query={"order": "Execution order", "row": claim.top["id"]},
+        )

@@ -1,0 +1,43 @@
+CREATE TABLE _findings (
+    position INTEGER, level VARCHAR, kind VARCHAR, title VARCHAR, evidence VARCHAR, basis VARCHAR, next_step VARCHAR,
+    saving_us DOUBLE, saving_bytes BIGINT, page VARCHAR, page_query VARCHAR
+);
+
+CREATE TABLE _finding_places (
+    position INTEGER, place INTEGER, what VARCHAR, ops BIGINT, time_us DOUBLE, saving_us DOUBLE, bytes_per_bank BIGINT,
+    source_file VARCHAR, source_line INTEGER, detail VARCHAR, id BIGINT, rank INTEGER, operation_id BIGINT
+);
+
+--: One row per finding about the run, most important first. For a trace, findings cover the default window.
+CREATE VIEW findings AS
+SELECT
+    position,  --: Order of importance, from 1.
+    level,  --: failure, doubt (about the data), saving, risk, or note. A run with only notes is healthy.
+    kind,  --: The rule that found it.
+    title,  --: What was found.
+    saving_us,  --: The most time that acting on it could save, in µs. An estimate; no time is counted under two findings.
+    saving_bytes,  --: How far acting on it could lower the L1 peak, in bytes per core.
+    evidence,  --: The figures behind it.
+    basis,  --: How the saving was estimated.
+    next_step,  --: What to do about it.
+    page,  --: The page of the app that shows more.
+    page_query  --: URL parameters for that page.
+FROM _findings ORDER BY position;
+
+--: One row per place to look for a finding: ops of one kind and source line, or a buffer. The 50 largest are kept.
+CREATE VIEW finding_places AS
+SELECT
+    position,  --: The finding.
+    place,  --: Order within the finding, largest first.
+    what,  --: The op, operation or tensor.
+    ops,  --: How many ops the row stands for.
+    time_us,  --: The time that the saving would come out of, in µs.
+    saving_us,
+    bytes_per_bank,
+    source_file,
+    source_line,
+    detail,  --: What is particular to this place.
+    id,  --: The trace row of the slowest of these ops.
+    rank,
+    operation_id
+FROM _finding_places ORDER BY position, place;
