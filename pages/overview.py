@@ -1,9 +1,10 @@
 import streamlit as st
 
-from ttviz_core import library
-from ttviz_core.queries import buffers, failures, performance, scope
-from ttviz_core.queries.window import Window, resolve
-from ttviz_core.ui import library_view, navigation, selection, trace_controls, widgets
+from ttviz_core import export, library
+from ttviz_core.charts import performance as charts
+from ttviz_core.findings import summary
+from ttviz_core.ui import findings_view, library_view, navigation, selection, widgets
+from ttviz_core.ui.text import literal
 
 if not selection.chosen():
     st.title("ttviz", anchor=False)
@@ -17,18 +18,31 @@ if not selection.chosen():
         navigation.link("reports", "Open your own reports")
     st.stop()
 
-st.title("Overview", anchor=False)
 run = selection.current_run()
-widgets.warnings(run.notices())
-if run.has("db"):
-    part = scope.whole(run.database, st.session_state.get("rank"))
-    for failure in failures.recorded(part)[:1]:
-        widgets.headline(f"{failure.headline} {failure.explanation}")
-    if peak := buffers.l1_peak(part):
-        widgets.headline(buffers.describe_peak("L1", peak, peak["l1_capacity_bytes"]))
-    navigation.link("buffers", "What fills the memory?")
-if run.has("ops"):
-    widgets.headline(performance.time_split(resolve(run.database, Window())).verdict())
-if run.source("perf"):
-    navigation.link("performance", "Where does the time go?")
-trace_controls.link_note(run)
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.title("Overview", anchor=False, width="stretch")
+    widgets.download("Report as HTML", lambda: export.render(run, "html").encode(), "ttviz-report.html")
+    widgets.download("As Markdown", lambda: export.render(run, "md").encode(), "ttviz-report.md")
+
+found = summary.summarise(run.database)
+widgets.headline(" ".join(found.verdict))
+widgets.figures(*((figure.label, figure.text, literal(figure.meaning)) for figure in found.figures))
+if found.split and found.split.total_us and not found.split.is_cold:
+    widgets.chart(charts.time_split(found.split), "Split of the time")
+st.caption(literal(" ".join(found.scope)))
+
+if found.findings:
+    st.subheader("Findings, most important first", anchor=False)
+for finding in found.findings:
+    findings_view.card(run, finding)
+
+with st.container(horizontal=True):
+    if run.source("perf"):
+        navigation.link("performance", "Where does the time go?")
+    if run.has("db"):
+        navigation.link("buffers", "What fills the memory?")
+    if run.has("timeline"):
+        navigation.link("npe", "Where is the network busy?")
+    if run.has("cluster"):
+        navigation.link("topology", "How are the chips connected?")
+    navigation.link("compare", "What changed since another run?")

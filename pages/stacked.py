@@ -3,7 +3,9 @@ import streamlit as st
 from ttviz_core import units
 from ttviz_core.charts import stacked as charts
 from ttviz_core.charts import stacked_image
+from ttviz_core.compare import side_by_side
 from ttviz_core.queries import perf_charts, performance, stacked
+from ttviz_core.queries.window import Window, resolve
 from ttviz_core.ui import navigation, selection, trace_controls, widgets
 from ttviz_core.ui.text import literal
 
@@ -29,7 +31,19 @@ available = {
     "source": is_linked,
 }
 labels = [label for label, key in GROUPINGS.items() if available.get(key, True)]
-by = GROUPINGS[widgets.choice("Group by", labels, key="by")]
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    by = GROUPINGS[widgets.choice("Group by", labels, key="by")]
+    others = selection.pick_more_traces()
+
+if others:
+    spans = {report.name: resolve(selection.open_reports([report]).database, Window()) for report in others}
+    own = next(report.name for report in selection.chosen() if report.kind == "perf")
+    groups = side_by_side.groups({own: span, **spans}, by=by)
+    widgets.headline(side_by_side.verdict(groups))
+    st.caption("The other traces are shown in their default windows, with devices merged.")
+    widgets.chart(charts.bar(groups, lane="trace"), "Stacked device time of each trace")
+    widgets.table(side_by_side.pivoted(groups, [own, *spans]), "stacked_traces", max_rows=16)
+    st.stop()
 
 summary = stacked.summary(span, by=by)
 groups = summary.rows()

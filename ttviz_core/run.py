@@ -21,6 +21,8 @@ from ttviz_core.queries.window import Window, resolve
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ttviz_core.compare.runs import Diff
+
 findings.register()
 
 MISSING = {
@@ -93,6 +95,12 @@ class Run:
         from ttviz_core.findings import summary
 
         return " ".join(summary.summarise(self.database).verdict)
+
+    def diff(self, before: "Run", *, window: Window | None = None, rank: int | None = None) -> "Diff":
+        """What changed from an earlier run to this one. `window` applies to both traces."""
+        from ttviz_core.compare import runs
+
+        return runs.between(before, self, (window or Window(), window or Window()), rank)
 
     def notices(self) -> list[str]:
         """Doubts about the data that a reader of any figure should know."""

@@ -1,6 +1,7 @@
 """Numbers as people read them."""
 
 import math
+from collections.abc import Callable
 
 UNKNOWN = "unknown"
 
@@ -34,6 +35,11 @@ def percent(value: float | None) -> str:
     if 0 < value < 0.05:
         return "under 0.1 %"
     return f"{value:.1f} %" if 0 < abs(value) < 10 or 99 < value < 100 else f"{value:,.0f} %"
+
+
+def signed(unit: Callable[[float], str], value: float) -> str:
+    """A change, such as `+3 ms`."""
+    return f"{'+' if value > 0 else '−' if value < 0 else ''}{unit(abs(value))}"
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

@@ -21,6 +21,7 @@ from ttviz_core.sql import catalog
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 T = TypeVar("T")
 
@@ -82,7 +83,7 @@ class Database:
         ordered = self.tables.in_order(names)
         added_bytes = 0
         for name in ordered:
-            if (path := self.tables.path(name)) and not _is_whole(path):
+            if (path := self.tables.path(name)) and not is_whole(path):
                 self._build(name, path)
                 added_bytes += path.stat().st_size
         self._keep_cache_small(added_bytes)
@@ -119,7 +120,7 @@ class Database:
         source = sources[step.roles[0]] if step and step.roles else next(iter(sources.values()))
         try:
             with cache.writing(path.with_name(tables[0])) as scratch, self._cursor() as cursor:
-                if _is_whole(path):
+                if is_whole(path):
                     return
                 archive.restore(source.paths())
                 job = Job(source, cursor, scratch)
@@ -156,7 +157,7 @@ def _names_parameter(sql: str, name: str) -> bool:
     return any(not rest[:1].isalnum() and rest[:1] != "_" for rest in sql.split(f"${name}")[1:])
 
 
-def _is_whole(path: Path) -> bool:
+def is_whole(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             file.seek(-len(_PARQUET_MARK), 2)
@@ -175,6 +176,9 @@ class Query:
 
     def df(self) -> "pd.DataFrame":
         return self.database.run(self.sql, self.parameters, lambda cursor: cursor.df())
+
+    def arrow(self) -> "pa.Table":
+        return self.database.run(self.sql, self.parameters, lambda cursor: cursor.to_arrow_table())
 
     def rows(self) -> list[Row]:
         return self.database.run(self.sql, self.parameters, fetch_rows)

@@ -27,11 +27,15 @@ class Summary:
     figures: list[Figure]
     scope: list[str]
     findings: list[Row]
+    split: performance.TimeSplit | None
 
 
 def summarise(database: Database) -> Summary:
     subject = Subject(database)
-    findings = database.query("FROM findings").rows()
+    findings = database.query(
+        """SELECT *, (SELECT count(*) FROM finding_places p WHERE p.position = f.position) AS places
+        FROM findings f ORDER BY position"""
+    ).rows()
     failures = [finding for finding in findings if finding["level"] == "failure"]
     facts = [*_about_time(subject), *_about_memory(subject)] or _about_the_rest(subject)
     is_checked = bool(subject.l1_peak or subject.has("timeline") or (subject.has("ops") and subject.split.device_us))
@@ -39,7 +43,7 @@ def summarise(database: Database) -> Summary:
     if failures:
         verdict = [f"{failures[0]['title']}.", *facts[:1], "Start with the first finding below."]
     else:
-        advice = "This run looks healthy: no check found anything to change." if is_healthy else _advice(findings)
+        advice = "This run looks healthy: no check found anything worth changing." if is_healthy else _advice(findings)
         verdict = [*facts[: 2 if advice else 3], *filter(None, [advice])]
     return Summary(
         verdict=verdict,
@@ -47,6 +51,7 @@ def summarise(database: Database) -> Summary:
         figures=_figures(subject, findings),
         scope=_scope(subject),
         findings=findings,
+        split=subject.split if subject.has("ops") else None,
     )
 
 
@@ -66,11 +71,10 @@ def places(database: Database, position: int) -> Query:
 
 
 def _advice(findings: list[Row]) -> str | None:
-    if best := next((finding for finding in findings if saving_text(finding)), None):
+    if best := next((finding for finding in findings if finding["level"] == "saving" and saving_text(finding)), None):
         return f"The most to gain, {saving_text(best)}: {_in_sentence(best['title'])}."
-    risk = next((finding for finding in findings if finding["level"] == "risk"), None)
-    if risk:
-        return f"{risk['title']}."
+    if risk := next((finding for finding in findings if finding["level"] == "risk"), None):
+        return f"Watch out: {_in_sentence(risk['title'])}."
     return "Read the doubts below before relying on it." if findings else None
 
 

@@ -23,6 +23,11 @@ _LABELS = {
     "last_read_source": "Last read at",
     "device_id": "Device",
     "label": "Op code",
+    "what": "Where",
+    "delta_us": "Change by",
+    "before_id": "ID before",
+    "after_id": "ID after",
+    "differences": "What differs",
     "peak_bytes": "L1 peak",
     "bytes_pct": "Share",
     "bytes_per_bank": "Per bank",
@@ -59,6 +64,8 @@ def describe(column: str) -> str | None:
 
 
 def label(column: str) -> str:
+    if not column.isidentifier():
+        return column
     words = [_WORDS.get(word, word) for word in column.split("_") if word not in ("is", "us", "bytes", "pct")]
     text = " ".join(words) or column
     return _LABELS.get(column) or text[0].upper() + text[1:]

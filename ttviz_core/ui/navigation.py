@@ -63,6 +63,7 @@ def menu() -> tuple[str, st.Page]:
 
 def request(page: str, **parameters: object) -> None:
     """For callbacks, which cannot switch pages themselves. A parameter of None is removed."""
+    st.session_state.update({key: parameters.pop(key) for key in SHARED_KEYS if key in parameters})
     st.session_state[_PENDING] = (page, parameters)
 
 

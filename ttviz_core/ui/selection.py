@@ -125,6 +125,31 @@ def _scope_widgets() -> None:
         )
 
 
+def pick_earlier(later: library.Report) -> library.Report | None:
+    """A picker for the report of the same kind to compare with."""
+    others = {
+        report.name: report for report in library.reports() if report.kind == later.kind and report.name != later.name
+    }
+    label = f"Earlier {KIND_LABELS[later.kind].lower().replace('noc', 'NoC')}"
+    key = f"before_{later.kind}"
+    name = st.selectbox(
+        label, others, None, key=key, bind="query-params", persist_state="session", placeholder="None", width=340
+    )
+    return others.get(name or "")
+
+
+def pick_more_traces() -> list[library.Report]:
+    """A picker for traces to set beside the chosen one, if the library has any."""
+    reports = (report for report in library.reports() if report.kind == "perf")
+    others = {report.name: report for report in reports if report.name != st.session_state.get("perf")}
+    if not others:
+        return []
+    names = st.multiselect(
+        "Set beside", others, key="beside", bind="query-params", placeholder="Other traces", width=420
+    )
+    return [others[name] for name in names]
+
+
 def chosen() -> list[library.Report]:
     return list(st.session_state.get(_SOURCES, []))
 

@@ -1,13 +1,16 @@
 """What must hold for the web server itself, outside any page."""
 
 import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 import orjson
 from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
-from streamlit import net_util
+from streamlit import config, net_util
+from streamlit.web.server import server_util
 
 from ttviz_core import settings
 from ttviz_core.ui import access
@@ -24,6 +27,14 @@ _FORM_OVERHEAD_BYTES = 1 << 14
 def forbid_public_ip_lookup() -> None:
     """Streamlit asks a web service for this machine's address, at start-up and on requests from unknown origins."""
     net_util.get_external_ip = lambda: None  # type: ignore[assignment]
+
+
+@asynccontextmanager
+async def announce(_: object) -> AsyncIterator[None]:
+    address = config.get_option("server.address")
+    host = "localhost" if address in (None, "0.0.0.0", "::") else address
+    print(f"\n  ttviz is running at {server_util.get_url(host)}\n", flush=True)
+    yield
 
 
 def _is_signed_in(connection: HTTPConnection) -> bool:

@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from ttviz_core.engine.database import Query
+from ttviz_core.ingest.job import Row
 from ttviz_core.ui import columns, navigation
 from ttviz_core.ui.text import literal
 
@@ -64,7 +65,7 @@ def download(label: str, data: Callable[[], bytes], file_name: str) -> None:
 
 
 def table(
-    rows: Query,
+    rows: Query | list[Row],
     name: str,
     *,
     opens: str | None = None,
@@ -77,7 +78,13 @@ def table(
 
     `on_click` takes the clicked row instead.
     """
-    frame = rows.then(f"FROM this LIMIT {MAX_TABLE_ROWS + 1}").df()
+
+    def fetch(limit: int | None = None) -> pd.DataFrame:
+        if isinstance(rows, list):
+            return pd.DataFrame(rows[:limit]).convert_dtypes(convert_integer=False)
+        return (rows.then(f"FROM this LIMIT {limit}") if limit else rows).df()
+
+    frame = fetch(MAX_TABLE_ROWS + 1)
     if frame.empty:
         st.caption(empty)
         return frame
@@ -108,7 +115,7 @@ def table(
             if opens
             else count + " Click one for more." * bool(on_click)
         )
-        download("CSV", lambda: to_csv(rows.df()), f"{name}.csv")
+        download("CSV", lambda: to_csv(fetch()), f"{name}.csv")
     return frame
 
 

@@ -28,10 +28,11 @@ def find(subject: Subject) -> Iterator[Finding]:
             page="npe" if subject.has("timeline") else "performance",
         )
     elif worst := _worst_timeline(subject):
+        is_often = worst["congested_pct"] >= _OFTEN_PCT
         yield Finding(
-            level="risk",
+            level="risk" if is_often else "note",
             kind="congestion",
-            title="Links of the chip's network are congested",
+            title=f"Links of the chip's network are {'often' if is_often else 'briefly'} congested",
             evidence=f"{worst['name']}: {npe.verdict(worst)} {npe.ESTIMATES}",
             next_step=f"The NPE page shows who loads that link. {_NEXT_STEP}",
             page="npe",
@@ -45,6 +46,6 @@ def _worst_timeline(subject: Subject) -> Row | None:
     if subject.has("ops") and sum(path.stat().st_size for path in source.paths("timeline")) > _QUICK_BYTES:
         return None
     worst = npe.summaries(subject.database).then("FROM this ORDER BY congested_pct DESC NULLS LAST LIMIT 1").first()
-    if worst is None or (worst["congested_pct"] or 0) < _OFTEN_PCT:
+    if worst is None or not worst["congested_pct"]:
         return None
     return npe.summary(npe.Traffic(database=subject.database, timeline=worst["timeline_id"]))

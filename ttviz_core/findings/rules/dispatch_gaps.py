@@ -25,6 +25,8 @@ def find(subject: Subject) -> Iterator[Finding]:
             basis=(
                 f"Each of these gaps cut to {TRACED_GAP_US} µs, about what is left when ops are replayed from a trace. "
                 "Time that your own code spends between calls is not removed by that."
+                + " Part of this run is cold, so a second pass would shrink some of them too."
+                * bool(subject.split.compile_us)
             ),
             next_step=(
                 f"{first if subject.split.host_ops else 'Capture'} one pass between ttnn.begin_trace_capture and "

@@ -5,24 +5,25 @@ from collections.abc import Iterator
 from ttviz_core.findings.model import REACHABLE_PCT, SHORTEST_OP_US, Finding, Subject
 
 # Work is dealt out in tiles, and for ops that sum along a row, in whole rows of tiles.
+# Older traces do not say how many cores the chip has, so only as many as some op used are counted on.
 _WITH_ROOM = """
-    SELECT this.*, least(available_cores, CASE
+    SELECT this.*, least(available_cores, known_cores) AS grid_cores, least(grid_cores, CASE
         WHEN regexp_matches(this.op_code, 'Norm|Softmax|Reduce|ArgMax|TopK') THEN tile_rows
         ELSE tile_rows * ceil(dims[4] / 32)
     END) AS usable_cores
-    FROM this JOIN (
+    FROM this CROSS JOIN (SELECT coalesce(max(available_cores), max(cores))::BIGINT AS known_cores FROM _perf_rows)
+    JOIN (
         SELECT case_id::VARCHAR AS case_id, dims, ceil(dims[1]::DOUBLE * dims[2] * dims[3] / 32) AS tile_rows
         FROM (SELECT case_id, [t.padded FOR t IN tensors IF t.slot = 'OUTPUT_0'][1] AS dims FROM _perf_cases)
     ) USING (case_id) WHERE tile_rows IS NOT NULL AND dims[4] IS NOT NULL AND available_cores IS NOT NULL"""
-_TIME_AFTER = f"""greatest(
-    device_time_us * sqrt(cores / usable_cores), device_time_us * coalesce(dram_pct, 0) / {REACHABLE_PCT}, {SHORTEST_OP_US})"""
+_SHARE_LEFT = f"greatest(sqrt(cores / usable_cores), coalesce(dram_pct, 0) / {REACHABLE_PCT})"
 
 
 def find(subject: Subject) -> Iterator[Finding]:
     if claim := subject.claim(
         "cores > 0 AND cores <= usable_cores / 2 AND category != 'CCL' AND NOT is_dram_sharded",
-        f"device_time_us - {_TIME_AFTER}",
-        detail="cores || ' of ' || available_cores || ' cores'",
+        f"device_time_us - greatest(device_time_us * {_SHARE_LEFT}, {SHORTEST_OP_US})",
+        detail="cores || ' of ' || grid_cores || ' cores'",
         ops=subject.span.ops().then(_WITH_ROOM),
     ):
         yield Finding(

@@ -20,13 +20,13 @@ def find(subject: Subject) -> Iterator[Finding]:
         return
     host, peak = subject.l1_peak
     lowered = host.query("SELECT max(peak_bytes - late_bytes) FROM l1_usage WHERE rank = $rank").column()[0]
-    if not subject.is_much_l1(peak["level"] - lowered):
+    if lowered >= peak["level"]:
         return
     late = host.query(_LATE, peak=peak["operation_id"]).rows()
     first = late[0]
     line = f" ({PurePosixPath(first['source_file']).name}:{first['source_line']})" if first["source_file"] else ""
     yield Finding(
-        level="saving",
+        level="saving" if subject.is_much_l1(peak["level"] - lowered) else "note",
         kind="late_tensors",
         title="Tensors stay in L1 after their last use",
         evidence=(

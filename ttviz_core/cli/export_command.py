@@ -1,0 +1,37 @@
+"""Writes the verdict, main charts and tables as one HTML file that opens offline, or as Markdown."""
+
+import argparse
+import contextlib
+from pathlib import Path
+
+from ttviz_core import export, open_run
+from ttviz_core.cli import output
+from ttviz_core.errors import ReportError, first_line
+
+_FORMATS: dict[str, export.Format] = {".html": "html", ".htm": "html", ".md": "md", ".markdown": "md"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    output.add_paths(parser)
+    parser.add_argument("-o", "--output", required=True, type=Path, metavar="FILE", help="ends in .html or .md")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    target: Path = arguments.output
+    if target.suffix.lower() not in _FORMATS:
+        raise ReportError(f"The format of {target} is not known. End its name in .html or .md.")
+    with open_run(*arguments.paths) as opened:
+        text = export.render(opened, _FORMATS[target.suffix.lower()])
+    partial = target.with_name(f".{target.name}.partial")
+    try:
+        partial.write_text(text, encoding="utf-8", errors="replace")
+        partial.replace(target)
+    except OSError as error:
+        raise ReportError(
+            f"{target} could not be written: {error.strerror or first_line(error)}. "
+            "Choose a folder that exists and has space."
+        ) from error
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+    output.note(f"Wrote {target}.")

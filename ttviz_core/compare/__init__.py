@@ -1,0 +1,1 @@
+"""What changed between two runs: in time (`traces`), in memory (`memory`) and on the network (`timelines`)."""

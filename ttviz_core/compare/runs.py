@@ -1,0 +1,62 @@
+"""Two runs, compared in whatever both have."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ttviz_core.compare.memory import MemoryDiff
+from ttviz_core.compare.timelines import TimelineDiff
+from ttviz_core.compare.traces import TraceDiff
+from ttviz_core.errors import ReportError
+from ttviz_core.queries import buffers, scope
+from ttviz_core.queries.scope import Scope
+from ttviz_core.queries.window import Window, resolve
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ttviz_core.run import Run
+
+
+@dataclass(frozen=True)
+class Diff:
+    """A part is None unless both runs have its report."""
+
+    trace: TraceDiff | None
+    memory: MemoryDiff | None
+    timeline: TimelineDiff | None
+
+    def verdict(self) -> str:
+        return " ".join(part.verdict() for part in (self.trace, self.memory, self.timeline) if part)
+
+    def doubts(self) -> list[str]:
+        return [text for part in (self.trace, self.memory, self.timeline) if part for text in part.doubts()]
+
+    def ops(self) -> "pd.DataFrame":
+        """The ops that differ, the largest change first. `delta_us` adds up to the change in device time."""
+        if self.trace is None:
+            raise ReportError("Ops can be compared only when both runs have an ops CSV.")
+        return self.trace.changes().df()
+
+
+def between(before: "Run", after: "Run", windows: tuple[Window, Window], rank: int | None = None) -> Diff:
+    """Of a multi-host memory report, the host with the highest L1 peak is compared unless `rank` names one."""
+    shared = {role for role in ("ops", "db", "timeline") if before.has(role) and after.has(role)}
+    if not shared:
+        old, new = (" and ".join(source.name for source in run.sources) or "nothing" for run in (before, after))
+        raise ReportError(
+            f"{old} and {new} have no kind of report in common. Compare two ops CSVs, "
+            "two memory reports or two timelines."
+        )
+    old_data, new_data = before.database, after.database
+    return Diff(
+        TraceDiff(resolve(old_data, windows[0]), resolve(new_data, windows[1])) if "ops" in shared else None,
+        MemoryDiff(_host(before, rank), _host(after, rank)) if "db" in shared else None,
+        TimelineDiff(old_data, new_data) if "timeline" in shared else None,
+    )
+
+
+def _host(run: "Run", rank: int | None) -> Scope:
+    hosts = [Scope(run.database, **row) for row in scope.ranks(run.database)]
+    if rank is not None or len(hosts) < 2:
+        return scope.whole(run.database, rank)
+    return max(hosts, key=lambda host: (buffers.l1_peak(host) or {}).get("level") or 0)

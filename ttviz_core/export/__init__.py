@@ -1,0 +1,13 @@
+"""A run's verdict, main charts and tables as one file to hand in."""
+
+from typing import Literal
+
+from ttviz_core.run import Run
+
+Format = Literal["html", "md"]
+
+
+def render(run: Run, form: Format) -> str:
+    from ttviz_core.export import contents, html, markdown
+
+    return (html if form == "html" else markdown).render(list(contents.blocks(run)))

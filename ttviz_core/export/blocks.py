@@ -1,0 +1,41 @@
+"""The parts of a document. All text in them is plain; each format escapes it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    lead: str = ""
+    is_aside: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    titles: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def is_numeric(self, column: int) -> bool:
+        return all(row[column][:1].isdigit() or not row[column] for row in self.rows)
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`bars` stand in where there are no pictures: a label, a value and the value as text."""
+
+    figure: Callable[[], "go.Figure"]
+    bars: Sequence[tuple[str, float, str]]
+
+
+Block = Heading | Paragraph | Table | Chart

@@ -1,0 +1,34 @@
+"""Markdown that reads well as it is, in a pull request or a terminal. Charts become bars of text."""
+
+import re
+from collections.abc import Sequence
+
+from ttviz_core.export.blocks import Block, Chart, Heading, Paragraph, Table
+
+_BAR_WIDTH = 30
+# Markup, and what code hosts turn into links and mentions.
+_ACTIVE = re.compile(r"[\\`*\[\]<>|~$&#@!]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]")
+
+
+def escape(text: object) -> str:
+    return _ACTIVE.sub(lambda match: "\\" + match[0], " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", str(text)).split()))
+
+
+def render(blocks: Sequence[Block]) -> str:
+    return "\n\n".join(filter(None, map(_block, blocks))) + "\n"
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Heading(text, level):
+            return f"{'#' * level} {escape(text)}"
+        case Paragraph(text, lead):
+            return f"{f'**{escape(lead)}**' if lead else ''} {escape(text)}".strip()
+        case Table(titles, rows):
+            rule = ["--:" if block.is_numeric(column) else "---" for column in range(len(titles))]
+            lines = [map(escape, titles), rule, *(map(escape, row) for row in rows)]
+            return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+        case Chart(_, bars):
+            top = max((value for _, value, _ in bars), default=0) or 1
+            drawn = [[label, text, "█" * round(_BAR_WIDTH * value / top) or "▏"] for label, value, text in bars]
+            return _block(Table(["", "", ""], drawn)) if drawn else ""
