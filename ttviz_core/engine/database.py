@@ -60,12 +60,21 @@ class Database:
         self._connection.close()
 
     def run(self, sql: str, parameters: dict[str, object], fetch: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
+        return self.with_cursor(sql, parameters, lambda cursor, used: fetch(cursor.execute(sql, used)))
+
+    def with_cursor(
+        self,
+        sql: str,
+        parameters: dict[str, object],
+        action: Callable[[duckdb.DuckDBPyConnection, dict[str, object]], T],
+    ) -> T:
+        """`action` gets a cursor that has the relations of `sql`, and the parameters that `sql` names."""
         used = {name: value for name, value in parameters.items() if _names_parameter(sql, name)}
 
         def attempt() -> T:
             self._define(catalog.references(sql))
             with self._cursor() as cursor:
-                return fetch(cursor.execute(sql, used))
+                return action(cursor, used)
 
         return self.healing(attempt)
 
@@ -178,7 +187,9 @@ class Query:
         return self.database.run(self.sql, self.parameters, lambda cursor: cursor.df())
 
     def arrow(self) -> "pa.Table":
-        return self.database.run(self.sql, self.parameters, lambda cursor: cursor.to_arrow_table())
+        return self.database.with_cursor(
+            self.sql, self.parameters, lambda cursor, used: cursor.sql(self.sql, params=used).to_arrow_table()
+        )
 
     def rows(self) -> list[Row]:
         return self.database.run(self.sql, self.parameters, fetch_rows)

@@ -11,7 +11,8 @@ from ttviz_core.export.blocks import Block, Chart, Heading, Paragraph, Table
 # The browser itself then refuses any request, whatever a report's text holds.
 _POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
 _STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #23232e; background: #fff; max-width: 66rem; margin: 2rem auto; padding: 0 1rem; }
+body { font: 15px/1.5 system-ui, sans-serif; color: #23232e; background: #fff; }
+body { max-width: 66rem; margin: 2rem auto; padding: 0 1rem; }
 h1 { font-size: 1.6rem; overflow-wrap: anywhere; }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #d8d8e2; }
 h3 { margin: 1.6rem 0 0.3rem; font-size: 1.05rem; }

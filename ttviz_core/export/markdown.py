@@ -7,7 +7,7 @@ from ttviz_core.export.blocks import Block, Chart, Heading, Paragraph, Table
 
 _BAR_WIDTH = 30
 # Markup, and what code hosts turn into links and mentions.
-_ACTIVE = re.compile(r"[\\`*\[\]<>|~$&#@!]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]")
+_ACTIVE = re.compile(r"[\\`*\[\]<>|~$&#@!]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|^[-+=]")
 
 
 def escape(text: object) -> str:
