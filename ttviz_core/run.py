@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ttviz_core.compare.runs import Diff
+    from ttviz_core.history.verdict import Verdict
 
 findings.register()
 
@@ -44,7 +45,7 @@ class Run:
     def __init__(self, sources: Iterable[Source], options: TraceOptions | None = None) -> None:
         self.sources = tuple(sources)
         self.options = options or TraceOptions()
-        self.database = Database(self.sources, self.options)
+        self.database = Database(self.sources, self.options, _history_tables)
 
     def source(self, kind: Kind) -> Source | None:
         return next((source for source in self.sources if source.kind == kind), None)
@@ -102,6 +103,31 @@ class Run:
 
         return runs.between(before, self, (window or Window(), window or Window()), rank)
 
+    def history(self) -> "pd.DataFrame":
+        """The runs of every series in the library, whichever reports this run holds."""
+        return self.database.query("FROM history").df()
+
+    def check(
+        self,
+        *baselines: "Run | str | os.PathLike[str]",
+        series: str | None = None,
+        margin_pct: float | None = None,
+        op_margin_pct: float | None = None,
+        sweep: bool = False,
+    ) -> "Verdict":
+        """Whether this run regressed against baselines, each a run or a path, or against a series of the library."""
+        from ttviz_core.history import check, judge
+
+        if bool(baselines) == (series is not None):
+            raise ReportError("A check needs baselines or a series. Give one of the two.")
+        rules = judge.Rules(
+            margin_pct=margin_pct, op_margin_pct=op_margin_pct, sweep=sweep, in_order=series is not None
+        )
+        if series is not None:
+            return check.against_series(self.database, series, rules)
+        sources = [run.sources if isinstance(run, Run) else _sources_at(os.fspath(run)) for run in baselines]
+        return check.against(self.database, sources, rules)
+
     def notices(self) -> list[str]:
         """Doubts about the data that a reader of any figure should know."""
         return [*notices.about_memory(self.database), *notices.about_trace(self.database)]
@@ -136,6 +162,12 @@ def open_run(*paths: str | os.PathLike[str], options: TraceOptions | None = None
         names = units.listing([source.name for source in by_kind["memory"]])
         raise ReportError(f"A run has one memory report, but these are several: {names}. Give one of them.")
     return Run([_joined(same) for same in by_kind.values() if same], options)
+
+
+def _history_tables() -> dict[str, Path]:
+    from ttviz_core.history import store
+
+    return store.tables()
 
 
 def _sources_at(path: str) -> list[Source]:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,7 +12,7 @@ import duckdb
 from ttviz_core import cache, progress
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.steps import STEP_BY_TABLE, Derivation
-from ttviz_core.engine.tables import Tables, needs
+from ttviz_core.engine.tables import HISTORY, Tables, needs
 from ttviz_core.errors import ReportError, first_line
 from ttviz_core.ingest import archive
 from ttviz_core.ingest.job import Job, Row, fetch_rows
@@ -44,8 +44,12 @@ def connect(**config: str) -> duckdb.DuckDBPyConnection:
 
 
 class Database:
-    def __init__(self, sources: Iterable[Source], options: TraceOptions) -> None:
+    def __init__(
+        self, sources: Iterable[Source], options: TraceOptions, history: Callable[[], Mapping[str, Path]] = dict
+    ) -> None:
+        """`history` gives the current files of the history tables. It is called for each query that needs them."""
         self.tables = Tables(sources, options)
+        self._history = history
         self._connection = connect()
         self._defined: set[str] = set()
         self._lock = threading.Lock()
@@ -109,16 +113,21 @@ class Database:
             self._has_evicted = True
             cache.evict(keep=self.tables.folders())
 
+    def supplied(self, names: Iterable[str]) -> Mapping[str, Path]:
+        """The files of the history tables, if these relations read any."""
+        return self._history() if set(HISTORY).intersection(self.tables.in_order(names)) else {}
+
     def _cursor(self) -> duckdb.DuckDBPyConnection:
         with self._lock:
             return self._connection.cursor()
 
     def _define(self, names: Iterable[str]) -> None:
         ordered = self.convert(names)
+        supplied = self.supplied(ordered)
         with self._lock:
             for name in ordered:
-                if name not in self._defined:
-                    self._connection.execute(self.tables.definition(name))
+                if name not in self._defined or name in HISTORY:
+                    self._connection.execute(self.tables.definition(name, supplied.get(name)))
                     self._defined.add(name)
 
     def _build(self, name: str, path: Path) -> None:

@@ -280,11 +280,13 @@ def _prepare(database: Database, statement: str) -> tuple[list[str], list[str]]:
     lists_views = any(_CATALOG_WORDS.fullmatch(word) for word in words)
     shown = public if lists_views and not named else named
     ordered = database.convert(shown)
+    supplied = database.supplied(named)
     # The private relations get a schema of their own, which keeps them out of SHOW TABLES.
-    definitions = ["CREATE SCHEMA internal", "USE internal", *map(database.tables.definition, ordered), "USE main"]
+    definitions = ["CREATE SCHEMA internal", "USE internal"]
+    definitions += [*(database.tables.definition(name, supplied.get(name)) for name in ordered), "USE main"]
     definitions += [f"CREATE VIEW {view} AS FROM internal.{view}" for view in shown]
     definitions += _descriptions(shown) if lists_views else []
-    return definitions, [str(path) for name in ordered if (path := database.tables.path(name))]
+    return definitions, [str(path) for name in ordered if (path := supplied.get(name) or database.tables.path(name))]
 
 
 def _descriptions(views: list[str]) -> Iterator[str]:

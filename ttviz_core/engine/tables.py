@@ -13,12 +13,14 @@ from ttviz_core.sql import catalog
 from ttviz_core.sql.catalog import literal
 
 OPTIONS = "_options"
+# These come from the library, so they can change while a run is open.
+HISTORY = ("_history_runs", "_history_cases", "_history_shifts")
 
 
 def needs(name: str) -> tuple[str, ...]:
     relation = catalog.relations()[name]
     if relation.form == "filled":
-        return STEP_BY_TABLE[name].needs if name != OPTIONS else ()
+        return STEP_BY_TABLE[name].needs if name not in (OPTIONS, *HISTORY) else ()
     return catalog.references(relation.body)
 
 
@@ -79,11 +81,12 @@ class Tables:
             visit(name)
         return list(ordered)
 
-    def definition(self, name: str) -> str:
+    def definition(self, name: str, supplied: Path | None = None) -> str:
+        """`supplied` is the file of a table that is not the run's own."""
         relation = catalog.relations()[name]
         if relation.form == "macro":
             return f"CREATE MACRO {name}{relation.body}"
-        if path := self.path(name):
+        if path := supplied or self.path(name):
             numbered = f", {ROW_NUMBER}" if relation.form == "filled" and ROW_NUMBER in relation.columns else ""
             query = f"SELECT *{numbered} FROM read_parquet({literal(path)}, hive_partitioning = false)"
         elif name == OPTIONS:
@@ -93,4 +96,4 @@ class Tables:
             query = f"SELECT {nulls} WHERE false"
         else:
             query = relation.body
-        return f"CREATE VIEW {name} AS {query}"
+        return f"CREATE OR REPLACE VIEW {name} AS {query}"

@@ -1,0 +1,79 @@
+"""How far a figure may move between runs before the move means something.
+
+Noise grows with the figure, so the work is done on logarithms: a limit is a ratio, the same up and down.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist, median
+
+# The chance that noise alone trips any one of a family of tests, were it normal. The floors cover its heavier tails.
+FALSE_ALARM = 0.005
+# With fewer runs than this, an odd one out cannot be told from a wide spread.
+_MIN_RUNS_TO_TRIM = 5
+
+
+@dataclass(frozen=True)
+class Noise:
+    """`assumed` is the standard deviation granted before any is measured; its weight fades as runs are added.
+
+    A change below the ratio `floor`, or below `least` in the figure's own unit, never counts.
+    """
+
+    assumed: float
+    floor: float
+    least: float = 0
+
+    def limit(self, spread: float, runs: int, tests: int = 1) -> float:
+        """The largest relative rise that noise explains, for a level known from `runs` runs with this spread."""
+        deviation = math.sqrt((spread**2 + self.assumed**2 / runs) * (1 + 1 / runs))
+        return max(self.floor, math.expm1(_sigmas(tests) * deviation))
+
+    def direction(self, level: float, value: float, limit: float) -> int:
+        """1 above the limit, -1 as far below, and otherwise 0."""
+        if abs(value - level) <= self.least:
+            return 0
+        return (value > level * (1 + limit)) - (value * (1 + limit) < level)
+
+
+# Against one baseline this allows 3 %, the commonest margin of tt-metal's own tests.
+TOTAL = Noise(assumed=0.008, floor=0.02)
+# Between real repeats, the noisiest single ops vary by 3.5 %. Ops of under a microsecond jitter by far more.
+OP = Noise(assumed=0.035, floor=0.10, least=0.2)
+# Several calls average out some of their noise.
+GROUP = Noise(assumed=0.025, floor=0.10, least=0.2)
+# A collective's time includes waiting for the other chips.
+COLLECTIVE = Noise(assumed=0.08, floor=0.20, least=0.2)
+# Allocation is deterministic.
+MEMORY = Noise(assumed=0, floor=0.01)
+
+
+def of_ops(category: str | None, calls: int) -> Noise:
+    return COLLECTIVE if category == "CCL" else OP if calls == 1 else GROUP
+
+
+@functools.cache
+def _sigmas(tests: int) -> float:
+    """Bonferroni's correction: the more figures are tested, the further noise alone takes the worst of them."""
+    return NormalDist().inv_cdf(1 - FALSE_ALARM / max(1, tests))
+
+
+def deviation(values: Sequence[float]) -> float:
+    """Standard deviation of the logarithms."""
+    logs = [math.log(value) for value in values if value > 0]
+    if len(logs) < 2:
+        return 0
+    mean = sum(logs) / len(logs)
+    return math.sqrt(sum((log - mean) ** 2 for log in logs) / (len(logs) - 1))
+
+
+def spread(values: Sequence[float], noise: Noise, tests: int = 1) -> float:
+    """The deviation without a lone outlier, which would otherwise widen the limit enough to hide a regression."""
+    if len(values) >= _MIN_RUNS_TO_TRIM:
+        centre = median(values)
+        *others, farthest = sorted(values, key=lambda value: abs(value - centre))
+        if noise.direction(centre, farthest, noise.limit(deviation(others), len(others), tests)):
+            return deviation(others)
+    return deviation(values)

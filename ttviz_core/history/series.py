@@ -1,0 +1,113 @@
+"""Labels, and how labelled reports make up the runs of a series."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from ttviz_core import library, units
+from ttviz_core.errors import ReportError
+from ttviz_core.library import Report
+
+_TRACKED_ROLES = ("ops", "db")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One run of a series: a performance report, a memory report, or one of each."""
+
+    series: str
+    number: int
+    reports: tuple[Report, ...]
+
+    @property
+    def commit(self) -> str | None:
+        return self.reports[0].labels.get("commit")
+
+    @property
+    def date(self) -> datetime:
+        return _date_of(self.reports[0])
+
+    def name(self, kind: str) -> str | None:
+        return next((report.name for report in self.reports if report.kind == kind), None)
+
+
+def is_trackable(report: Report) -> bool:
+    return report.files[0][0] in _TRACKED_ROLES
+
+
+def parse_date(text: str) -> datetime:
+    """In UTC, without a zone."""
+    try:
+        date = datetime.fromisoformat(text.strip())
+        return date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date
+    except (ValueError, OverflowError) as error:
+        raise ReportError(f"{text!r} is not a date. Write it as 2025-03-31 or 2025-03-31T14:00:00+01:00.") from error
+
+
+def label(
+    reports: Iterable[Report], *, series: str | None = None, commit: str | None = None, date: str | None = None
+) -> list[Report]:
+    """None leaves a label as it is, and an empty text removes it. A report that joins a series undated is dated now."""
+    stated = date and parse_date(date).isoformat(timespec="seconds")
+    now = datetime.now(UTC).replace(tzinfo=None).isoformat(timespec="seconds")
+    return [
+        library.label(
+            report,
+            series=series,
+            commit=commit,
+            date=now if series and not (date or report.labels.get("date")) else stated,
+        )
+        for report in reports
+    ]
+
+
+def entries() -> list[Entry]:
+    """The runs of all series, each series oldest first."""
+    by_series: dict[str, list[Report]] = {}
+    for report in library.reports():
+        if report.labels.get("series") and is_trackable(report):
+            by_series.setdefault(report.labels["series"], []).append(report)
+    return [
+        Entry(series, number, tuple(reports))
+        for series in sorted(by_series)
+        for number, reports in enumerate(_runs(by_series[series]), 1)
+    ]
+
+
+def require(series: str) -> list[Entry]:
+    known = entries()
+    if found := [entry for entry in known if entry.series == series]:
+        return found
+    names = list(dict.fromkeys(entry.series for entry in known))
+    others = f"It has: {units.listing(names)}. " if names else ""
+    raise ReportError(
+        f"The library has no series named {series!r}. {others}Start one with `ttviz add PATH --series NAME`."
+    )
+
+
+def _date_of(report: Report) -> datetime:
+    try:
+        return parse_date(report.labels.get("date") or report.added)
+    except ReportError:
+        return parse_date(report.added)  # One mistyped label must not take the whole history down.
+
+
+def _runs(reports: list[Report]) -> list[list[Report]]:
+    """A memory report joins the trace with its commit and date, or failing that one with its commit."""
+
+    def order(report: Report) -> tuple[datetime, str, str]:
+        return _date_of(report), report.added, report.name
+
+    ordered = sorted(reports, key=order)
+    runs = [[report] for report in ordered if report.kind == "perf"]
+    single = [report for report in ordered if report.kind == "memory"]
+    for keys in (("commit", "date"), ("commit",)):
+        waiting: dict[tuple[str | None, ...], list[list[Report]]] = {}
+        for run in runs:
+            if len(run) == 1 and any(key := tuple(map(run[0].labels.get, keys))):
+                waiting.setdefault(key, []).append(run)
+        unplaced, single = single, []
+        for report in unplaced:
+            partners = waiting.get(tuple(map(report.labels.get, keys)))
+            (partners.pop(0) if partners else single).append(report)
+    return sorted([*runs, *([report] for report in single)], key=lambda run: order(run[0]))

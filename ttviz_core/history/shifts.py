@@ -1,0 +1,59 @@
+"""The level shifts of every figure that a series tracks."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ttviz_core.analysis import level_shifts, noise
+from ttviz_core.history.check_memory import LEAST_RELATIVE_COVERAGE
+from ttviz_core.ingest.job import Job, Row
+
+# Left out, as they would look like gains: sums that lack more timings than is usual in their series, the peaks of
+# failed runs, and L1 peaks that lack circular buffers.
+_TRACKS = f"""
+    WITH sums AS (
+        SELECT series, run_number, if(grouping(op_type) = 1, 'device_time', 'op_type') AS measure, op_type AS subject,
+            min(category) AS category, sum(ops) AS calls, sum(untimed_ops) AS untimed, sum(device_time_us) AS value
+        FROM read_parquet($cases) GROUP BY GROUPING SETS ((series, run_number), (series, run_number, op_type))
+        QUALIFY untimed <= quantile_disc(untimed, 0.5) OVER (PARTITION BY series, measure, subject)
+    ),
+    points AS (
+        FROM sums
+        UNION ALL BY NAME
+        SELECT series, run_number, 'case' AS measure, case_key AS subject, category, ops AS calls,
+            device_time_us / nullif(ops - untimed_ops, 0) AS value
+        FROM read_parquet($cases)
+        UNION ALL BY NAME
+        SELECT series, run_number, replace(name, '_bytes', '') AS measure, value
+        FROM (FROM read_parquet($runs) WHERE NOT has_failed)
+        UNPIVOT (value FOR name IN (l1_peak_bytes, l1_small_peak_bytes, dram_peak_bytes))
+        QUALIFY name != 'l1_peak_bytes'
+            OR l1_coverage_pct >= {LEAST_RELATIVE_COVERAGE} * median(l1_coverage_pct) OVER (PARTITION BY series)
+    )
+    SELECT series, measure, subject, min(category) AS category, min(calls) AS calls,
+        list(run_number ORDER BY run_number) AS runs, list(value ORDER BY run_number) AS values
+    FROM points WHERE value > 0 OR (value = 0 AND ends_with(measure, '_peak')) GROUP BY series, measure, subject"""
+
+
+def find(job: Job) -> Iterator[Row]:
+    """The rows of `_history_shifts`, from the two other history tables in the job's folder."""
+    tracks = job.rows(_TRACKS, cases=str(job.path("_history_cases")), runs=str(job.path("_history_runs")))
+    peers = Counter((track["series"], track["measure"]) for track in tracks)
+    for track in tracks:
+        series, measure, runs = track["series"], track["measure"], track["runs"]
+        for shift in level_shifts.find(track["values"], _noise(track), peers[series, measure]):
+            yield {
+                "series": series,
+                "run_number": runs[shift.start],
+                "previous_run_number": runs[shift.previous],
+                "measure": measure,
+                "subject": track["subject"],
+                "level_before": shift.before,
+                "level_after": shift.after,
+                "is_confirmed": shift.is_confirmed,
+            }
+
+
+def _noise(track: Row) -> noise.Noise:
+    if track["measure"].endswith("_peak"):
+        return noise.MEMORY
+    return noise.TOTAL if track["measure"] == "device_time" else noise.of_ops(track["category"], track["calls"])

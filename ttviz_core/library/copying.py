@@ -1,0 +1,40 @@
+"""Adding a copy of the reports at a path, for files that will be overwritten or deleted."""
+
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from ttviz_core.errors import ReportError
+from ttviz_core.ingest import detect
+from ttviz_core.ingest.sniff import NotAnInput
+from ttviz_core.ingest.source import Source
+from ttviz_core.library import adding, records
+from ttviz_core.library.adding import Added
+from ttviz_core.library.records import Report
+
+
+def add_copy(path: Path, *, name: str | None = None) -> Added:
+    """Stores a copy of every report in a file, folder or archive. Each call makes new reports."""
+    search = detect.search(path)
+    added, failures = Added(), []
+    for source in search.sources:
+        try:
+            added.reports.append(_copy(replace(source, name=name or source.name)))
+        except ReportError as failure:
+            failures.append(failure)
+    if not added.reports:
+        raise failures[0]
+    added.problems = [*(problem for problem in search.problems if not isinstance(problem, NotAnInput)), *failures]
+    return added
+
+
+def _copy(source: Source) -> Report:
+    base = os.path.commonpath([path.parent for path in source.paths()])
+    # The library links to the files it is given, and a link would change with the original.
+    with records.staging() as staging:
+        files = tuple((role, staging / path.relative_to(base)) for role, path in source.files)
+        for original, (_, copy) in zip(source.paths(), files, strict=True):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(original, copy)
+        return adding.add(replace(source, files=files), staging, origin="copy", location=None)
