@@ -1,3 +1,107 @@
+import functools
+
 import streamlit as st
 
+from ttviz_core import units
+from ttviz_core.charts import history as charts
+from ttviz_core.history import store, trend
+from ttviz_core.queries.history import PEAKS
+from ttviz_core.ui import columns, history_view, navigation, widgets
+from ttviz_core.ui.text import literal
+
+SHIFT_HELP = "A shift is a move to a new level, larger than the run-to-run noise, that the next run did not undo."
+
 st.title("History", anchor=False)
+series = history_view.choose_series(store.snapshot())
+if series is None:
+    history_view.how_to_start()
+    st.subheader("Or label reports of the library", anchor=False)
+    history_view.labelling(None)
+    st.stop()
+
+runs, shifts = series.runs().rows(), series.shifts()
+timed = [run for run in runs if run["device_time_us"] is not None]
+sized = [run for run in runs if run["l1_peak_bytes"] is not None]
+peaks = [measure for measure in PEAKS if any(run[f"{measure}_bytes"] for run in sized)]
+open_time_diff = functools.partial(history_view.open_diff, runs, "perf")
+
+widgets.headline(trend.headline(runs, shifts))
+widgets.warnings(trend.doubts(runs))
+widgets.figures(
+    ("Runs", f"{len(runs):,}", f"From {runs[0]['date']:%Y-%m-%d} to {runs[-1]['date']:%Y-%m-%d}."),
+    *[
+        ("Latest device time", units.duration(run["device_time_us"]), "How long the chip worked, without the gaps.")
+        for run in timed[-1:]
+    ],
+    *[
+        (f"Latest {PEAKS[peak]}", units.size(sized[-1][f"{peak}_bytes"]), columns.describe(f"{peak}_bytes"))
+        for peak in peaks
+    ],
+)
+
+if timed:
+    st.subheader("Device time", anchor=False, help=SHIFT_HELP)
+    widgets.chart(charts.device_time(runs, shifts), "Device time by run", opens=open_time_diff)
+if timed or sized:
+    st.caption(
+        "▲ and ▼ mark the runs where the level shifted, and ○ an incomplete run. "
+        "Click a point to see what changed from the run before."
+    )
+
+types = series.op_types(charts.MAX_OP_TYPES)
+if types and types[0]["types"] > 1:
+    st.subheader("Device time by op type", anchor=False)
+    widgets.chart(charts.op_types(runs, types, shifts), "Device time by op type and run", opens=open_time_diff)
+    if types[0]["types"] > charts.MAX_OP_TYPES:
+        st.caption(
+            f"The {charts.MAX_OP_TYPES} largest of {types[0]['types']} types. The shifts of all are listed below."
+        )
+
+if peaks:
+    st.subheader("Memory peaks", anchor=False, help="The most memory in use at any moment of each run.")
+    for column, peak in zip(st.columns(len(peaks)), peaks, strict=True):
+        with column:
+            widgets.chart(
+                charts.peak(runs, peak, shifts, across=len(peaks)),
+                f"{PEAKS[peak]} by run",
+                opens=functools.partial(history_view.open_diff, runs, "memory"),
+            )
+
+if any(shift["measure"] != "case" for shift in shifts):
+    st.subheader("Shifts", anchor=False, help=SHIFT_HELP)
+    widgets.table(
+        series.shift_table(),
+        "shifts",
+        max_rows=7,
+        hide=["previous_run_number"],
+        on_click=lambda row: history_view.open_diff(runs, None, row["run_number"], row["previous_run_number"]),
+    )
+
+if timed:
+    st.subheader(
+        "Cases", anchor=False, help="A case is an op with its shapes, data types and memory. Each is tracked by itself."
+    )
+    text = st.text_input("Find a case", key="find", bind="query-params", placeholder="matmul BF16 DRAM", width=360)
+    cases = widgets.table(
+        series.cases(text),
+        "cases",
+        max_rows=7,
+        hide=["case_key"],
+        empty="No case matches.",
+        on_click=lambda row: navigation.request("history", case=row["case_key"]),
+    )
+    if case := series.case(st.query_params.get("case", "")) or (len(cases) and series.case(cases["case_key"][0])):
+        st.markdown(f"**{literal(case[0]['op_type'])}** {literal(case[0]['setup'])}")
+        widgets.chart(charts.case(runs, case, shifts), "Time of one case by run", opens=open_time_diff)
+
+st.subheader("Runs", anchor=False)
+widgets.table(
+    series.runs().then("FROM this ORDER BY run_number DESC"),
+    "runs",
+    max_rows=7,
+    hide=["l1_coverage_pct", *(f"{peak}_bytes" for peak in PEAKS if peak not in peaks)],
+    on_click=lambda row: history_view.open_diff(runs, None, row["run_number"]),
+)
+history_view.downloads(series)
+with st.expander("Add reports to a series, or change their labels", icon=":material/label:"):
+    history_view.labelling(series.name)

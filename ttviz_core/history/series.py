@@ -49,7 +49,7 @@ def label(
 ) -> list[Report]:
     """None leaves a label as it is, and an empty text removes it. A report that joins a series undated is dated now."""
     stated = date and parse_date(date).isoformat(timespec="seconds")
-    now = datetime.now(UTC).replace(tzinfo=None).isoformat(timespec="seconds")
+    now = datetime.now(UTC).replace(tzinfo=None).isoformat(timespec="milliseconds")
     return [
         library.label(
             report,

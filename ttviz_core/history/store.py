@@ -65,6 +65,12 @@ def tables() -> dict[str, Path]:
     return paths
 
 
+def snapshot() -> Database:
+    """The history views as they are now, for several queries that must agree with each other."""
+    paths = tables()
+    return Database([], TraceOptions(), lambda: paths)
+
+
 def _source(report: Report) -> Source | str:
     """The report's files, or why they cannot be had."""
     try:

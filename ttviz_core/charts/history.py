@@ -1,0 +1,152 @@
+"""Figures along a series of runs. A point's id is its run number."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import plotly.graph_objects as go
+
+from ttviz_core import units
+from ttviz_core.charts import base, palette
+from ttviz_core.history.trend import run_name
+from ttviz_core.history.verdict import signed_percent
+from ttviz_core.ingest.job import Row
+from ttviz_core.queries.history import PEAKS
+
+MAX_OP_TYPES = len(palette.SERIES)
+
+_MAX_TICKS = 12
+_MAX_TICK_CHARS = 14
+_MAX_LABELLED_SHIFTS = 12
+# The axis spans at least this share of the values, so that noise does not look like a change.
+_LEAST_SPAN = 0.2
+
+
+@dataclass(frozen=True)
+class _Line:
+    """`caveats` says, by run number, why a value is too low."""
+
+    name: str
+    colour: str
+    values: dict[int, float]
+    caveats: dict[int, str]
+    shifts: list[Row]
+
+
+def device_time(runs: list[Row], shifts: list[Row]) -> go.Figure:
+    line = _time_line("Device time", palette.VIOLET, runs, "device_time_us", _of(shifts, "device_time"))
+    return _chart(runs, [line], "Device time", 320, is_time=True)
+
+
+def op_types(runs: list[Row], rows: list[Row], shifts: list[Row]) -> go.Figure:
+    """`rows` are those of `history_op_types`, for at most `MAX_OP_TYPES` types."""
+    lines = [
+        _time_line(
+            name,
+            colour,
+            [row for row in rows if row["op_type"] == name],
+            "device_time_us",
+            _of(shifts, "op_type", name),
+        )
+        for name, colour in zip(dict.fromkeys(row["op_type"] for row in rows), palette.SERIES, strict=False)
+    ]
+    return _chart(runs, lines, "Device time", 340, is_time=True)
+
+
+def case(runs: list[Row], rows: list[Row], shifts: list[Row]) -> go.Figure:
+    """`rows` are those of `history_cases`, for one case."""
+    values = {row["run_number"]: row["time_per_call_us"] for row in rows if row["time_per_call_us"] is not None}
+    line = _Line("Time per call", palette.VIOLET, values, {}, _of(shifts, "case", rows[0]["case_key"]))
+    return _chart(runs, [line], "Time per call", 260, is_time=True)
+
+
+def peak(runs: list[Row], measure: str, shifts: list[Row], *, across: int = 1) -> go.Figure:
+    """`across` is how many charts share the width of the page."""
+    values = {run["run_number"]: run[f"{measure}_bytes"] for run in runs if run[f"{measure}_bytes"] is not None}
+    caveats = {
+        run["run_number"]: "The run failed, and may not have reached its peak" for run in runs if run["has_failed"]
+    }
+    line = _Line(PEAKS[measure], palette.BLUE, values, caveats, _of(shifts, measure))
+    per = "bank" if measure == "dram_peak" else "core"
+    return _chart(runs, [line], f"{PEAKS[measure]} per {per}", 280, is_time=False, ticks=_MAX_TICKS // across)
+
+
+def _of(shifts: list[Row], measure: str, subject: str | None = None) -> list[Row]:
+    return [shift for shift in shifts if (shift["measure"], shift["subject"]) == (measure, subject)]
+
+
+def _time_line(name: str, colour: str, rows: list[Row], column: str, shifts: list[Row]) -> _Line:
+    values = {row["run_number"]: row[column] for row in rows if row[column] is not None}
+    caveats = {
+        row["run_number"]: f"Too low: no time for {units.count(row['untimed_ops'], 'op')}"
+        for row in rows
+        if row["untimed_ops"]
+    }
+    return _Line(name, colour, values, caveats, shifts)
+
+
+def _chart(
+    runs: list[Row], lines: list[_Line], title: str, height: int, *, is_time: bool, ticks: int = _MAX_TICKS
+) -> go.Figure:
+    values = [value for line in lines for value in line.values.values()] or [0]
+    unit, scale = (base.time_scale if is_time else base.size_scale)(max(values))
+    worded = units.duration if is_time else units.size
+    chart = base.figure(height, y=f"{title} ({unit})", showlegend=len(lines) > 1, hoverdistance=30)
+    for line in lines:
+        _draw(chart, runs, line, scale, worded, is_alone=len(lines) == 1)
+    low, high = min(values) / scale, max(values) / scale
+    pad = max(0.18 * (high - low), (_LEAST_SPAN * high - (high - low)) / 2) or 1
+    named = runs[:: -math.ceil(len(runs) / ticks)]
+    chart.update_xaxes(
+        range=[0.5 - len(runs) / 100, 1.01 * len(runs) + 0.5],
+        tickvals=[run["run_number"] for run in named],
+        ticktext=[f"{run['run_number']}<br>{base.escape(_shortened(run_name(run)))}" for run in named],
+        showgrid=False,
+        zeroline=False,
+    )
+    return chart.update_yaxes(range=[max(low - pad, -pad / 4), high + pad])
+
+
+def _shortened(name: str) -> str:
+    """Names of one series tend to differ at their ends."""
+    return name if len(name) <= _MAX_TICK_CHARS else "…" + name[1 - _MAX_TICK_CHARS :]
+
+
+def _draw(
+    chart: go.Figure, runs: list[Row], line: _Line, scale: float, worded: Callable[[float], str], *, is_alone: bool
+) -> None:
+    shifts = {shift["run_number"]: shift for shift in line.shifts}
+    # Symbol, size and colour of each point, its hover text, and its label.
+    points = []
+    for number, value in line.values.items():
+        run, shift = runs[number - 1], shifts.get(number)
+        look = ("circle-open" if number in line.caveats else "circle", 8 if len(runs) < 80 else 5, line.colour)
+        news = label = ""
+        if shift:
+            is_rise = shift["level_after"] > shift["level_before"]
+            colour = (palette.RED if is_rise else palette.GREEN) if is_alone else line.colour
+            look = ("triangle-up" if is_rise else "triangle-down", 16, colour)
+            label = signed_percent(shift["change_pct"])
+            news = f"New level: {label} from {worded(shift['level_before'])}"
+            news += "" if shift["is_confirmed"] else ", not yet confirmed by a second run"
+        where = f"Run {number}: {run_name(run)}, {run['date']:%Y-%m-%d %H:%M} UTC"
+        hover = base.lines(f"{line.name}: {worded(value)}", where, news, line.caveats.get(number, ""))
+        points.append((*look, hover, label))
+    if not points:
+        return
+    symbols, sizes, colours, hovers, labels = zip(*points, strict=True)
+    is_labelled = is_alone and len(shifts) <= _MAX_LABELLED_SHIFTS
+    chart.add_scatter(
+        x=list(line.values),
+        y=[value / scale for value in line.values.values()],
+        name=base.escape(line.name),
+        mode="lines+markers" + "+text" * is_labelled,
+        line={"color": line.colour, "width": 2},
+        marker={"symbol": symbols, "size": sizes, "color": colours, "opacity": 1, "line": {"width": 0}},
+        text=labels,
+        textposition=["bottom center" if symbol == "triangle-down" else "top center" for symbol in symbols],
+        cliponaxis=False,
+        hovertext=hovers,
+        hovertemplate=base.HOVER,
+        customdata=base.ids(line.values),
+    )

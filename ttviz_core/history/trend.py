@@ -1,0 +1,75 @@
+"""What a series' history comes to, in a few sentences."""
+
+import re
+
+from ttviz_core import units
+from ttviz_core.ingest.job import Row
+from ttviz_core.queries.history import PEAKS
+
+_HASH = re.compile(r"[0-9a-f]{12,}")
+
+
+def run_name(run: Row) -> str:
+    """A row of `history` in a few characters: its commit, or else its report."""
+    commit = run["commit"] or ""
+    return commit[:8] if _HASH.fullmatch(commit) else commit or run["perf_report"] or run["memory_report"]
+
+
+def headline(runs: list[Row], shifts: list[Row]) -> str:
+    """`shifts` come latest first."""
+    figures = [("device_time", "Device time", "device_time_us")]
+    figures += [(measure, f"The {name}", f"{measure}_bytes") for measure, name in PEAKS.items()]
+    sentences, steady = [], []
+    for measure, name, column in figures:
+        values = [run[column] for run in runs if run[column]]
+        if shift := next((shift for shift in shifts if shift["measure"] == measure), None):
+            sentences.append(_shift_sentence(name, shift, runs))
+        elif len(values) > 1:
+            steady.append(name.replace("The", "the").replace("Device", "device"))
+    if steady:
+        listed = " or ".join(filter(None, (", ".join(steady[:-1]), steady[-1])))
+        sentences.append(f"Over {len(runs):,} runs, there is no lasting change in {listed}.")
+    if not sentences:
+        return "There is nothing to compare yet. Add another run to this series to see what changes."
+    return " ".join([*sentences, *_about_cases(runs, shifts)])
+
+
+def doubts(runs: list[Row]) -> list[str]:
+    found = []
+    if unreadable := [run for run in runs if run["problem"]]:
+        numbers = units.listing([run["run_number"] for run in unreadable])
+        found.append(f"Figures are missing for run {numbers}. {unreadable[-1]['problem']}")
+    if runs[-1]["has_failed"]:
+        found.append("The latest run failed, so its memory peaks cover only part of it.")
+    if untimed := runs[-1]["untimed_ops"]:
+        found.append(
+            f"The latest run has no time for {untimed:,} of its {runs[-1]['ops']:,} ops, so it was slower than it looks."
+        )
+    return found
+
+
+def _place(shift: Row, runs: list[Row]) -> str:
+    run = runs[shift["run_number"] - 1]
+    return f"{'the latest run' if run is runs[-1] else 'run ' + str(run['run_number'])} ({run_name(run)})"
+
+
+def _shift_sentence(name: str, shift: Row, runs: list[Row]) -> str:
+    worded = units.duration if shift["measure"] == "device_time" else units.size
+    verb = "rose" if shift["level_after"] > shift["level_before"] else "fell"
+    size = "" if shift["change_pct"] is None else f" {units.percent(abs(shift['change_pct']))}"
+    return (
+        f"{name} {verb}{size} at {_place(shift, runs)}, "
+        f"from {worded(shift['level_before'])} to {worded(shift['level_after'])}."
+    )
+
+
+def _about_cases(runs: list[Row], shifts: list[Row]) -> list[str]:
+    """Slower cases that no shift of the total draws attention to."""
+    since = max((shift["run_number"] for shift in shifts if shift["measure"] == "device_time"), default=0)
+    latest = {shift["subject"]: shift for shift in reversed(shifts) if shift["measure"] == "case"}
+    slower = [shift for shift in latest.values() if shift["run_number"] > since and shift["change_pct"] > 0]
+    if not slower:
+        return []
+    worst = max(slower, key=lambda shift: shift["level_after"] - shift["level_before"])
+    which = "One case" if len(slower) == 1 else f"{len(slower):,} cases got slower. The worst"
+    return [f"{which}, of {worst['name']}, got {units.percent(worst['change_pct'])} slower at {_place(worst, runs)}."]
