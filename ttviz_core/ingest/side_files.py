@@ -23,6 +23,10 @@ def find(folder: Path) -> list[tuple[str, Path]]:
     return [(role, path) for role, pattern in _ROLES.items() for path in paths if pattern.fullmatch(path.name)]
 
 
+def is_one(name: str) -> bool:
+    return any(pattern.fullmatch(name) for pattern in _ROLES.values())
+
+
 def rank_of(role: str, path: Path) -> int:
     """Numbered files count hosts from 1."""
     match = _ROLES[role].fullmatch(path.name)

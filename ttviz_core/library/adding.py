@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -55,16 +55,27 @@ def add_files(files: Iterable[tuple[str, IO[bytes]]], *, origin: str = "upload",
         return _add_all(search, origin=origin, location=None, owner=owner)
 
 
-def store_synced(folder: Path, *, name: str, remote: dict[str, Any], owner: str | None = None) -> list[Report]:
-    """Stores the reports in a fetched folder, in place of the earlier copies with the same `remote["key"]`.
+def store_synced(
+    files: Mapping[str, Path], *, name: str, remote: dict[str, Any], owner: str | None = None, convert: bool = True
+) -> list[Report]:
+    """Stores the reports among fetched files, in place of the earlier copies with the same `remote["key"]`.
 
-    The files are hard-linked or copied, so `folder` stays as it is. Names and labels of earlier copies are kept.
+    `files` gives each one's path within the report's folder, and where it is now. They are hard-linked or copied.
+    Names and labels of earlier copies are kept. `remote["parts"]` is set to the number of reports.
     """
-    search = detect.search_folder(folder, name)
-    if damage := next((problem for problem in search.problems if not isinstance(problem, NotAnInput)), None):
-        raise damage
-    sources = [replace(source, name=name) if len(search.sources) == 1 else source for source in search.sources]
-    return [add(source, folder, origin="sync", location=None, remote=remote, owner=owner) for source in sources]
+    with records.staging() as folder:
+        for relative, path in files.items():
+            _store(path, folder / relative)
+        search = detect.search_folder(folder, name)
+        if damage := next((problem for problem in search.problems if not isinstance(problem, NotAnInput)), None):
+            raise damage
+        first, *others = search.sources
+        # Files that no report reads are kept too, or the next sync would fetch them again.
+        read = {path for source in search.sources for path in source.paths()}
+        unread = [("unread", folder / relative) for relative in files if folder / relative not in read]
+        sources = [replace(first, name=first.name if others else name, files=(*first.files, *unread)), *others]
+        fields = {"origin": "sync", "location": None, "remote": remote | {"parts": len(sources)}, "owner": owner}
+        return [add(source, folder, convert=convert, **fields) for source in sources]
 
 
 def _is_archive(path: Path) -> bool:

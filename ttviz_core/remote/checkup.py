@@ -1,0 +1,79 @@
+"""The connection test: every step of a sync short of fetching, up to the first that fails."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ttviz_core import units
+from ttviz_core.remote import dial, listing, transfer
+from ttviz_core.remote.connections import Connection
+from ttviz_core.remote.errors import RemoteError
+from ttviz_core.remote.session import Session
+
+Outcome = Literal["ok", "warning", "failed"]
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    outcome: Outcome
+    message: str
+
+
+@dataclass
+class Checkup:
+    """`error` is what ended the test early. It may be a question, to answer and then test again."""
+
+    steps: list[Step] = field(default_factory=list)
+    error: RemoteError | None = None
+
+    @property
+    def failure(self) -> Step | None:
+        return next((step for step in self.steps if step.outcome == "failed"), None)
+
+
+def run(connection: Connection, secrets: Mapping[str, str] | None = None) -> Checkup:
+    checkup = Checkup()
+    current = ""
+
+    def observe(title: str, found: str | None) -> None:
+        nonlocal current
+        current = title
+        if found:
+            checkup.steps.append(Step(title, "ok", found))
+
+    try:
+        with dial.connect(connection, secrets, observe) as session:
+            checkup.steps += _abilities(session)
+            current = "Folders"
+            checkup.steps += [step for root in listing.look(session) for step in _folder(root)]
+    except RemoteError as error:
+        checkup.steps.append(Step(current, "failed", str(error)))
+        checkup.error = error
+    return checkup
+
+
+def _abilities(session: Session) -> list[Step]:
+    method = transfer.method(session)
+    if method == "sftp":
+        with session.sftp():  # Says what is missing, if SFTP is too.
+            pass
+    return [
+        Step("Transfer", "ok" if method in ("zstd", "gzip") else "warning", transfer.METHODS[method]),
+        Step("Query in place", "ok", "The host has python3.")
+        if "python3" in session.tools
+        else Step("Query in place", "warning", "The host offers no python3, so reports must be synced to be read."),
+    ]
+
+
+def _folder(root: listing.Root) -> list[Step]:
+    nouns = [listing.KIND_NOUNS[kind] for kind in root.kinds]
+    title = f"{nouns[0].capitalize()} folder" if len(nouns) == 1 else "Folder"
+    counts = " and ".join(
+        units.count(sum(report.kind == kind for report in root.reports), f"{listing.KIND_NOUNS[kind]} report")
+        for kind in root.kinds
+    )
+    # A folder that is only empty will do once a run has written to it.
+    outcome: Outcome = "ok" if root.reports else "warning" if root.is_readable else "failed"
+    found = Step(title, outcome, root.problem or f"{counts} in {root.path}.")
+    return [found, *(Step(title, "warning", note) for note in root.notes)]

@@ -1,0 +1,145 @@
+"""Opening a connection, hop by hop: reach the machine, verify its key, and only then sign in."""
+
+import socket
+import subprocess
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from typing import IO, Any
+
+import paramiko
+
+from ttviz_core import progress
+from ttviz_core.errors import first_line
+from ttviz_core.remote import known_hosts, login, ssh_config
+from ttviz_core.remote.connections import Connection
+from ttviz_core.remote.errors import RemoteError
+from ttviz_core.remote.session import Session
+from ttviz_core.remote.ssh_config import Hop
+
+CONNECT_SECONDS = 10
+_KEEPALIVE_SECONDS = 30
+
+# Told the title of each step as it starts, and again with what it found once it has passed.
+Observer = Callable[[str, str | None], None]
+
+
+def connect(
+    connection: Connection, secrets: Mapping[str, str] | None = None, observe: Observer = lambda title, found: None
+) -> Session:
+    """Raises `UnknownHost` or `NeedsSecret` when the user has to answer first. The session keeps no secret."""
+    progress.report(f"Connecting to {connection.host}", 0)
+    observe("Settings", None)
+    hops = ssh_config.route(connection)
+    way = "".join(f", through {hop.address}" for hop in hops[:-1])
+    observe("Settings", f"{hops[-1].user}@{hops[-1].address}{way}.")
+    with ExitStack() as stack:
+        transport = None
+        for hop in hops:
+            transport = _open(hop, transport, secrets or {}, stack, observe, "" if hop is hops[-1] else " (jump host)")
+        observe("Transfer", None)
+        return Session(connection, hops[-1], transport, stack.pop_all())
+
+
+def _open(
+    hop: Hop,
+    jump: paramiko.Transport | None,
+    secrets: Mapping[str, str],
+    stack: ExitStack,
+    observe: Observer,
+    suffix: str,
+) -> paramiko.Transport:
+    seconds = hop.connect_seconds or CONNECT_SECONDS
+    known = known_hosts.KnownKeys(hop)
+    observe(f"Network{suffix}", None)
+    proxy_log = None
+    if jump:
+        line = _through_jump_host(jump, hop, seconds)
+    elif hop.proxy_command:
+        proxy_log = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115  (the stack closes it)
+        line = _through_command(hop.proxy_command, proxy_log, stack)
+    else:
+        line = _directly(hop, seconds)
+    stack.callback(line.close)
+    transport = paramiko.Transport(line)
+    stack.callback(transport.close)
+    transport.banner_timeout = seconds
+    # A host has keys of several types, and must be asked for one that can be recognised.
+    options = transport.get_security_options()
+    options.key_types = sorted(options.key_types, key=lambda algorithm: not known.knows_algorithm(algorithm))
+    try:
+        transport.start_client(timeout=2 * seconds)
+        key = transport.get_remote_server_key()
+    except (paramiko.SSHException, OSError, EOFError) as error:
+        raise _no_handshake(hop, error, proxy_log) from error
+    observe(f"Network{suffix}", f"{hop.address} answers.")
+
+    observe(f"Host key{suffix}", None)
+    known.verify(key.get_name(), key.asbytes())
+    observe(f"Host key{suffix}", f"Known: {known_hosts.fingerprint(key.asbytes())}.")
+
+    observe(f"Sign-in{suffix}", None)
+    try:
+        accepted = login.sign_in(transport, hop, secrets)
+    except (paramiko.SSHException, OSError, EOFError) as error:
+        raise RemoteError(
+            f"{hop.address} broke off the sign-in of {hop.user}: {first_line(error)}. Check that ssh can sign in."
+        ) from error
+    observe(f"Sign-in{suffix}", f"As {hop.user}, with {accepted}.")
+    transport.set_keepalive(_KEEPALIVE_SECONDS)
+    return transport
+
+
+def _directly(hop: Hop, seconds: float) -> socket.socket:
+    try:
+        line = socket.create_connection((hop.host, hop.port), seconds)
+    except (socket.gaierror, UnicodeError) as error:
+        raise RemoteError(f"No host is named {hop.host}. Check the spelling, and your VPN.") from error
+    except ConnectionRefusedError as error:
+        raise RemoteError(
+            f"{hop.host} refused a connection on port {hop.port}. Check the port, and that its SSH server is running."
+        ) from error
+    except TimeoutError as error:
+        raise RemoteError(
+            f"{hop.address} did not answer in {seconds} s. Check that it is on, and any VPN or jump host it needs."
+        ) from error
+    except OSError as error:
+        raise RemoteError(f"{hop.address} cannot be reached: {first_line(error)}. Check your network.") from error
+    line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return line
+
+
+def _through_jump_host(jump: paramiko.Transport, hop: Hop, seconds: float) -> Any:
+    try:
+        return jump.open_channel("direct-tcpip", (hop.host, hop.port), ("127.0.0.1", 0), timeout=seconds)
+    except (paramiko.SSHException, OSError, EOFError) as error:
+        raise RemoteError(
+            f"The jump host cannot reach {hop.address}: {getattr(error, 'text', None) or first_line(error)}. "
+            "Check the name and port as the jump host sees them, and that it allows forwarding."
+        ) from error
+
+
+def _through_command(command: str, log: IO[bytes], stack: ExitStack) -> socket.socket:
+    """paramiko's own ProxyCommand uses no shell, and spins when the command ends."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        try:
+            process = subprocess.Popen(
+                f"exec {command}", shell=True, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=log
+            )
+        except OSError as error:
+            ours.close()
+            raise RemoteError(f"The ProxyCommand cannot be run: {first_line(error)}. Use ProxyJump instead.") from error
+    stack.callback(process.wait)
+    stack.callback(process.kill)
+    return ours
+
+
+def _no_handshake(hop: Hop, error: Exception, proxy_log: IO[bytes] | None) -> RemoteError:
+    if isinstance(error, paramiko.ssh_exception.IncompatiblePeer):
+        return RemoteError(f"{hop.address} offers only outdated encryption ({first_line(error)}). Update its sshd.")
+    if proxy_log:
+        proxy_log.seek(0)
+        said = proxy_log.read(2000).decode(errors="replace").strip().splitlines() or ["no SSH server answered"]
+        return RemoteError(f"The ProxyCommand for {hop.host} failed: {said[-1]}. Check it in the SSH config.")
+    return RemoteError(f"{hop.address} is open, but no SSH server answered there. Check the port, or try again later.")

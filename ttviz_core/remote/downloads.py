@@ -1,0 +1,76 @@
+"""Where fetched files wait until their report is whole. What has arrived outlives a cancel, a cut or a crash."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ttviz_core import cache, progress, settings
+from ttviz_core.remote.listing import RemoteReport, Stamp
+
+_ABANDONED_SECONDS = 14 * 24 * 3600
+
+
+def root() -> Path:
+    return settings.home() / "downloads"
+
+
+class Downloads:
+    """One report's files. Each is named for its version and appears by a rename, so being there means being whole."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def path(self, name: str, stamp: Stamp) -> Path:
+        return self._folder / cache.digest([name, *stamp])
+
+    def keep_only(self, files: dict[str, Stamp]) -> None:
+        wanted = {self.path(name, stamp) for name, stamp in files.items()}
+        for path in set(self._folder.glob("*")) - wanted:
+            path.unlink()
+
+    def write(self, name: str, stamp: Stamp, chunks: Iterable[bytes]) -> None:
+        self._folder.mkdir(exist_ok=True)
+        part = self._folder / "part"
+        try:
+            with part.open("wb") as file:
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(file.fileno())
+            os.utime(part, ns=(stamp.mtime_ns, stamp.mtime_ns))
+            part.replace(self.path(name, stamp))
+        finally:
+            part.unlink(missing_ok=True)
+
+    def discard(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+@contextmanager
+def held(report: RemoteReport) -> Iterator[Downloads]:
+    """Waits for any other sync of the same report, whose work then need not be done again."""
+    folder = root() / cache.digest([report.key])
+    root().mkdir(parents=True, exist_ok=True)
+    lock = FileLock(f"{folder}.lock")
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=0.2)
+        except Timeout:
+            progress.report(f"Waiting for another sync of {report.name}", 0)
+    try:
+        yield Downloads(folder)
+    finally:
+        lock.release()
+
+
+def sweep() -> None:
+    """Drops what was left by syncs that nobody came back to."""
+    for folder in root().glob("*/"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
+                with FileLock(f"{folder}.lock", timeout=0):
+                    shutil.rmtree(folder)

@@ -1,0 +1,119 @@
+"""Asking about a report where it lies. The host's python3 does the reading, and only the answer travels."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from ttviz_core import progress, settings, units
+from ttviz_core.errors import QueryError
+from ttviz_core.ingest.memory_db import MEMORIES
+from ttviz_core.remote.errors import RemoteError
+from ttviz_core.remote.listing import RemoteReport
+from ttviz_core.remote.session import Session, complaint
+
+_MAX_ANSWER_BYTES = 40 << 20
+
+
+class Result(NamedTuple):
+    """`is_cut` when there were more rows than the limits allow."""
+
+    columns: list[str]
+    rows: list[list[Any]]
+    is_cut: bool
+
+
+def summary(session: Session, report: RemoteReport) -> dict[str, Any]:
+    """`operations` and `tables`, with `peaks` and `errors` of a memory report or `op_codes` of a trace."""
+    return _ask(session, report, None, None)
+
+
+def query(session: Session, report: RemoteReport, text: str) -> Result:
+    """One SELECT, in SQLite's dialect, on the report's own tables."""
+    if not text.strip() or "\0" in text or text.encode(errors="replace").decode() != text:
+        raise QueryError("The query is empty, or is not plain text. Type one SELECT statement.")
+    return Result(**_ask(session, report, text, settings.sql_seconds()))
+
+
+def headline(found: dict[str, Any]) -> str:
+    if "peaks" in found:
+        errors = units.count(found["error_count"], "error") if found["error_count"] else "no errors"
+        highest = [
+            f"{memory} peaks at {units.size(max(sizes))} per bank"
+            for memory in ("L1", "DRAM")
+            if (sizes := [peak["bytes_per_bank"] for peak in found["peaks"] if peak["memory"] == memory])
+        ]
+        return f"{units.count(found['operations'], 'operation')}, {errors}. {'; '.join(highest)}".rstrip(". ") + "."
+    devices = f", added up over {found['devices']} devices" if (found["devices"] or 0) > 1 else ""
+    return (
+        f"{units.count(found['operations'], 'op')} in the whole trace. "
+        f"Device time: {units.duration(found['device_time_us'])}{devices}."
+    )
+
+
+def caveat(report: RemoteReport) -> str | None:
+    if report.has_journal:
+        return "The run may still be writing. Its latest rows are in a journal, which is read only after a sync."
+    return None
+
+
+def cut_message(result: Result) -> str:
+    return f"Only the first {units.count(len(result.rows), 'row')} came back. Narrow the query, or sync the report."
+
+
+def _ask(session: Session, report: RemoteReport, text: str | None, seconds: float | None) -> dict[str, Any]:
+    if "python3" not in session.tools:
+        raise RemoteError(f"{session.host} offers no python3 to read the report with. Install it, or sync the report.")
+    names = [
+        name
+        for name in report.files
+        if name == "db.sqlite" or (name.startswith("ops_perf_results") and not name.endswith(".zst"))
+    ]
+    if not names:
+        raise RemoteError(f"{report.name} has no plain db.sqlite or ops CSV to read in place. Sync it instead.")
+    request = {
+        "kind": report.kind,
+        "paths": [f"{report.folder.rstrip('/')}/{name}" for name in names],
+        "query": text,
+        "seconds": seconds,
+        "rows": settings.sql_rows(),
+        "memory_bytes": settings.sql_memory_mb() << 20,
+        "memories": MEMORIES,
+    }
+    # The request is one line of ASCII in a quoted here-document, so nothing in it is ever read by the shell.
+    program = Path(__file__).with_name("on_host.py").read_text(encoding="utf-8")
+    script = f"python3 -I -B -S - <<'TTVIZ_END'\n{program}\nmain({orjson.dumps(request).decode()!a})\nTTVIZ_END"
+
+    def pulse() -> None:
+        progress.report(f"Reading {report.name} on {session.host}", 0)
+
+    with session.run(script, pulse) as output:
+        while (line := output.readline(_MAX_ANSWER_BYTES)) == b"\n":
+            pulse()
+        try:
+            answer: dict[str, Any] = orjson.loads(line)
+        except ValueError as error:
+            session.require_alive()
+            raise RemoteError(
+                f"python3 on {session.host} gave no answer ({complaint(output) or 'it was stopped'}). "
+                "It must be 3.6 or later, with sqlite3; else sync the report."
+            ) from error
+    if "failure" in answer:
+        raise _failure(report, answer["failure"], str(answer.get("detail", "")).partition("\n")[0])
+    return answer
+
+
+def _failure(report: RemoteReport, word: str, detail: str) -> Exception:
+    of_queries = {
+        "not read-only": "Only a single SELECT can run in place. Nothing on the host is ever changed.",
+        "query": f"SQLite on the host says: {detail}. The summary lists the report's own tables and columns.",
+        "time": f"The query took over {settings.sql_seconds():g} s (TTVIZ_SQL_SECONDS). Narrow it, or raise the limit.",
+        "memory": f"That needs over {settings.sql_memory_mb():,} MB of the host's memory (TTVIZ_SQL_MEMORY_MB). "
+        "Raise the limit, or sync the report.",
+    }
+    if word in of_queries:
+        return QueryError(of_queries[word])
+    return RemoteError(
+        f"{report.name} cannot be read in place: {detail or f'it is {word}'}. "
+        "Check its permissions, and that the run has finished."
+    )
