@@ -14,9 +14,15 @@ def show(scope: Scope, operation: Row) -> None:
     if not operation["stack_trace"]:
         st.info("This report has no stack trace here. Record it with `enable_graph_python_stack_traces` on.")
         return
-    contents = operations.source_text(scope, operation["source_file"])
+    path = operation["source_file"]
+    contents, origin = operations.source_text(scope, path), "as stored in the report"
+    if path and not contents:
+        from ttviz_core.ui import remote_source  # It loads paramiko, which few visits need.
+
+        if fetched := remote_source.offer(path):
+            contents, origin = fetched[0], f"as it is now on {fetched[1]}. It may have changed since the run"
     if contents:
-        st.caption(literal(f"{operation['source_file']}, as stored in the report"))
+        st.caption(literal(f"{path}, {origin}."))
         st.code(excerpt(contents, operation["source_line"]), language="python")
         with st.expander("Whole file"):
             st.code(contents, language="python", line_numbers=True, height=500)
