@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.measure import Bench
 
-NAMES = ("perf_command", "timeline")
+NAMES = ("perf_command", "timeline", "sync")
 
 
 def main() -> int:
