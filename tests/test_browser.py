@@ -5,7 +5,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import apps, needs
+from tests.build import buffer, host_op, memory_report, op, row, signpost, tensor, trace
 from ttviz_core import demo, library
+from ttviz_core.ui import navigation
 
 
 @pytest.fixture
@@ -43,6 +45,25 @@ def test_charts_and_tables_lead_to_details_across_pages(browser):
         page.locator(".js-plotly-plot").first.locator(".bars .point path").nth(22).click(force=True, delay=50)
         expect(page.get_by_role("heading", name="23 ttnn.layer_norm")).to_be_visible()
         expect(page).to_have_url(re.compile("perf=wh_encoder"))
+
+
+def test_no_page_sends_a_request_elsewhere_whatever_the_reports_hold(browser, tmp_path):
+    with apps.server() as url:
+        markup = f"![x]({url}/planted) <img src='{url}/planted'> <a href='{url}/planted'>y</a>"
+        ops = [op(markup, buffers=[buffer(200_000, 64)], outputs=[1], file=markup, error=markup)]
+        library.add_path(memory_report(tmp_path / "m", ops, tensors=[tensor(1, 200_000)]))
+        for name, ns in (("t", 9000), ("earlier", 1000)):
+            library.add_path(trace(tmp_path / f"{name}.csv", [signpost(markup), row(markup, ns), host_op()]))
+        page, requested = browser.new_page(), []
+        page.on("request", lambda request: requested.append(request.url))
+        page.on("websocket", lambda socket: requested.append(socket.url.replace("ws:", "http:")))
+        page.goto(f"{url}/compare?memory=m&perf=t&before_perf=earlier")
+        expect(page.get_by_text("Device time rose").first).to_contain_text(markup)
+        for info in navigation.PAGES.values():
+            apps.go(page, info.group, info.title)
+            assert page.get_by_test_id("stException").count() == page.locator("[href$=planted]").count() == 0
+    assert len(requested) > len(navigation.PAGES)
+    assert [asked for asked in requested if not asked.startswith((url, "blob:", "data:")) or "planted" in asked] == []
 
 
 def test_rename_and_delete_with_confirmation(browser, tmp_path):

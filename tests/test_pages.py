@@ -3,7 +3,7 @@ import pytest
 from tests import needs
 from tests.apps import page, rerun, text
 from tests.build import buffer, cb, launch, memory_report, op, row, signpost, tensor, trace
-from ttviz_core import demo, library
+from ttviz_core import demo, library, open_run
 from ttviz_core.queries.examples import EXAMPLES
 from ttviz_core.ui import navigation
 
@@ -85,6 +85,11 @@ def test_sql_page_runs_ready_questions_and_refuses_writes(with_demo):
     assert "read-only" in text(rerun(app))
 
 
+def test_every_ready_question_has_an_answer_on_the_demo(with_demo):
+    with open_run(demo.MEMORY, demo.TRACE) as run:
+        assert [example.question for example in EXAMPLES if run.sql(example.sql).empty] == []
+
+
 def test_bad_file_gets_one_message_and_changes_nothing(tmp_path):
     (tmp_path / "notes.txt").write_text("hello")
     app = page("reports")
@@ -130,6 +135,7 @@ def test_memory_pages_render_for_every_sample(sample_cache, name):
     (report,) = library.add_path(needs.memory_sample(name)).reports
     app = page("buffers", memory=report.name, buffer=1)
     assert "peaks at" in text(app) or "shows no allocations" in text(app)
+    assert "at its peak" in text(visit(app, "overview", where_1="true"))
     assert visit(app, "tensors", tensor=9).dataframe
     assert visit(app, "graph").get("plotly_chart")
     assert visit(app, "operations").dataframe
@@ -143,6 +149,7 @@ def test_trace_pages_render_for_every_sample(sample_cache, name):
     (report,) = library.add_path(sample_cache / "perf" / name).reports
     app = page("stacked", perf=report.name)
     assert "the most device time" in text(app) or "no device time" in text(app)
+    assert visit(app, "overview", where_1="true").dataframe or "no device time" in text(app)
     assert visit(app, "performance", row=3).dataframe
     for tab in ("Charts", "Roofline"):
         app.session_state["tab"] = tab

@@ -151,6 +151,8 @@ class TraceDiff:
 
     def scope(self) -> str:
         sides = (("Before", self.before), ("After", self.after))
+        if self.before.label == self.after.label and not self.before.left_out() and not self.after.left_out():
+            return f"Both times are for {self.after.label}."
         return " ".join(f"{name}: {span.label}. {span.left_out() or ''}".strip() for name, span in sides)
 
     def doubts(self) -> list[str]:

@@ -141,8 +141,11 @@ def _figures(subject: Subject, findings: list[Row]) -> list[Figure]:
         add("device_time_us", "Device time", split.device_us, "Time that the chip spent working.")
         add("device_ops", "Ops on the chip", split.ops - split.host_ops, "Programs that the chip ran.")
         saving_us = sum(finding["saving_us"] or 0 for finding in findings)
-        meaning = "The findings' savings added up, from device time, gaps and host ops. Expect to get part of it."
-        add("saving_us", "Could save up to", saving_us, meaning)
+        meaning = "All findings' savings, against the time of the ops and, in a warm run, the gaps. Expect part of it."
+        if saving_us:
+            counted_us = split.device_us + split.host_us + split.waiting_us * (not split.is_cold)
+            text = f"{units.duration(saving_us)} of {units.duration(counted_us)}"
+            figures.append(Figure("saving_us", "Could save up to", saving_us, text, meaning))
     if subject.l1_peak:
         meaning = "The most in use on one core. L1 is the small, fast memory inside each core."
         add("l1_peak_bytes", "L1 peak per core", subject.l1_peak[1]["level"], meaning)

@@ -43,7 +43,8 @@ def doubts(runs: list[Row]) -> list[str]:
         found.append("The latest run failed, so its memory peaks cover only part of it.")
     if untimed := runs[-1]["untimed_ops"]:
         found.append(
-            f"The latest run has no time for {untimed:,} of its {runs[-1]['ops']:,} ops, so it was slower than it looks."
+            f"The latest run has no time for {untimed:,} of its {runs[-1]['ops']:,} ops, "
+            "so it was slower than it looks."
         )
     return found
 

@@ -56,7 +56,8 @@ class Series:
                 FROM history_op_types WHERE series = $series
             ),
             ranked AS (
-                SELECT op_type, row_number() OVER (ORDER BY sum(share) DESC, op_type) AS place, count(*) OVER () AS types
+                SELECT op_type, row_number() OVER (ORDER BY sum(share) DESC, op_type) AS place,
+                    count(*) OVER () AS types
                 FROM shares GROUP BY op_type
             )
             FROM shares JOIN ranked USING (op_type) WHERE place <= $most ORDER BY place, run_number""",
@@ -79,7 +80,8 @@ class Series:
             )
             SELECT op_type, setup, time_per_call_us, calls, change_pct, shifted_at_run, last_run, case_key
             FROM cases LEFT JOIN last_shifts USING (case_key)
-            WHERE list_bool_and([contains(lower(op_type || ' ' || setup), word) FOR word IN string_split(lower($text), ' ')])
+            WHERE list_bool_and([contains(lower(op_type || ' ' || setup), word) FOR word IN string_split(lower($text),
+                ' ')])
             ORDER BY last_run DESC, size * calls DESC NULLS LAST, time_per_call_us * calls DESC NULLS LAST, case_key""",
             text=text.strip(),
         )
@@ -97,7 +99,8 @@ class Series:
                     ELSE replace(upper(measure), '_PEAK', ' peak') END AS what,
                 change_pct,
                 if(is_time, level_before, NULL) AS time_before_us, if(is_time, level_after, NULL) AS time_after_us,
-                if(is_time, NULL, level_before) AS memory_before_bytes, if(is_time, NULL, level_after) AS memory_after_bytes,
+                if(is_time, NULL, level_before) AS memory_before_bytes,
+                if(is_time, NULL, level_after) AS memory_after_bytes,
                 is_confirmed, previous_run_number
             FROM (SELECT *, NOT ends_with(measure, '_peak') AS is_time FROM history_shifts)
             WHERE series = $series AND measure != 'case'

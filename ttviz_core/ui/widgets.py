@@ -81,7 +81,7 @@ def table(
 
     def fetch(limit: int | None = None) -> pd.DataFrame:
         if isinstance(rows, list):
-            return pd.DataFrame(rows[:limit]).convert_dtypes(convert_integer=False)
+            return _frame(rows[:limit])
         return (rows.then(f"FROM this LIMIT {limit}") if limit else rows).df()
 
     frame = fetch(MAX_TABLE_ROWS + 1)
@@ -117,6 +117,11 @@ def table(
         )
         download("CSV", lambda: to_csv(fetch()), f"{name}.csv")
     return frame
+
+
+def _frame(rows: list[Row]) -> pd.DataFrame:
+    """Whole numbers stay whole beside missing values."""
+    return pd.DataFrame({name: pd.array([row[name] for row in rows]) for name in (rows[0] if rows else ())})
 
 
 def _cell_clicked(
