@@ -62,6 +62,11 @@ def max_unpacked_bytes() -> int:
     return int(_number("TTVIZ_MAX_UNPACKED_GB", 64) * GIB)
 
 
+def max_expansion() -> int:
+    """How many times its own size a large compressed file may unpack to."""
+    return int(_number("TTVIZ_MAX_EXPANSION", 500))
+
+
 def max_files() -> int:
     return int(_number("TTVIZ_MAX_FILES", 100_000))
 

@@ -1,16 +1,19 @@
 """Unpacking archives and uploads, with every entry kept inside its folder and within the limits."""
 
 import errno
+import io
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
-from ttviz_core import cache, progress, settings, units
+from ttviz_core import cache, progress
 from ttviz_core.errors import ReportError, first_line
-from ttviz_core.ingest import compression
+from ttviz_core.ingest import compression, copies
+from ttviz_core.ingest.compression import Allowance
 
 _CHUNK_BYTES = 1 << 20
+_MAX_FOLDER_DEPTH = 64
 # Dumped tensor values can be far larger than the report, and nothing reads them.
 _UNUSED_FOLDERS = {"__MACOSX", "tensors"}
 _BAD_NAME_ERRORS = {errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL}
@@ -19,21 +22,20 @@ _archive_by_folder: dict[Path, Path] = {}
 
 
 class Unpacker:
-    """Writes named streams under `folder`. `origin` is what error messages call their source."""
+    """Writes named streams under `folder`."""
 
-    def __init__(self, folder: Path, origin: str) -> None:
+    def __init__(self, folder: Path, allowance: Allowance) -> None:
         self._folder = folder
-        self._origin = origin
-        self._bytes_left = settings.max_unpacked_bytes()
-        self._files_left = settings.max_files()
+        self._allowance = allowance
 
     def add(self, name: str, stream: IO[bytes]) -> None:
+        refusal = self._allowance.refusal
         parts = PurePosixPath(name.replace("\\", "/")).parts
         if not parts or parts[0].startswith("/") or ".." in parts or parts[0].endswith(":") or "\0" in name:
-            raise self.refusal(f"the entry {name!r} would land outside its folder")
-        self._files_left -= 1
-        if self._files_left < 0:
-            raise self.refusal(f"it holds more than {settings.max_files():,} files (TTVIZ_MAX_FILES)")
+            raise refusal(f"the entry {name!r} would land outside its folder")
+        if len(parts) > _MAX_FOLDER_DEPTH:
+            raise refusal(f"its folders are nested more than {_MAX_FOLDER_DEPTH} deep")
+        self._allowance.spend(files=1)
         if _UNUSED_FOLDERS.intersection(parts[:-1]):
             return
         target = self._folder.joinpath(*parts)
@@ -42,97 +44,93 @@ class Unpacker:
             file = target.open("wb")
         except OSError as error:
             if error.errno in _BAD_NAME_ERRORS:
-                raise self.refusal(f"the entry {name!r} cannot be a file here ({first_line(error)})") from error
+                raise refusal(f"the entry {name!r} cannot be a file here ({first_line(error)})") from error
             raise
         with file:
             while chunk := stream.read(_CHUNK_BYTES):
-                self._bytes_left -= len(chunk)
-                if self._bytes_left < 0:
-                    limit = units.size(settings.max_unpacked_bytes())
-                    raise self.refusal(f"it unpacks to more than {limit} (TTVIZ_MAX_UNPACKED_GB)")
+                self._allowance.spend(size=len(chunk))
                 file.write(chunk)
-
-    def refusal(self, reason: str) -> ReportError:
-        return ReportError(f"{self._origin} was not unpacked: {reason}. Pack only the report's own folder.")
 
 
 def unpacked(archive: Path) -> Path:
     """The archive's contents, unpacked once into the cache."""
-    folder = cache.root() / f"unpacked-{cache.fingerprint([archive])}" / "files"
+    folder = copies.kept(
+        archive,
+        f"unpacked-{cache.fingerprint([archive])}",
+        lambda target: unpack(archive, target, Allowance(archive.name, archive.stat().st_size)),
+    )
     _archive_by_folder[folder] = archive
-    if not folder.is_dir():
-        try:
-            with cache.writing(folder) as scratch:
-                if not folder.is_dir():
-                    unpack(archive, scratch / "files")
-                    (scratch / "files").rename(folder)
-        except OSError as error:
-            raise ReportError(
-                f"{archive.name} could not be unpacked into {cache.root()}: {first_line(error)}. "
-                "Free some space, or set TTVIZ_HOME to a writable folder."
-            ) from error
     return folder
 
 
 def restore(paths: Iterable[Path]) -> None:
     """Unpacks again any of these files that came from an archive and has left the cache since."""
-    for path in paths:
-        for folder in path.parents:
-            if (archive := _archive_by_folder.get(folder)) and archive.is_file():
-                unpacked(archive)
+    for folder in {folder for path in paths for folder in path.parents}:
+        if (archive := _archive_by_folder.get(folder)) and archive.is_file():
+            unpacked(archive)
 
 
-def unpack(archive: Path, folder: Path) -> None:
+def unpack(archive: Path, folder: Path, allowance: Allowance) -> None:
     import tarfile
     import zipfile
 
     folder.mkdir(parents=True, exist_ok=True)
-    unpacker = Unpacker(folder, archive.name)
+    unpacker = Unpacker(folder, allowance)
     size = archive.stat().st_size
-    damage: tuple[type[Exception], ...] = (
-        tarfile.TarError,
-        zipfile.BadZipFile,
-        NotImplementedError,
-        ValueError,
-        *compression.damage_errors(),
+    # tarfile recurses over a chain of extended headers.
+    damage = compression.damage_errors(
+        tarfile.TarError, zipfile.BadZipFile, NotImplementedError, ValueError, RecursionError
     )
     try:
         with archive.open("rb") as file:
-            is_zip = file.read(2) == b"PK"
-            file.seek(0)
-            for name, stream in _zip_entries(file) if is_zip else _tar_entries(file):
+            entries = _zip_entries if file.peek(2).startswith(b"PK") else _tar_entries
+            for name, stream in entries(file, allowance):
                 if stream is None:
-                    raise unpacker.refusal(f"the entry {name!r} is a link or a device, not a file")
+                    raise allowance.refusal(f"the entry {name!r} is a link or a device, not a file")
                 unpacker.add(name, stream)
                 progress.report(f"Unpacking {archive.name}", file.tell(), size)
     except damage as error:
         # Decompressors raise OSError without a number; one with a number is the disk's fault.
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise
-        raise ReportError(f"{archive.name} is damaged or cut short ({first_line(error)}). Copy it again.") from error
+        raise compression.damaged(archive.name, error) from error
 
 
-def _zip_entries(file: IO[bytes]) -> Iterator[tuple[str, IO[bytes] | None]]:
+def _zip_entries(file: io.BufferedReader, allowance: Allowance) -> Iterator[tuple[str, IO[bytes] | None]]:
+    import copy
     import zipfile
 
     with zipfile.ZipFile(file) as archive:
-        for entry in archive.infolist():
+        entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+        # A zip lists its contents, so one that is too large is refused before anything is written.
+        used = [entry for entry in entries if not _UNUSED_FOLDERS.intersection(entry.filename.split("/")[:-1])]
+        copy.copy(allowance).spend(size=sum(entry.file_size for entry in used), files=len(entries))
+        for entry in entries:
             if entry.flag_bits & 1:
                 raise ReportError(f"{Path(file.name).name} needs a password. Unpack it yourself and open the folder.")
             if stat.S_ISLNK(entry.external_attr >> 16):
                 yield entry.filename, None
-            elif not entry.is_dir():
+            else:
                 with archive.open(entry) as stream:
                     yield entry.filename, stream
 
 
-def _tar_entries(file: IO[bytes]) -> Iterator[tuple[str, IO[bytes] | None]]:
+def _tar_entries(file: io.BufferedReader, allowance: Allowance) -> Iterator[tuple[str, IO[bytes] | None]]:
     import tarfile
 
+    class Entry(tarfile.TarInfo):
+        def _proc_member(self, archive: tarfile.TarFile) -> Any:
+            """tarfile's hook for subclasses. It would read an extended header into memory, however large."""
+            if not self.isreg() and self.size > _CHUNK_BYTES:
+                raise tarfile.ReadError("an entry has an oversized header")
+            return super()._proc_member(archive)  # type: ignore[misc]
+
     content = compression.decompressed(file)
-    with tarfile.open(fileobj=content, mode="r|") as archive:
+    with tarfile.open(fileobj=content, mode="r|", tarinfo=Entry) as archive:
         for entry in archive:
-            if not entry.isdir():
+            if entry.isdir():
+                allowance.spend(files=1)
+            else:
                 yield entry.name, archive.extractfile(entry) if entry.isfile() else None
     # The checksum is verified only at the end of the stream, after tar's padding.
     content.read(_CHUNK_BYTES)

@@ -7,7 +7,7 @@ from pathlib import Path
 from ttviz_core.analysis import chip_layout
 from ttviz_core.analysis.chip_layout import Cell, Chip
 from ttviz_core.errors import first_line
-from ttviz_core.ingest import csv_file, descriptor, side_files
+from ttviz_core.ingest import descriptor, documents, side_files
 from ttviz_core.ingest.descriptor import Descriptor
 from ttviz_core.ingest.job import Job, Row
 
@@ -59,11 +59,11 @@ def _chip(hosts: dict[int, Descriptor], chip: Chip, cell: Cell, group: int) -> R
 def _mappings(path: Path, hosts: int) -> list[tuple[int, dict[int, Cell]]]:
     """A file may join those of several hosts and runs. Each part then starts with its old name, in a comment."""
     found = []
-    for part in re.split(r"^---[ \t]*", csv_file.decode(path.read_bytes()), flags=re.MULTILINE):
+    for part in re.split(r"^---[ \t]*", documents.read_text(path, documents.MAX_YAML_BYTES), flags=re.MULTILINE):
         comment = re.match(r"\s*#.*?(\S+\.yaml)", part)
         rank, stated_hosts = side_files.numbering(comment[1] if comment else path.name) or (0, 1)
         if stated_hosts == hosts:
-            positions = descriptor.positions(side_files.parse_yaml(part), 2)
+            positions = descriptor.positions(documents.parse_yaml(part), 2)
             found.append((rank, {chip: (column, row) for chip, (row, column) in positions.items()}))
     return found
 

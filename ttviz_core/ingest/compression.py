@@ -1,35 +1,107 @@
-"""Compressed files, recognised by their first bytes."""
+"""Compressed files, recognised by their first bytes, and how far any packed input may expand."""
 
-from typing import IO, cast
+import io
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from ttviz_core import settings, units
+from ttviz_core.errors import ReportError, first_line
 
 _SIGNATURES = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh": "bzip2", b"\xfd7zXZ\x00": "xz"}
+# Small files can honestly shrink a thousandfold, so the ratio is judged only beyond this size.
+_ANY_RATIO_BYTES = 1 << 30
+_PIECE_BYTES = 1 << 16
+# Zstandard cannot be told how much to return, but this much input never gives more than 32 MiB.
+_ZSTD_INPUT_BYTES = 1 << 10
 
 
 def codec(head: bytes) -> str | None:
     return next((name for signature, name in _SIGNATURES.items() if head.startswith(signature)), None)
 
 
-def decompressed(file: IO[bytes]) -> IO[bytes]:
-    """A stream of the file's content, whether it is compressed or not."""
-    name = codec(file.read(8))
-    file.seek(0)
-    if name == "gzip":
-        import gzip
+class Allowance:
+    """What may still be unpacked. Without `packed_bytes` only the absolute limits apply."""
 
-        return cast(IO[bytes], gzip.GzipFile(fileobj=file))
-    if name == "zstd":
-        import zstandard
+    def __init__(self, origin: str, packed_bytes: int | None = None) -> None:
+        self._origin = origin
+        self._files_left = settings.max_files()
+        self._bytes_left = settings.max_unpacked_bytes()
+        self._excess = f"it unpacks to more than {units.size(self._bytes_left)} (TTVIZ_MAX_UNPACKED_GB)"
+        ratio = settings.max_expansion()
+        if packed_bytes is not None and (plausible := max(_ANY_RATIO_BYTES, ratio * packed_bytes)) < self._bytes_left:
+            self._bytes_left = plausible
+            self._excess = f"it unpacks to more than {ratio:,} times its size (TTVIZ_MAX_EXPANSION)"
 
-        return zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=False)
-    if name == "bzip2":
-        import bz2
+    def spend(self, *, size: int = 0, files: int = 0) -> None:
+        self._bytes_left -= size
+        self._files_left -= files
+        if self._bytes_left < 0:
+            raise self.refusal(self._excess)
+        if self._files_left < 0:
+            raise self.refusal(f"it holds more than {settings.max_files():,} files (TTVIZ_MAX_FILES)")
 
-        return bz2.BZ2File(file)
-    if name == "xz":
-        import lzma
+    def refusal(self, reason: str) -> ReportError:
+        return ReportError(f"{self._origin} was not unpacked: {reason}. Pack only the report's own files.")
 
-        return lzma.LZMAFile(file)
-    return file
+
+def decompressed(file: io.BufferedReader) -> io.BufferedReader:
+    """The file's content, compressed or not. Damage and endless expansion raise a `ReportError` on reading."""
+    name = codec(file.peek(8))
+    return io.BufferedReader(_Content(file, name), _PIECE_BYTES) if name else file
+
+
+class _Content(io.RawIOBase):
+    def __init__(self, file: IO[bytes], codec_name: str) -> None:
+        self._name = Path(file.name).name
+        self._allowance = Allowance(self._name, os.fstat(file.fileno()).st_size)
+        self._pieces = _zstd_pieces(file) if codec_name == "zstd" else _pieces(file, codec_name)
+        self._piece = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        if not self._piece:
+            try:
+                self._piece = memoryview(next(self._pieces, b""))
+            except damage_errors() as error:
+                raise damaged(self._name, error) from error
+            self._allowance.spend(size=len(self._piece))
+        size = min(len(buffer), len(self._piece))
+        buffer[:size], self._piece = self._piece[:size], self._piece[size:]
+        return size
+
+
+def _pieces(file: IO[bytes], codec_name: str) -> Iterator[bytes]:
+    import bz2
+    import gzip
+    import lzma
+
+    with (gzip.open if codec_name == "gzip" else bz2.open if codec_name == "bzip2" else lzma.open)(file) as stream:
+        while piece := stream.read(_PIECE_BYTES):
+            yield piece
+
+
+def _zstd_pieces(file: IO[bytes]) -> Iterator[bytes]:
+    """The library's own stream reader takes a file that is cut short for a whole one."""
+    import zstandard
+
+    decompressor = zstandard.ZstdDecompressor()
+    frame, data = decompressor.decompressobj(), b""
+    while data := data or file.read(_ZSTD_INPUT_BYTES):
+        if frame.eof:
+            frame = decompressor.decompressobj()
+        if piece := frame.decompress(data):
+            yield piece
+        data = frame.unused_data if frame.eof else b""
+    if not frame.eof:
+        raise EOFError("the compressed data ends early")
+
+
+def damaged(name: str, error: Exception) -> ReportError:
+    return ReportError(f"{name} is damaged or cut short ({first_line(error)}). Copy it again.")
 
 
 def damage_errors(*others: type[Exception]) -> tuple[type[Exception], ...]:

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import orjson
-
 from ttviz_core import hardware
 from ttviz_core.errors import ReportError, first_line
-from ttviz_core.ingest import csv_file, side_files
+from ttviz_core.ingest import documents
 from ttviz_core.ingest.job import Row
 
 _SMALL = 1 << 31
@@ -37,8 +35,8 @@ class Descriptor:
 
 def read(path: Path) -> Descriptor:
     try:
-        return parse(csv_file.decode(path.read_bytes()))
-    except (OSError, ValueError) as error:
+        return parse(documents.read_text(path, documents.MAX_YAML_BYTES))
+    except ValueError as error:
         raise ReportError(
             f"The cluster descriptor {path.name} cannot be read: {first_line(error)}. "
             "Copy it again, or write a new one with build/tools/umd/topology in tt-metal."
@@ -78,9 +76,9 @@ def _by_chip(document: Any, key: str) -> dict[int, Any]:
 
 def _document(text: str) -> dict[str, Any]:
     try:
-        loaded = orjson.loads(text)
+        loaded = documents.parse_json(text)
     except ValueError:
-        loaded = side_files.parse_yaml(text)
+        loaded = documents.parse_yaml(text)
     if not isinstance(loaded, dict):
         raise ValueError("it has no keys such as arch")
     # A descriptor saved from a web API comes wrapped.

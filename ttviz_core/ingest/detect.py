@@ -20,7 +20,8 @@ _NEVER_REPORTS = re.compile(
 )
 _SKIPPED_FOLDERS = {"__MACOSX", "__pycache__", "node_modules", "tensors", "third_party"}
 _BUILD_FOLDER_MARKS = {"pyvenv.cfg", "CMakeCache.txt"}
-_ARCHIVE_SUFFIX = re.compile(r"\.(zip|tgz|tar(\.\w+)?)$")
+_ARCHIVE_SUFFIX = re.compile(r"\.(zip|tgz|tar(\.\w+)?)$", re.IGNORECASE)
+_CSV_SUFFIX = re.compile(r"\.csv", re.IGNORECASE)
 
 
 @dataclass
@@ -75,7 +76,10 @@ def search_folder(folder: Path, shown_name: str) -> Search:
     if found.problems:
         raise found.problems[0]
     if found.archives:
-        raise ReportError(f"{shown_name} holds only archives. Open one itself, such as {found.archives[0].name}.")
+        raise ReportError(
+            f"{shown_name} holds only archives, which are not searched. "
+            f"Take out {found.archives[0].name} or another of them, and open that."
+        )
     raise ReportError(
         f"{shown_name} holds no TT-NN report. Choose a folder with a db.sqlite or an ops_perf_results CSV in it."
     )
@@ -135,7 +139,7 @@ def _describe(path: Path, content: Content, companions: list[tuple[str, Path]], 
         if ("cluster", path) in beside:
             return Source("cluster", folder_name or path.stem, tuple(beside))
         return Source("cluster", path.stem, (("cluster", path),))
-    stem = path.name.split(".csv")[0].removesuffix(path.suffix)
+    stem = _CSV_SUFFIX.split(path.name)[0].removesuffix(path.suffix)
     is_generic = stem in ("ops_perf_results", "profile_log_device") and folder_name.strip(".") not in ("", "logs")
     name = folder_name if is_generic else stem.removeprefix("ops_perf_results_")
     if content is Content.DEVICE_LOG:

@@ -1,41 +1,47 @@
 """Reads `profile_log_device.csv` of every generation."""
 
 import re
-from pathlib import Path
 
 from ttviz_core import hardware
-from ttviz_core.ingest import csv_file
+from ttviz_core.errors import ReportError
+from ttviz_core.ingest import csv_table
 from ttviz_core.ingest.csv_file import Header
+from ttviz_core.ingest.csv_table import File
+from ttviz_core.ingest.csv_tidy import ORIGINAL, Figure, Layout
 from ttviz_core.ingest.job import Job, Row
 from ttviz_core.sql import catalog
 
+_PROCESSOR = "RISC processor type"
+_KIND = ("type", "zone phase")
 _INTEGERS = {
-    "device_id": "PCIe slot",
-    "core_x": "core_x",
-    "core_y": "core_y",
-    "cycle": "time[cycles since reset]",
-    "call_count": "run host ID",
-    "trace_id": "trace id",
-    "replay_id": "trace id counter",
-    "source_line": "source line",
+    "device_id": ("PCIe slot",),
+    "core_x": ("core_x",),
+    "core_y": ("core_y",),
+    "cycle": ("time[cycles since reset]",),
+    "timer_id": ("timer_id",),
+    "call_count": ("run host ID",),
+    "trace_id": ("trace id",),
+    "replay_id": ("trace id counter",),
+    "source_line": ("source line",),
+    "data": ("data", "stat value"),
 }
+_NEEDED = ("core_x", "core_y", _PROCESSOR, *_INTEGERS["cycle"])
 # `meta data` holds unescaped quotes. A log cut off by a crash ends in a short row.
-_OPTIONS = "quote = '', escape = '', null_padding = true, ignore_errors = true"
+_OPTIONS = "quote = '', escape = '', null_padding = true"
+# A spreadsheet keeps six digits of a number from 1e11 up, and may later show it in full, ending in zeros.
+_FACTS = """
+    SELECT count(DISTINCT (host, device_id)) AS devices,
+        count(*) FILTER (cycle >= 1e11) >= 4 AND bool_and(cycle % 1000000 = 0) FILTER (cycle >= 1e11) AS is_rounded
+    FROM read_parquet($path)"""
 
 
 def convert_markers(job: Job) -> None:
-    paths = job.source.paths("device_log")
-    headers = [csv_file.read_header(path, "PCIE SLOT") for path in paths]
-    selects = [
-        _select(host, *_plain(path, header, job.scratch / f"log{host}.csv"))
-        for host, (path, header) in enumerate(zip(paths, headers, strict=True))
-    ]
-    job.write("_device_markers", " UNION ALL ".join(selects), task=f"Reading {paths[0].name}")
-    devices = job.rows(
-        "SELECT count(DISTINCT (host, device_id)) AS devices FROM read_parquet($path)",
-        path=str(job.path("_device_markers")),
-    )
-    job.write_rows("_device_log_facts", [_preamble(" ".join(headers[0].lines_above)) | devices[0]])
+    files = csv_table.write(job, "_device_markers", csv_table.Format("device_log", "PCIE SLOT", _layout), _select)
+    (facts,) = job.rows(_FACTS, path=str(job.path("_device_markers")))
+    if facts["is_rounded"]:
+        raise ReportError(f"{files[0].name} has lost digits in a spreadsheet: its cycles all end in zeros. {ORIGINAL}")
+    notes = [f"{note} {ORIGINAL}" for file in files for note in file.notes]
+    job.write_rows("_device_log_facts", [_preamble(files[0].preamble) | facts | {"notes": notes}])
 
 
 def _preamble(text: str) -> Row:
@@ -47,44 +53,63 @@ def _preamble(text: str) -> Row:
     return {"arch": arch[1] if arch else hardware.arch_for_clock(mhz) if mhz else None, "mhz": mhz or None}
 
 
-def _plain(path: Path, header: Header, copy: Path) -> tuple[Path, Header]:
-    if csv_file.is_plain(path, header):
-        return path, header
-    with copy.open("w", encoding="utf-8") as output:
-        output.write(",".join(header.spellings) + "\n")
-        for _, cells in csv_file.records(path, header, quoted=header.delimiter != ","):
-            output.write(",".join(cell.replace(",", ";") for cell in cells) + "\n")
-    return copy, Header(header.names, header.spellings, ",", ())
+def _layout(header: Header) -> Layout:
+    figures = {
+        column: Figure.OPTIONAL if name == "data" else Figure.EXACT
+        for name, spellings in _INTEGERS.items()
+        if (column := header.position(*spellings)) is not None
+    }
+    return Layout(figures, header.position(_PROCESSOR))
 
 
-def _select(host: int, path: Path, header: Header) -> str:
+def _select(host: int, file: File) -> str:
+    header = file.header
+    has_zones = header.position("zone name", *_KIND) is not None
+    for names in (*((name,) for name in _NEEDED), *((("zone name",), _KIND) if has_zones else (("timer_id",),))):
+        if header.position(*names) is None:
+            raise ReportError(f"{file.name} has no {names[0]} column. Open the device log with all its columns.")
+    kind_cell = header.cell(*_KIND, "timer_id")
+
     def text(*names: str) -> str:
-        return f"""nullif(trim({header.cell(*names)}, ' "'), '')"""
+        return f"nullif(trim({header.cell(*names)}), '')"
 
     types = catalog.relations()["_device_markers"].columns
-    integers = ", ".join(f"try_cast({text(column)} AS {types[name]}) AS {name}" for name, column in _INTEGERS.items())
-    processor = text("RISC processor type")
-    if "ZONE NAME" in header.names:
+    integers = ", ".join(
+        f"try_cast({header.cell(*_INTEGERS[name])} AS {kind}) AS {name}"
+        for name, kind in types.items()
+        if name in _INTEGERS
+    )
+    if has_zones:
         zone = text("zone name")
-        stated = text("type", "zone phase")
+        stated = f"upper({text(*_KIND)})"
         kind = (
-            f"CASE lower({stated}) WHEN 'begin' THEN 'ZONE_START' WHEN 'end' THEN 'ZONE_END' "
-            f"WHEN 'sum' THEN 'ZONE_TOTAL' ELSE {stated} END"
+            f"CASE {stated} WHEN 'BEGIN' THEN 'ZONE_START' WHEN 'END' THEN 'ZONE_END' "
+            f"WHEN 'SUM' THEN 'ZONE_TOTAL' ELSE {stated} END"
         )
     else:
         # In 2023 the timer ids 1 to 4 stood for firmware start, kernel start, kernel end and firmware end.
-        timer = f"try_cast({text('timer_id')} AS INTEGER)"
+        timer = f"try_cast({header.cell('timer_id')} AS INTEGER)"
         zone = (
-            f"split_part({processor}, '_', 1) || "
+            f"split_part(processor, '_', 1) || "
             f"CASE WHEN {timer} IN (1, 4) THEN '-FW' WHEN {timer} IN (2, 3) THEN '-KERNEL' END"
         )
         kind = (
             f"CASE WHEN {timer} IN (1, 2) THEN 'ZONE_START' WHEN {timer} IN (3, 4) THEN 'ZONE_END' ELSE 'TS_EVENT' END"
         )
+    is_marker = f"try_cast({header.cell(*_INTEGERS['cycle'])} AS BIGINT) IS NOT NULL AND {kind_cell} IS NOT NULL"
     return f"""
-        FROM (
-            SELECT {host} AS host, {integers}, {processor} AS processor, {zone} AS zone, {kind} AS kind,
-                try_cast({text("data", "stat value")} AS UBIGINT) AS data,
-                {text("source file")} AS source_file, nullif(trim({header.cell("meta data")}), '') AS meta_data
-            FROM {header.scan(path, _OPTIONS)}
-        ) WHERE cycle IS NOT NULL AND kind IS NOT NULL"""
+        SELECT {host} AS host, {integers}, upper({text(_PROCESSOR)}) AS processor, {zone} AS zone, {kind} AS kind,
+            {text("source file")} AS source_file, {text("meta data")} AS meta_data
+        {file.rows(is_marker, options=_OPTIONS, is_usual=_is_usual(file))}"""
+
+
+def _is_usual(file: File) -> str:
+    """Plain integers, no text in quotes, and a processor for every time."""
+    cell = file.header.cell
+    numbers = ", ".join(f"c{column}" for column in file.layout.figures)
+    texts = (_PROCESSOR, "zone name", *_KIND, "source file", "meta data")
+    is_quoted = " OR ".join(f"starts_with({cell(name)}, chr(34))" for name in texts)
+    return rf"""
+        regexp_full_match(concat_ws('|', {numbers}), ' *\d* *(?:\| *\d* *)*')
+        AND NOT coalesce({is_quoted}, false)
+        AND ({cell(_PROCESSOR)} IS NOT NULL OR {cell(*_INTEGERS["cycle"])} IS NULL)"""

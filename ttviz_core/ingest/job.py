@@ -45,7 +45,8 @@ class Job:
         if relation.form == "filled":
             casts = (f'"{name}"::{kind} AS "{name}"' for name, kind in relation.columns.items() if name != ROW_NUMBER)
             query = f"SELECT {', '.join(casts)} FROM ({query})"
-        copy = f"COPY ({query}) TO {literal(self.path(table))} (FORMAT parquet, ROW_GROUP_SIZE {ROW_GROUP_ROWS})"
+        options = f"FORMAT parquet, ROW_GROUP_SIZE {ROW_GROUP_ROWS}, WRITE_BLOOM_FILTER false"
+        copy = f"COPY ({query}) TO {literal(self.path(table))} ({options})"
         if task and progress.is_watched():
             self._execute_watched(copy, task)
         else:

@@ -39,8 +39,10 @@ def members(read: Callable[[int], bytes]) -> Iterator[tuple[str, bytes]]:
         pending = text[done:]
         if len(pending) > MAX_OBJECT_BYTES:
             raise Malformed(f"holds an entry of more than {MAX_OBJECT_BYTES >> 20} MiB")
-    if depth or pending.strip():
+    if depth:
         raise Malformed("is cut short: its JSON does not end")
+    if pending.strip():
+        raise Malformed("has text outside its JSON, or is cut short")
 
 
 def _key_before(gap: bytes, current: str) -> str:

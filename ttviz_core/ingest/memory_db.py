@@ -106,11 +106,12 @@ def _parse_tensor(row: Row) -> Row:
 
 
 def convert_side_files(job: Job) -> None:
-    job.write_rows("_config", _config_entries(job))
-    job.write_rows("_operation_history", _history(job))
+    notes: list[str] = []
+    job.write_rows("_config", _config_entries(job, notes))
+    job.write_rows("_operation_history", _history(job, notes))
     by_rank = side_files.latest_run(paths)[0] if (paths := job.source.paths("cluster")) else {}
-    descriptors = map(side_files.read_yaml, by_rank.values())
-    chips = [entry["arch"] for entry in descriptors if isinstance(entry, dict) and isinstance(entry.get("arch"), dict)]
+    descriptors = [side_files.read(path, dict, notes) for path in by_rank.values()]
+    chips = [entry["arch"] for entry in descriptors if isinstance(entry.get("arch"), dict)]
     names = [name for host in chips for name in host.values() if isinstance(name, str)]
     sizes = job.rows("SELECT max(worker_l1_size) AS size FROM _devices")
     named = names[0] if names else hardware.ARCH_BY_L1_SIZE.get(sizes[0]["size"])
@@ -121,21 +122,20 @@ def convert_side_files(job: Job) -> None:
         "chips": len(names) or None,
         "dram_bank_bytes": hardware.DRAM_BANK_BYTES.get(arch.name) if arch else None,
         "has_journal": bool(job.source.paths("journal")),
+        "notes": notes,
     }
     job.write_rows("_memory_facts", [facts])
 
 
-def _config_entries(job: Job) -> Iterator[Row]:
+def _config_entries(job: Job, notes: list[str]) -> Iterator[Row]:
     for path in job.source.paths("config"):
-        config = side_files.read_json(path)
-        for key, value in config.items() if isinstance(config, dict) else ():
+        for key, value in side_files.read(path, dict, notes).items():
             text = value if isinstance(value, str) else orjson.dumps(value).decode()
             yield {"rank": side_files.rank_of("config", path), "key": key, "value": text}
 
 
-def _history(job: Job) -> Iterator[Row]:
+def _history(job: Job, notes: list[str]) -> Iterator[Row]:
     for path in job.source.paths("history"):
-        entries = side_files.read_json(path)
-        for entry in entries if isinstance(entries, list) else ():
+        for entry in side_files.read(path, list, notes):
             if isinstance(entry, dict):
                 yield {key: None if value is None else str(value) for key, value in entry.items()}

@@ -1,17 +1,12 @@
 """Reads `ops_perf_results*.csv` of every generation. Columns are found by name."""
 
-import csv
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from pathlib import Path
 
-import duckdb
-
-from ttviz_core import progress
 from ttviz_core.errors import ReportError
-from ttviz_core.ingest import csv_file
+from ttviz_core.ingest import csv_file, csv_table
 from ttviz_core.ingest.csv_file import Header
+from ttviz_core.ingest.csv_table import File
+from ttviz_core.ingest.csv_tidy import TOTAL_LABELS, Figure, Layout
 from ttviz_core.ingest.job import Job
 from ttviz_core.sql.catalog import literal
 
@@ -20,9 +15,7 @@ MODELLED_COLUMN = "TTVIZ MODELLED"
 
 _TEXTS = {
     "op_code": "OP CODE",
-    "op_type": "OP TYPE",
     "attributes": "ATTRIBUTES",
-    "fidelity": "MATH FIDELITY",
     "arch": "DEVICE ARCH",
     "sub_device_id": "SUB DEVICE ID",
     "program_hash": "PROGRAM HASH",
@@ -51,21 +44,26 @@ _NUMBERS = {
         for processor in ("BRISC", "NCRISC", "TRISC0", "TRISC1", "TRISC2", "ERISC")
     },
 }
-_TENSOR_COLUMN = re.compile(r"((?:IN|OUT)PUT_\d+)_")
-
-
-@dataclass(frozen=True)
-class _File:
-    """`path` is the original or, when that is not plain CSV, a tidied copy."""
-
-    name: str
-    path: Path
-    header: Header
-    cut_off_line: int | None = None
+_FIGURES = {
+    **{column: Figure.MEASURE for name, column in _NUMBERS.items() if name.endswith("_ns")},
+    **{column: Figure.PERCENTAGE for name, column in _NUMBERS.items() if name.endswith("_pct")},
+    **{column: Figure.OPTIONAL for name, column in _NUMBERS.items() if name.endswith("_cycle")},
+    "PROGRAM HASH": Figure.OPTIONAL,
+}
+_TENSOR_COLUMN = re.compile(r"((?:IN|OUT)PUT \d+) ")
+_SIZE_COLUMN = re.compile(r"(?:IN|OUT)PUT \d+ [WZYX]( PAD\[LOGICAL\])?")
+# Three decimals are left out, since the point could stand between thousands.
+_USUAL_NUMBER = r"(?:-?\d+(?:\.\d\d?|\.\d{4,})?|\d+\[\d+\]|-|nan|-?inf)?"
+# A spreadsheet keeps six digits of a number from 1e11 up, and may later show it in full, ending in zeros.
+_ROUNDED_HOSTS = """
+    SELECT host FROM read_parquet($path) WHERE host_start_ns >= 1e11 GROUP BY host
+    HAVING count(*) >= 4 AND bool_and(host_start_ns % 1e6 = 0)"""
 
 
 def convert_rows(job: Job) -> None:
-    files = _write(job, "_perf_rows", _select_rows)
+    files = csv_table.write(job, "_perf_rows", _FORMAT, _select_rows)
+    devices = _devices_per_host(job, files)
+    rounded = {row["host"] for row in job.rows(_ROUNDED_HOSTS, path=str(job.path("_perf_rows")))}
     job.write_rows(
         "_perf_files",
         (
@@ -74,9 +72,9 @@ def convert_rows(job: Job) -> None:
                 "file": file.name,
                 "device_offset": host * devices,
                 "cut_off_line": file.cut_off_line,
+                "notes": _notes(file, has_round_times=host in rounded),
                 "is_modelled": MODELLED_COLUMN in file.header.names,
             }
-            for devices in [_devices_per_host(job, files)]
             for host, file in enumerate(files)
         ),
     )
@@ -84,88 +82,69 @@ def convert_rows(job: Job) -> None:
 
 def convert_cells(job: Job) -> None:
     """Every other cell of each row. Only an op's detail needs them, so they are read apart."""
-    _write(job, "_perf_cells", _select_cells)
+    csv_table.write(job, "_perf_cells", _FORMAT, _select_cells)
 
 
-def _write(job: Job, table: str, select: Callable[[int, _File], str]) -> list[_File]:
-    paths = job.source.paths("ops")
-    files = [_File(path.name, path, csv_file.read_header(path, "OP CODE")) for path in paths]
-
-    def write(readable: list[_File]) -> list[_File]:
-        query = " UNION ALL ".join(select(host, file) for host, file in enumerate(readable))
-        job.write(table, query, task=f"Reading {paths[0].name}")
-        return readable
-
-    if all(csv_file.is_plain(file.path, file.header) and not file.header.lines_above for file in files):
-        try:
-            return write(files)
-        except (duckdb.InvalidInputException, duckdb.ConversionException):
-            pass  # Ragged rows or stray bytes: the forgiving reader below mends them or names the line.
-    return write([_tidy(file, job.scratch / f"host{host}.csv") for host, file in enumerate(files)])
+def _notes(file: File, *, has_round_times: bool) -> list[str]:
+    if has_round_times and not any("has rounded" in note for note in file.notes):
+        return [*file.notes, f"A spreadsheet has rounded HOST START TS in {file.name}, so the order of ops may be off."]
+    return list(file.notes)
 
 
-def _tidy(file: _File, target: Path) -> _File:
-    width = len(file.header.names)
-    short_row: tuple[int, list[str]] | None = None
-    with target.open("w", encoding="utf-8", newline="") as output:
-        writer = csv.writer(output)
-        writer.writerow(file.header.spellings)
-        for line, cells in csv_file.records(file.path, file.header):
-            if line % 2000 == 0:
-                progress.report(f"Reading {file.name}, line {line:,}", 0)
-            if any(cell.strip() for cell in cells[width:]):
-                raise ReportError(
-                    f"{file.name}, line {line}: {len(cells)} cells under a header of {width}. "
-                    "Mend that row, or copy the profiler's file again."
-                )
-            # A short row has lost only empty cells, unless it is the last: then the file was cut inside it.
-            if short_row:
-                writer.writerow(short_row[1] + [""] * (width - len(short_row[1])))
-            short_row = (line, cells) if len(cells) < width else None
-            if not short_row:
-                writer.writerow(cells[:width])
-    header = replace(file.header, delimiter=",", lines_above=())
-    return _File(file.name, target, header, short_row[0] if short_row else None)
+def _layout(header: Header) -> Layout:
+    named = dict.fromkeys(_NUMBERS.values(), Figure.EXACT) | _FIGURES
+    figures = {column: figure for name, figure in named.items() if (column := header.position(name)) is not None}
+    sizes = {column: Figure.EXACT for column, name in enumerate(header.names) if _SIZE_COLUMN.fullmatch(name)}
+    return Layout(figures | sizes, header.position("OP TYPE"))
 
 
-def _from(file: _File) -> str:
-    header = file.header
-    return f"FROM {header.scan(file.path)} WHERE coalesce({header.cell('OP CODE')}, {header.cell('OP TYPE')}) != ''"
+_FORMAT = csv_table.Format("ops", "OP CODE", _layout)
 
 
-def _select_rows(host: int, file: _File) -> str:
+def _from(file: File) -> str:
+    """Both tables come through here, so that their rows match one to one."""
+    code, kind = file.header.cell("OP CODE"), file.header.cell("OP TYPE")
+    numbers = ", ".join(["''", *(f"c{column}" for column in file.layout.figures)])
+    is_op = f"lower({code}) NOT IN {TOTAL_LABELS}" if file.layout.proof is None else f"{kind} IS NOT NULL"
+    is_usual = (
+        f"regexp_full_match(concat_ws('|', {numbers}), '(?:\\|{_USUAL_NUMBER})*') AND ({code} IS NULL OR {is_op})"
+    )
+    return file.rows(f"coalesce({code}, {kind}) != ''", options=csv_file.STANDARD_QUOTING, is_usual=is_usual)
+
+
+def _select_rows(host: int, file: File) -> str:
     header = file.header
     texts = (f"{header.cell(column)} AS {name}" for name, column in _TEXTS.items())
     numbers = (f"try_cast({header.cell(column)} AS DOUBLE) AS {name}" for name, column in _NUMBERS.items())
     return f"""
         SELECT *, hash(op_code, attributes, tensor_text) AS case_id FROM (
-            SELECT {host} AS host, {", ".join((*texts, *numbers))}, {_tensor_text(header)} AS tensor_text
+            SELECT {host} AS host, {", ".join((*texts, *numbers))}, {_tensor_text(header)} AS tensor_text,
+                lower({header.cell("OP TYPE")}) AS op_type,
+                replace(replace(lower({header.cell("MATH FIDELITY")}), 'hifi', 'HiFi'), 'lofi', 'LoFi') AS fidelity
             {_from(file)})"""
 
 
 def _tensor_text(header: Header) -> str:
     """All tensor slots in one text, a line each, so that equal ops are parsed once."""
-    slots = dict.fromkeys(match[1] for name in header.names if (match := _TENSOR_COLUMN.match(name)))
+    slots = dict.fromkeys(match[1].replace(" ", "_") for name in header.names if (match := _TENSOR_COLUMN.match(name)))
     pieces = ["''"]
-    for slot in slots:
+    for slot in sorted(slots, key=lambda slot: (slot[0], len(slot), slot)):
         sizes = [header.cell(f"{slot}_{axis}_PAD[LOGICAL]", f"{slot}_{axis}") for axis in "WZYX"]
         cells = sizes + [header.cell(f"{slot}_{field}") for field in ("LAYOUT", "DATATYPE", "MEMORY")]
         pieces += [f"'\n{slot}'", *(f"'|', {cell}" for cell in cells)]
     return f"concat({', '.join(pieces)})"
 
 
-def _select_cells(_host: int, file: _File) -> str:
-    names = dict(enumerate(file.header.spellings))
-    kept = [
-        i
-        for i, name in names.items()
-        if name and name.upper() != "ATTRIBUTES" and not _TENSOR_COLUMN.match(name.upper())
-    ]
-    entries = ", ".join(f"{{'name': {literal(names[index])}, 'value': c{index}}}" for index in kept)
+def _select_cells(_host: int, file: File) -> str:
+    entries = ", ".join(
+        f"{{'name': {literal(spelling.replace(chr(0), ''))}, 'value': c{column}}}"
+        for column, (name, spelling) in enumerate(zip(file.header.names, file.header.spellings, strict=True))
+        if name and name != "ATTRIBUTES" and not _TENSOR_COLUMN.match(name)
+    )
     return f"SELECT list_filter([{entries}], lambda cell: cell.value IS NOT NULL) AS cells {_from(file)}"
 
 
-def _devices_per_host(job: Job, files: list[_File]) -> int:
+def _devices_per_host(job: Job, files: list[File]) -> int:
     if len(files) == 1:
         return 0
     for file in files:

@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import orjson
-
-from ttviz_core.ingest import csv_file
+from ttviz_core.ingest import documents
 
 _RANK = r"(?:_(\d+)_of_\d+)?"
 _ROLES = {
@@ -55,41 +53,24 @@ def latest_run(paths: Iterable[Path]) -> tuple[dict[int, Path], int]:
     return dict(sorted(runs[best].items())), best[1]
 
 
-def read_json(path: Path) -> Any:
-    """None when the file is unreadable: a side file never stops a report from opening."""
+def read(path: Path, expected: type, notes: list[str]) -> Any:
+    """A side file never stops a report from opening: one that is unusable reads as empty, and adds to `notes`."""
     try:
-        return orjson.loads(csv_file.decode(path.read_bytes()))
-    except (OSError, ValueError):
-        return None
-
-
-def parse_yaml(text: str) -> Any:
-    """Scalars stay text. Raises ValueError, with the line where it is known."""
-    import yaml
-
-    # The other loaders read a PCI address as a base-60 number.
-    class Loader(yaml.BaseLoader):
-        def construct_scalar(self, node: Any) -> str:
-            # An escape can spell half a surrogate pair, which cannot be stored.
-            return str(super().construct_scalar(node)).encode(errors="replace").decode()
-
-    try:
-        return yaml.load(text, Loader=Loader)
-    except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise ValueError("it is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from error
-
-
-def read_yaml(path: Path) -> Any:
-    try:
-        return parse_yaml(csv_file.decode(path.read_bytes()))
-    except (OSError, ValueError):
-        return None
+        if path.suffix == ".json":
+            content = documents.read_json(path)
+        else:
+            content = documents.parse_yaml(documents.read_text(path, documents.MAX_YAML_BYTES))
+        if not isinstance(content, expected):
+            raise ValueError(f"it does not hold {'a list' if expected is list else 'names with values'}")
+    except ValueError as error:
+        notes.append(f"{path.name} was left out: {error}.")
+        return expected()
+    return content
 
 
 def report_name(files: Iterable[tuple[str, Path]]) -> str | None:
     for role, path in files:
-        config = read_json(path) if role == "config" else None
-        if isinstance(config, dict) and isinstance(name := config.get("report_name"), str) and name.strip():
+        config = read(path, dict, []) if role == "config" else {}
+        if isinstance(name := config.get("report_name"), str) and name.strip():
             return name.strip()
     return None

@@ -5,9 +5,11 @@ from enum import Enum, auto
 from pathlib import Path
 
 from ttviz_core.errors import ReportError, first_line
-from ttviz_core.ingest import compression, csv_file, sqlite_file
+from ttviz_core.ingest import compression, csv_file, sqlite_file, text_file, workbook
 
 _HEAD_BYTES = 1 << 16
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_OPEN_DOCUMENT = b"application/vnd.oasis.opendocument"
 _TIMELINE_KEY = re.compile(r'"(common_info|noc_transfers|timestep_data)"\s*:')
 _CLUSTER_ARCH = re.compile(r'^arch\s*:|"arch"\s*:\s*[{\[]', re.MULTILINE)
 _CLUSTER_KEY = re.compile(
@@ -35,46 +37,61 @@ class Unrelated(NotAnInput):
 
 def read_head(path: Path) -> bytes:
     try:
-        file = path.open("rb")
+        with path.open("rb") as file:
+            return compression.decompressed(file).read(_HEAD_BYTES)
     except OSError as error:
         raise ReportError(f"{path.name} cannot be read: {first_line(error)}. Check its permissions.") from error
-    with file:
-        try:
-            return compression.decompressed(file).read(_HEAD_BYTES)
-        except compression.damage_errors() as error:
-            raise ReportError(f"{path.name} is damaged or cut short ({first_line(error)}). Copy it again.") from error
 
 
 def sniff(path: Path) -> Content:
     """Raises a `ReportError` that says what to bring instead, when the file is not one that ttviz opens."""
     head = read_head(path)
-    if not head and path.stat().st_size:
-        raise ReportError(f"{path.name} is compressed, and is cut short or empty. Copy it again.")
     if not head.strip():
         raise _unusable(path, "is empty. Check that the run finished, and copy the file again")
     if head.startswith(sqlite_file.SIGNATURE):
         if not sqlite_file.is_memory_report(path):
             raise _unusable(path, "is a SQLite database, but has no TT-NN operations. Choose a report's db.sqlite")
         return Content.MEMORY_DB
+    if head.startswith(b"PK") and workbook.is_workbook(path):
+        return _kind_of_workbook(path)
+    if head.startswith(_OLD_OFFICE) or _OPEN_DOCUMENT in head[:100]:
+        raise _unusable(path, "is an .xls, .ods or password-protected workbook. Save its sheet as CSV or plain .xlsx")
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")) or head[257:262] == b"ustar":
         return Content.ARCHIVE
-    text = csv_file.decode(head)
+    text = text_file.decode(head).replace("\r\n", "\n").replace("\r", "\n")
     if text.lstrip().startswith("{") and _TIMELINE_KEY.search(text):
         return Content.TIMELINE
     if _CLUSTER_ARCH.search(text) and _CLUSTER_KEY.search(text):
         return Content.CLUSTER
     if text.lstrip().startswith(("[", "{")):
         raise _explain_json(path, text)
-    if csv_file.find_header(text, "PCIE SLOT"):
-        return Content.DEVICE_LOG
-    if header := csv_file.find_header(text, "OP CODE"):
-        return _kind_of_table(path, set(header.names))
+    if content := _kind_of_table(path, text):
+        return content
+    if _TIMELINE_KEY.search(text) and text.lstrip().startswith(("`", "/", "#")):
+        raise NotAnInput(f"{path.name} has a comment or a code fence before its JSON. Delete all before the first {{.")
     if head.startswith(b"tr\xfdP") or path.suffix == ".tracy":
         raise NotAnInput(f"{path.name} is Tracy's own capture. Open the ops_perf_results CSV written beside it.")
     raise _not_a_report(path)
 
 
-def _kind_of_table(path: Path, names: set[str]) -> Content:
+def _kind_of_workbook(path: Path) -> Content:
+    problem = _unusable(path, "has no sheet with an OP CODE or a PCIe slot column. Open the profiler's own CSV")
+    for text in workbook.heads(path):
+        try:
+            if content := _kind_of_table(path, text):
+                return content
+        except NotAnInput as summary:  # A pivot table may come before the trace.
+            problem = summary
+    raise problem
+
+
+def _kind_of_table(path: Path, text: str) -> Content | None:
+    if csv_file.find_header(text, "PCIE SLOT"):
+        return Content.DEVICE_LOG
+    header = csv_file.find_header(text, "OP CODE")
+    if header is None:
+        return None
+    names = set(header.names)
     if names & {"TOTAL %", "TOTAL % [%]", "OP-TO-OP GAP"}:
         raise NotAnInput(
             f"{path.name} is an output of tt-perf-report or ttviz perf, not a trace. "

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ttviz_core import cache, progress
 from ttviz_core.errors import ReportError, first_line
-from ttviz_core.ingest import archive, compression
+from ttviz_core.ingest import compression, copies
 
 if TYPE_CHECKING:
     import sqlite3
@@ -31,8 +31,6 @@ def _uri(path: Path) -> str:
 
 def _settled(path: Path) -> Path:
     """The database itself or, if it is compressed or has a journal, a cached copy that is neither."""
-    import sqlite3
-
     try:
         with path.open("rb") as file:
             is_compressed = compression.codec(file.read(8))
@@ -41,39 +39,26 @@ def _settled(path: Path) -> Path:
     pending = journals(path)
     if not pending and not is_compressed:
         return path
-    copy = cache.root() / f"settled-{cache.fingerprint([path, *pending])}" / path.name
-    if copy.exists():
-        return copy
-    try:
-        with cache.writing(copy) as scratch:
-            if not copy.exists():
-                if is_compressed:
-                    _decompress(path, scratch)
-                else:
-                    shutil.copyfile(path, scratch / path.name)
-                for journal in pending:
-                    # The writer removes its journal when it finishes.
-                    with suppress(FileNotFoundError):
-                        shutil.copyfile(journal, scratch / journal.name)
-                with closing(sqlite3.connect(scratch / path.name)) as connection:
-                    connection.execute("PRAGMA journal_mode = DELETE")
-                (scratch / path.name).rename(copy)
-    except OSError as error:
-        raise ReportError(
-            f"{path.name} could not be copied into {cache.root()}: {first_line(error)}. "
-            "Free some space, or set TTVIZ_HOME to a writable folder."
-        ) from error
-    return copy
+    key = f"settled-{cache.fingerprint([path, *pending])}"
+    return copies.kept(path, key, lambda folder: _settle(path, pending, folder)) / path.name
 
 
-def _decompress(path: Path, folder: Path) -> None:
+def _settle(path: Path, pending: list[Path], folder: Path) -> None:
+    import sqlite3
+
+    with path.open("rb") as file, (folder / path.name).open("wb") as copy:
+        shutil.copyfileobj(compression.decompressed(file), copy)
+    for journal in pending:
+        # The writer removes its journal when it finishes.
+        with suppress(FileNotFoundError):
+            shutil.copyfile(journal, folder / journal.name)
     try:
-        with path.open("rb") as file:
-            archive.Unpacker(folder, path.name).add(path.name, compression.decompressed(file))
-    except compression.damage_errors() as error:
-        if isinstance(error, OSError) and error.errno:
-            raise
-        raise _damaged(path, error) from error
+        with closing(sqlite3.connect(folder / path.name)) as connection:
+            connection.execute("PRAGMA journal_mode = DELETE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            raise OSError(first_line(error)) from error
+        raise
 
 
 def _damaged(path: Path, error: Exception) -> ReportError:

@@ -3,16 +3,17 @@
 import re
 from pathlib import Path
 
-from ttviz_core.ingest import side_files
+from ttviz_core.ingest import documents, side_files
 from ttviz_core.ingest.job import Job
 
 FOLDER = "npe_viz"
 
 _MANIFEST = "manifest.json"
-_EXTENSION = re.compile(r"(\.(json|npeviz|zst|gz))+$")
+_EXTENSION = re.compile(r"(\.(json|npeviz|zst|gz))+$", re.IGNORECASE)
 _PART = re.compile(r"_split_\d+$")
 _NAME = re.compile(r"(.*)_ID(\d{1,15})(?:_traceID(\d{1,18}))?(?:_split_\d+)?")
 _CALLS_PER_PROGRAM = 1024
+_MAX_CALL_COUNT = 1 << 53
 
 
 def stem(path: Path) -> str:
@@ -39,11 +40,17 @@ def beside_trace(report_folder: Path) -> list[tuple[str, Path]]:
 
 def convert_names(job: Job) -> None:
     counts = {}
+    notes: list[str] = []
     for manifest in job.source.paths("manifest"):
-        entries = side_files.read_json(manifest)
-        for entry in entries if isinstance(entries, list) else ():
-            if isinstance(entry, dict) and isinstance(entry.get("global_call_count"), int):
-                counts[str(entry.get("file"))] = entry["global_call_count"]
+        entries = side_files.read(manifest, list, notes)
+        for entry in entries:
+            count = documents.number(entry.get("global_call_count")) if isinstance(entry, dict) else None
+            if count is not None and count.is_integer() and 0 <= count < _MAX_CALL_COUNT:
+                counts[str(entry.get("file"))] = int(count)
+        if len(counts) < len(entries):
+            notes.append(
+                f"{manifest.name} lacks a call count in some entries, so file names tell those timelines' ops."
+            )
     rows = []
     for number, path in enumerate(job.source.paths("timeline"), 1):
         match = _NAME.fullmatch(stem(path))
@@ -55,6 +62,7 @@ def convert_names(job: Job) -> None:
                 "call_count": counts.get(path.name, int(match[2]) * _CALLS_PER_PROGRAM if match else None),
                 "trace_id": trace[0],
                 "replay_id": trace[1],
+                "notes": notes,
             }
         )
     job.write_rows("_npe_files", rows)

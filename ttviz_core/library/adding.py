@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from ttviz_core.errors import ReportError
 from ttviz_core.ingest import archive, detect
+from ttviz_core.ingest.compression import Allowance
 from ttviz_core.ingest.sniff import Content, NotAnInput, sniff
 from ttviz_core.ingest.source import Source
 from ttviz_core.library import records
@@ -38,7 +39,7 @@ def add_files(files: Iterable[tuple[str, IO[bytes]]], *, origin: str = "upload",
     """Stores a copy of every report among these files. Names may hold folders; archives are unpacked."""
     with records.staging() as staging:
         received = staging / "received"
-        unpacker = archive.Unpacker(received, "The upload")
+        unpacker = archive.Unpacker(received, Allowance("The upload"))
         for name, stream in files:
             unpacker.add(name, stream)
         paths = [path for path in received.rglob("*") if path.is_file()]
@@ -47,9 +48,12 @@ def add_files(files: Iterable[tuple[str, IO[bytes]]], *, origin: str = "upload",
         if len(paths) == 1:
             sniff(paths[0])  # A lone file gets its own message, not the one for a folder.
         (staging / "packed").mkdir()
-        for path in filter(_is_archive, paths):
+        archives = list(filter(_is_archive, paths))
+        # They share one allowance, or many small ones would multiply the limits.
+        allowance = Allowance("The upload", sum(path.stat().st_size for path in archives))
+        for path in archives:
             packed = path.rename(staging / "packed" / path.name)
-            archive.unpack(packed, path.with_name(detect.archive_stem(path.name)))
+            archive.unpack(packed, path.with_name(detect.archive_stem(path.name)), allowance)
             packed.unlink()
         search = detect.search_folder(received, paths[0].name if len(paths) == 1 else "upload")
         return _add_all(search, origin=origin, location=None, owner=owner)

@@ -11,20 +11,21 @@ MAX_LISTED_LAUNCHES = 2000
 def facts(database: Database) -> Row:
     return database.query(
         """SELECT any_value(mhz) AS mhz, count(launch_id) AS launches, coalesce(sum(unpaired_markers), 0) AS unpaired,
-            count(*) FILTER (unpaired_markers > 0) AS damaged_launches,
+            count(*) FILTER (unpaired_markers > 0) AS damaged_launches, any_value(notes) AS notes,
                 (SELECT count(*) FROM _device_markers) AS markers
         FROM _device_log_facts LEFT JOIN device_programs ON true"""
     ).one()
 
 
 def warning(found: Row) -> str | None:
+    notes = " ".join(found["notes"] or ())
     if not found["unpaired"]:
-        return None
+        return notes or None
     return (
         f"The device log has {units.count(found['unpaired'], 'unpaired marker')} in "
         f"{units.count(found['damaged_launches'], 'launch', 'launches')}: the profiler's on-device buffer overflowed, "
-        "so times are incomplete. Call ttnn.ReadDeviceProfiler(device) more often."
-    )
+        f"so times are incomplete. Call ttnn.ReadDeviceProfiler(device) more often. {notes}"
+    ).rstrip()
 
 
 def zone_statistics(database: Database, *, in_cycles: bool) -> Query:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ttviz_core import hardware, units
 from ttviz_core.engine.database import Database
+from ttviz_core.ingest.csv_tidy import ORIGINAL
 from ttviz_core.queries.window import Span, Window, resolve
 
 MODELLED = "The timings of this trace are modelled from the ops' shapes, not measured on a chip."
@@ -27,7 +28,7 @@ def about_trace(database: Database, span: Span | None = None) -> list[str]:
 
 def memory_doubts(database: Database) -> Iterator[Doubt]:
     facts = database.query(
-        """SELECT has_journal,
+        """SELECT has_journal, notes,
             (SELECT count(*) FROM _calls) AS operations,
             (SELECT max(operation_id) FROM _calls WHERE status = 'unfinished') AS unfinished,
             (SELECT max(try_cast(split_part(value, '.', 1) AS INTEGER)) FROM _metadata WHERE key = 'schema_version')
@@ -36,6 +37,8 @@ def memory_doubts(database: Database) -> Iterator[Doubt]:
     ).first()
     if facts is None:
         return
+    for note in facts["notes"]:
+        yield Doubt("side_file", "A file of the report cannot be read", note, "Copy it again.")
     if facts["has_journal"]:
         fact = "The database is still being written, so the run may be unfinished."
         yield Doubt("still_writing", "The memory report is still being written", fact, "Open it again later.")
@@ -66,6 +69,8 @@ def trace_doubts(database: Database, span: Span | None = None) -> Iterator[Doubt
         if file["cut_off_line"]:
             fact = f"{file['file']} is cut off inside line {file['cut_off_line']:,}; the whole rows before it are used."
             yield Doubt("cut_off", "The trace is cut off", fact, "Copy the file again to get the rest.")
+        for note in file["notes"]:
+            yield Doubt("saved_again", "The trace was changed after it was recorded", note, ORIGINAL)
     if hardware.find_architecture(files[0]["arch"]) is None:
         fact = f"There are no peak figures for {files[0]['arch']}, so ops have no percentages or bounds."
         yield Doubt("unknown_chip", "Efficiency cannot be judged on this chip", fact, "Go by device time.")

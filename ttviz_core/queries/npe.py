@@ -148,6 +148,7 @@ def summary(traffic: Traffic) -> Row:
         AND NOT is_port ORDER BY bytes_per_cycle DESC, chip, "row", col, link LIMIT 1""",
         step=row["peak_timestep"],
     ).first()
+    (row["notes"],) = traffic.query("SELECT notes FROM _npe_files WHERE timeline_id = $timeline").column()
     return row
 
 
@@ -173,8 +174,9 @@ def verdict(found: Row) -> str:
 
 def caveats(found: Row) -> list[str]:
     if found["parts"] is None:
-        return []
+        return list(found["notes"])
     return [
+        *found["notes"],
         f"This is part {(found['part'] or 0) + 1} of {found['parts']} of a split timeline, "
         "and lacks the transfers that cross its ends. "
         "Open the file without _split_ in its name."

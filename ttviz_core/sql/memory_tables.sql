@@ -45,7 +45,9 @@ CREATE TABLE _operation_history (
     program_hash VARCHAR, input_tensor_records VARCHAR
 );
 
-CREATE TABLE _memory_facts (name VARCHAR, arch VARCHAR, chips INTEGER, dram_bank_bytes BIGINT, has_journal BOOLEAN);
+CREATE TABLE _memory_facts (
+    name VARCHAR, arch VARCHAR, chips INTEGER, dram_bank_bytes BIGINT, has_journal BOOLEAN, notes VARCHAR[]
+);
 
 -- Spans are runs of consecutive operation ids whose snapshots hold the same row.
 CREATE TABLE _buffer_spans (

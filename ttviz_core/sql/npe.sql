@@ -1,6 +1,8 @@
 -- Coordinates are [chip, row, col]. Times are device clock cycles from the trace's first event.
 
-CREATE TABLE _npe_files (timeline_id INTEGER, name VARCHAR, call_count BIGINT, trace_id BIGINT, replay_id BIGINT);
+CREATE TABLE _npe_files (
+    timeline_id INTEGER, name VARCHAR, call_count BIGINT, trace_id BIGINT, replay_id BIGINT, notes VARCHAR[]
+);
 
 CREATE TABLE _npe_info (
     timeline_id INTEGER, arch VARCHAR, system VARCHAR, format VARCHAR, congestion_model VARCHAR, num_rows INTEGER,

@@ -13,7 +13,7 @@ CREATE MACRO _case_tensors(tensor_text) AS [
         'logical': [_within(size, 1, 4294967296) FOR size IN [try_cast(regexp_extract(c, '([\d.]+)\]?\s*$', 1) AS DOUBLE) FOR c IN cells[2:5]]],
         'layout': nullif(trim(cells[6]), ''), 'dtype': nullif(trim(cells[7]), ''), 'memory': nullif(trim(cells[8]), '')
     }
-    FOR cells IN [string_split(line, '|') FOR line IN string_split(tensor_text, chr(10))[2:] IF NOT ends_with(line, '|||||||')]
+    FOR cells IN [string_split(line, '|') FOR line IN string_split(upper(tensor_text), chr(10))[2:] IF NOT ends_with(line, '|||||||')]
 ];
 
 CREATE MACRO _attribute_number(attributes, pattern) AS try_cast(regexp_extract(attributes, pattern || '(\d+)', 1) AS BIGINT);

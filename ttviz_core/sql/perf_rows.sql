@@ -15,7 +15,9 @@ CREATE TABLE _perf_rows (
 
 CREATE TABLE _perf_cells (cells STRUCT(name VARCHAR, value VARCHAR)[], file_row_number BIGINT);
 
-CREATE TABLE _perf_files (host INTEGER, file VARCHAR, device_offset INTEGER, cut_off_line BIGINT, is_modelled BOOLEAN);
+CREATE TABLE _perf_files (
+    host INTEGER, file VARCHAR, device_offset INTEGER, cut_off_line BIGINT, notes VARCHAR[], is_modelled BOOLEAN
+);
 
 CREATE TABLE _perf_setup (
     arch VARCHAR, arch_source VARCHAR, worker_cores INTEGER, dram_banks INTEGER, dram_gb_s DOUBLE, core_tflops DOUBLE[],
