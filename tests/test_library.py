@@ -7,6 +7,7 @@ import pytest
 
 from tests import build
 from ttviz_core import ReportError, library, open_run
+from ttviz_core.library import records
 
 
 @pytest.fixture
@@ -59,7 +60,7 @@ def test_a_moved_original_is_named(folder):
 
 def test_a_newer_record_is_refused_and_left_untouched(folder, cli):
     record = library.add_path(folder).reports[0].folder / "report.json"
-    record.write_text(text := json.dumps({"format_version": library.FORMAT_VERSION + 1}))
+    record.write_text(text := json.dumps({"format_version": records.FORMAT_VERSION + 1}))
     for words in (["list"], ["remove", "bert"], ["add", folder]):
         result = cli(*words)
         assert (result.status, "newer ttviz" in result.err) == (1, True)

@@ -179,7 +179,7 @@ def caveats(found: Row) -> list[str]:
         *found["notes"],
         f"This is part {(found['part'] or 0) + 1} of {found['parts']} of a split timeline, "
         "and lacks the transfers that cross its ends. "
-        "Open the file without _split_ in its name."
+        "Open the file without _split_ in its name.",
     ]
 
 
