@@ -5,10 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ttviz_core.analysis import device_merge, iterations, link, sections, trace_setup
+from ttviz_core.analysis import cluster, device_merge, iterations, link, sections, trace_setup
 from ttviz_core.ingest import (
     captured_graph,
-    cluster,
     device_log,
     memory_buffers,
     memory_db,
