@@ -9,7 +9,7 @@ from benchmarks.measure import TTVIZ, Bench, Result
 def run(bench: Bench) -> Iterator[Result]:
     reference = bench.peer("tt-perf-report==1.4.1") / "tt-perf-report"
     small = bench.samples / "perf" / "traces" / "wh_clip_encoder2.csv"
-    large = inputs.repeated_trace(small, 100_000, bench.work / "trace_100k.csv")
+    large = inputs.large_trace(bench, 100_000) / "ops_perf_results.csv"
     flags = ("--csv", bench.work / "table.csv", "--no-summary")
 
     ours, theirs = bench.side_by_side((*TTVIZ, "perf", small, *flags), (reference, small, *flags), runs=7)

@@ -83,13 +83,14 @@ ORDER BY gap_us DESC
 LIMIT 20""",
     ),
     Example(
-        "Which ops leave cores idle?",
+        "Which ops run on the fewest cores?",
         ("ops",),
         """SELECT label, sum(device_time_us) AS device_time_us, cores, available_cores, count(*) AS ops
 FROM perf_ops
-WHERE in_default_window AND cores < available_cores AND NOT is_dram_sharded
+WHERE in_default_window AND cores > 0 AND NOT is_dram_sharded
 GROUP BY label, cores, available_cores
-ORDER BY device_time_us DESC""",
+ORDER BY cores, device_time_us DESC
+LIMIT 20""",
     ),
     Example(
         "Which operations come closest to filling L1?",

@@ -1,0 +1,80 @@
+"""The app against ttnn-visualizer, both driven from Chromium on the same large reports."""
+
+import time
+from collections.abc import Iterator
+
+from playwright.sync_api import Browser
+
+from benchmarks import inputs, servers
+from benchmarks.measure import Bench, Cost, Result
+from benchmarks.servers import Server, Tab
+
+_TABLE = '[data-testid="stDataFrame"] canvas'
+
+
+def run(bench: Bench) -> Iterator[Result]:
+    report, trace = inputs.large_memory_report(bench), inputs.large_trace(bench, 10_000)
+    bench.peer("ttnn-visualizer==0.108.0")
+    with servers.chromium() as browser:
+        with servers.ttviz(bench, report) as server:
+            ours_open, ours_map = _ttviz_memory(browser, server)
+        with servers.visualizer(bench, "--profiler-path", report) as server:
+            their_open, their_map = _visualizer_memory(browser, server)
+        with servers.ttviz(bench, trace) as server:
+            ours_trace = _open(browser, f"{server.url}/performance", _TABLE, is_ttviz=True)
+        with servers.visualizer(bench, "--performance-path", trace) as server:
+            their_trace = _open(browser, f"{server.url}/performance?{server.query}", "table.perf-table tbody tr td")
+
+    speed, memory = their_open.seconds / ours_open.seconds, ours_open.megabytes / their_open.megabytes
+    outcome, holds = f"{speed:.1f}× faster, {memory:.0%} of the memory", speed >= 3 and memory < 0.5
+    yield Result(
+        "11,380 operations: start until listed", ours_open, their_open, outcome, "3× faster, half the memory", holds
+    )
+    speed = their_map.seconds / ours_map.seconds
+    outcome, holds = f"{speed:.1f}× faster, {ours_map.megabytes:.1f} MB sent", speed >= 15 and ours_map.megabytes < 5
+    yield Result(
+        "Their DRAM map (MB sent to the browser)", ours_map, their_map, outcome, "15× faster, under 5 MB", holds
+    )
+    speed = their_trace / ours_trace
+    times = (f"{seconds:.2f} s" for seconds in (ours_trace, their_trace))
+    yield Result(
+        "10,000-row trace: page usable", next(times), next(times), f"{speed:.1f}× faster", "10× faster", speed >= 10
+    )
+
+
+def _open(browser: Browser, url: str, selector: str, *, is_ttviz: bool = False) -> float:
+    tab, started = Tab(browser), time.perf_counter()
+    tab.page.goto(url)
+    (tab.shows_ttviz if is_ttviz else tab.shows)(selector)
+    seconds = time.perf_counter() - started
+    tab.close()
+    return seconds
+
+
+def _ttviz_memory(browser: Browser, server: Server) -> tuple[Cost, Cost]:
+    _open(browser, f"{server.url}/operations", _TABLE, is_ttviz=True)
+    first_open = Cost(time.perf_counter() - server.started, server.peak_megabytes())
+    tab = Tab(browser)
+    tab.page.goto(f"{server.url}/buffers")
+    tab.shows_ttviz("text=L1 peaks at")
+    started, received = time.perf_counter(), tab.received
+    tab.page.get_by_role("radio", name="DRAM").click()
+    tab.shows_ttviz("text=DRAM peaks at")
+    cost = Cost(time.perf_counter() - started, (tab.received - received) / 1e6)
+    tab.close()
+    return first_open, cost
+
+
+def _visualizer_memory(browser: Browser, server: Server) -> tuple[Cost, Cost]:
+    _open(browser, f"{server.url}/operations?{server.query}", "li.list-item-container")
+    first_open = Cost(time.perf_counter() - server.started, server.peak_megabytes())
+    tab = Tab(browser)
+    tab.page.goto(f"{server.url}/buffer-summary?{server.query}")
+    tab.shows(".buffer-summary-row canvas")
+    started, received = time.perf_counter(), tab.received
+    with tab.page.expect_request_finished(lambda request: "operation-buffers?buffer_type=0" in request.url):
+        tab.page.get_by_role("tab", name="DRAM").click()
+    tab.shows(".buffer-summary-row canvas")
+    cost = Cost(time.perf_counter() - started, (tab.received - received) / 1e6)
+    tab.close()
+    return first_open, cost
