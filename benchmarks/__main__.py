@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.measure import Bench
 
-NAMES = ("perf_command", "timeline", "sync", "visualizer", "large_pages", "visitors")
+NAMES = ("perf_command", "timeline", "conversion", "sync", "visualizer", "large_pages", "visitors")
 
 
 def main() -> int:

@@ -39,7 +39,7 @@ class Job:
     def path(self, table: str) -> Path:
         return self.scratch / f"{table}.parquet"
 
-    def write(self, table: str, query: str, *, task: str | None = None) -> None:
+    def write(self, table: str, query: str, *, task: str = "Analysing") -> None:
         """Fills `table` from a query. Declared columns are taken by name and cast."""
         relation = catalog.relations()[table]
         if relation.form == "filled":
@@ -47,7 +47,7 @@ class Job:
             query = f"SELECT {', '.join(casts)} FROM ({query})"
         options = f"FORMAT parquet, ROW_GROUP_SIZE {ROW_GROUP_ROWS}, WRITE_BLOOM_FILTER false"
         copy = f"COPY ({query}) TO {literal(self.path(table))} ({options})"
-        if task and progress.is_watched():
+        if progress.is_watched():
             self._execute_watched(copy, task)
         else:
             self.cursor.execute(copy)

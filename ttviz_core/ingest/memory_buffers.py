@@ -4,6 +4,9 @@ They reach 100 million rows. Each batch is reduced at once to one 64-bit mask pe
 so no large sort is needed and memory follows the number of distinct buffers.
 """
 
+from collections.abc import Iterable
+
+from ttviz_core.errors import ReportError
 from ttviz_core.ingest import sqlite_file
 from ttviz_core.ingest.job import Job
 from ttviz_core.ingest.memory_db import MEMORIES, column_expression
@@ -50,15 +53,22 @@ def _stage(job: Job, table: str, columns: tuple[str, ...], reduce_batch: str, *,
         present = sqlite_file.columns(connection, table)
         total = sqlite_file.row_count(connection, table) if present else 0
     nothing = ", ".join(f"0::BIGINT AS {name}" for name in names)
-    job.cursor.execute(f"CREATE TEMP TABLE staged AS WITH batch AS (SELECT {nothing} LIMIT 0) {reduce_batch}")
-    if not present:
-        return
-    selected = ", ".join(f"{column_expression(name, present)} AS {name}" for name in names)
-    for batch in sqlite_file.integer_batches(
-        job.source.main, f"SELECT {selected} FROM {table}", task=task, total=total
-    ):
-        job.cursor.register("batch", batch)
-        job.cursor.execute(f"INSERT INTO staged {reduce_batch}")
+
+    def fill(expressions: Iterable[str]) -> None:
+        job.cursor.execute(
+            f"CREATE OR REPLACE TEMP TABLE staged AS WITH batch AS (SELECT {nothing} LIMIT 0) {reduce_batch}"
+        )
+        selected = ", ".join(f"{expression} AS {name}" for expression, name in zip(expressions, names, strict=True))
+        query = f"SELECT {selected} FROM {table}"
+        for batch in sqlite_file.integer_batches(job.source.main, query, task=task, total=total) if present else ():
+            job.cursor.register("batch", batch)
+            job.cursor.execute(f"INSERT INTO staged {reduce_batch}")
+
+    # Casting every value takes half as long again, so it waits until one turns out not to be an integer.
+    try:
+        fill(name if name in present else column_expression(name, present) for name in names)
+    except ReportError:
+        fill(column_expression(name, present) for name in names)
 
 
 def _masks(key: tuple[str, ...], rows: str) -> str:

@@ -116,6 +116,8 @@ def integer_batches(path: Path, query: str, *, task: str, total: int) -> Iterato
             statement.set_sql_query(query)
             done = 0
             with pyarrow.RecordBatchReader.from_stream(statement.execute_query()[0]) as reader:
+                if any(kind != pyarrow.int64() for kind in reader.schema.types):
+                    raise pyarrow.ArrowInvalid("a column of integers holds other values")
                 for batch in reader:
                     done += batch.num_rows
                     progress.report(task, done, total)
