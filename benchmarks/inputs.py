@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import json
 import shutil
 import sqlite3
 import zipfile
@@ -57,7 +58,7 @@ def large_memory_report(bench: Bench) -> Path:
     folder = bench.work / "encoder_x10"
     if not (folder / "db.sqlite").exists():
         folder.mkdir(exist_ok=True)
-        shutil.copy(bench.samples / "memory" / "wh_encoder" / "config.json", folder)
+        (folder / "config.json").write_text(json.dumps({"report_name": folder.name}))
         repeated_database(bench.samples, 10, folder / "draft")
         (folder / "draft").rename(folder / "db.sqlite")
     return folder

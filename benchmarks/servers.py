@@ -165,7 +165,8 @@ class Tab:
         self.page.wait_for_selector(selector, state="attached")
         self.page.wait_for_function(
             """idle => document.querySelector(idle) && !document.querySelector('[data-testid="stSkeleton"]')
-                && [...document.querySelectorAll('[data-testid="stPlotlyChart"]')].every(c => c.querySelector('.main-svg'))""",
+                && [...document.querySelectorAll('[data-testid="stPlotlyChart"]')]
+                    .every(c => c.querySelector('.main-svg'))""",
             arg=_IDLE,
         )
         self.shows(_IDLE)

@@ -38,7 +38,7 @@ def trace(diff: TraceDiff, earlier_name: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("Op by op", anchor=False, width="content")
         only = st.pills(
-            "Only", _CHANGES, selection_mode="multi", key="only", bind="query-params", label_visibility="collapsed"
+            "Only", _CHANGES, selection_mode="multi", key="changes", bind="query-params", label_visibility="collapsed"
         )
         changes = diff.changes(only)
         if kind := next((row for row in op_types if row["op_code"] == st.query_params.get("type")), None):
