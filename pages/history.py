@@ -44,7 +44,7 @@ if timed:
     widgets.chart(charts.device_time(runs, shifts), "Device time by run", opens=open_time_diff)
 if timed or sized:
     st.caption(
-        "▲ and ▼ mark the runs where the level shifted, and ○ an incomplete run. "
+        "▲ and ▼ mark the runs where the level shifted. ○ is an incomplete run, kept at the edge if off the scale. "
         "Click a point to see what changed from the run before."
     )
 
@@ -96,10 +96,9 @@ if timed:
 
 st.subheader("Runs", anchor=False)
 widgets.table(
-    series.runs().then("FROM this ORDER BY run_number DESC"),
+    series.run_table(),
     "runs",
     max_rows=7,
-    hide=["l1_coverage_pct", *(f"{peak}_bytes" for peak in PEAKS if peak not in peaks)],
     on_click=lambda row: history_view.open_diff(runs, None, row["run_number"]),
 )
 history_view.downloads(series)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from ttviz_core.analysis.noise import Noise
 
-# The median size of the difference of two normal values, in standard deviations of one.
-_MEDIAN_STEP = 0.954
+# The lower quartile and the median size of the difference of two normal values, in standard deviations of one.
+_QUARTILE_STEP, _MEDIAN_STEP = 0.451, 0.954
 # With fewer steps than this, real changes may be most of them.
 _MIN_STEPS = 4
 # A series in which every commit changes the figure must not be taken for a noisy one.
@@ -32,21 +32,23 @@ def find(values: Sequence[float], noise: Noise, tests: int = 1) -> list[Shift]:
     if not values or not noise.direction(min(values), max(values), noise.floor):
         return []
     spread = _step_spread(values, noise)
-    levels, starts, previous = [[values[0]]], [], 0
+    levels: list[list[int]] = [[0]]
+    ordered = [values[0]]
     for index, value in enumerate(values[1:], 1):
-        level = levels[-1]
-        centre, limit = _middle(level), noise.limit(spread, len(level), tests)
+        centre, limit = _middle(ordered), noise.limit(spread, len(ordered), tests)
         if not noise.direction(centre, value, limit):
-            bisect.insort(level, value)
-        elif index + 1 < len(values) and not noise.direction(centre, values[index + 1], limit):
-            continue
-        else:
-            levels.append([value])
-            starts.append((index, previous))
-        previous = index
+            levels[-1].append(index)
+            bisect.insort(ordered, value)
+        elif index + 1 == len(values) or noise.direction(centre, values[index + 1], limit):
+            old, new = levels[-1], [index]
+            # A shift about as large as the limit is noticed late: its first runs still fitted the old level.
+            while len(old) > 1 and abs(values[old[-1]] - value) < abs(values[old[-1]] - centre) / 2:
+                new.insert(0, old.pop())
+            levels.append(new)
+            ordered = sorted(values[i] for i in new)
     return [
-        Shift(start, last, _middle(old), _middle(new), start + 1 < len(values))
-        for (start, last), (old, new) in zip(starts, pairwise(levels), strict=True)
+        Shift(new[0], old[-1], median(values[i] for i in old), median(values[i] for i in new), new[0] + 1 < len(values))
+        for old, new in pairwise(levels)
     ]
 
 
@@ -63,7 +65,9 @@ def _middle(ordered: list[float]) -> float:
 
 def _step_spread(values: Sequence[float], noise: Noise) -> float:
     """From the steps between neighbours, of which a shift spoils only one."""
-    steps = [abs(math.log(b / a)) for a, b in pairwise(values) if a > 0 and b > 0]
+    steps = sorted(abs(math.log(b / a)) for a, b in pairwise(values) if a > 0 and b > 0)
     if len(steps) < _MIN_STEPS:
         return 0
-    return min(median(steps) / _MEDIAN_STEP, _MOST_TIMES_ASSUMED * max(noise.assumed, noise.floor / 2))
+    # The median is the steadier guide, but the quartile still holds when half of the steps are real changes.
+    spread = min(median(steps) / _MEDIAN_STEP, 2 * steps[len(steps) // 4] / _QUARTILE_STEP)
+    return min(spread, _MOST_TIMES_ASSUMED * max(noise.assumed, noise.floor / 2))

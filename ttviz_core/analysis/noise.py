@@ -40,12 +40,12 @@ class Noise:
 
 # Against one baseline this allows 3 %, the commonest margin of tt-metal's own tests.
 TOTAL = Noise(assumed=0.008, floor=0.02)
-# Between real repeats, the noisiest single ops vary by 3.5 %. Ops of under a microsecond jitter by far more.
-OP = Noise(assumed=0.035, floor=0.10, least=0.2)
+# Between real repeats, the noisiest ops deviate by 3.5 % and range over 12 %. `least` covers the jitter of tiny ops.
+OP = Noise(assumed=0.035, floor=0.15, least=0.2)
 # Several calls average out some of their noise.
 GROUP = Noise(assumed=0.025, floor=0.10, least=0.2)
 # A collective's time includes waiting for the other chips.
-COLLECTIVE = Noise(assumed=0.08, floor=0.20, least=0.2)
+COLLECTIVE = Noise(assumed=0.08, floor=0.25, least=0.2)
 # Allocation is deterministic.
 MEMORY = Noise(assumed=0, floor=0.01)
 

@@ -8,7 +8,6 @@ import plotly.graph_objects as go
 
 from ttviz_core import units
 from ttviz_core.charts import base, palette
-from ttviz_core.history.trend import run_name
 from ttviz_core.history.verdict import signed_percent
 from ttviz_core.ingest.job import Row
 from ttviz_core.queries.history import PEAKS
@@ -24,13 +23,19 @@ _LEAST_SPAN = 0.2
 
 @dataclass(frozen=True)
 class _Line:
-    """`caveats` says, by run number, why a value is too low."""
+    """`caveats` says, by run number, why a value is incomplete."""
 
     name: str
     colour: str
     values: dict[int, float]
     caveats: dict[int, str]
     shifts: list[Row]
+
+    @property
+    def joined(self) -> dict[int, float]:
+        """The values that the line runs through. An incomplete run stands apart, unless most runs are."""
+        whole = {number: value for number, value in self.values.items() if number not in self.caveats}
+        return whole if 2 * len(whole) > len(self.values) else self.values
 
 
 def device_time(runs: list[Row], shifts: list[Row]) -> go.Figure:
@@ -55,8 +60,9 @@ def op_types(runs: list[Row], rows: list[Row], shifts: list[Row]) -> go.Figure:
 
 def case(runs: list[Row], rows: list[Row], shifts: list[Row]) -> go.Figure:
     """`rows` are those of `history_cases`, for one case."""
-    values = {row["run_number"]: row["time_per_call_us"] for row in rows if row["time_per_call_us"] is not None}
-    line = _Line("Time per call", palette.VIOLET, values, {}, _of(shifts, "case", rows[0]["case_key"]))
+    line = _time_line(
+        "Time per call", palette.VIOLET, rows, "time_per_call_us", _of(shifts, "case", rows[0]["case_key"])
+    )
     return _chart(runs, [line], "Time per call", 260, is_time=True)
 
 
@@ -78,7 +84,7 @@ def _of(shifts: list[Row], measure: str, subject: str | None = None) -> list[Row
 def _time_line(name: str, colour: str, rows: list[Row], column: str, shifts: list[Row]) -> _Line:
     values = {row["run_number"]: row[column] for row in rows if row[column] is not None}
     caveats = {
-        row["run_number"]: f"Too low: no time for {units.count(row['untimed_ops'], 'op')}"
+        row["run_number"]: f"Incomplete: no time for {units.count(row['untimed_ops'], 'op')}"
         for row in rows
         if row["untimed_ops"]
     }
@@ -88,23 +94,24 @@ def _time_line(name: str, colour: str, rows: list[Row], column: str, shifts: lis
 def _chart(
     runs: list[Row], lines: list[_Line], title: str, height: int, *, is_time: bool, ticks: int = _MAX_TICKS
 ) -> go.Figure:
-    values = [value for line in lines for value in line.values.values()] or [0]
+    values = [value for line in lines for value in line.joined.values()] or [0]
     unit, scale = (base.time_scale if is_time else base.size_scale)(max(values))
     worded = units.duration if is_time else units.size
     chart = base.figure(height, y=f"{title} ({unit})", showlegend=len(lines) > 1, hoverdistance=30)
-    for line in lines:
-        _draw(chart, runs, line, scale, worded, is_alone=len(lines) == 1)
     low, high = min(values) / scale, max(values) / scale
     pad = max(0.18 * (high - low), (_LEAST_SPAN * high - (high - low)) / 2) or 1
+    span = (max(low - pad, -pad / 4), high + pad)
+    for line in lines:
+        _draw(chart, runs, line, scale, span, worded, is_alone=len(lines) == 1)
     named = runs[:: -math.ceil(len(runs) / ticks)]
     chart.update_xaxes(
         range=[0.5 - len(runs) / 100, 1.01 * len(runs) + 0.5],
         tickvals=[run["run_number"] for run in named],
-        ticktext=[f"{run['run_number']}<br>{base.escape(_shortened(run_name(run)))}" for run in named],
+        ticktext=[f"{run['run_number']}<br>{base.escape(_shortened(run['short_name']))}" for run in named],
         showgrid=False,
         zeroline=False,
     )
-    return chart.update_yaxes(range=[max(low - pad, -pad / 4), high + pad])
+    return chart.update_yaxes(range=span)
 
 
 def _shortened(name: str) -> str:
@@ -113,23 +120,34 @@ def _shortened(name: str) -> str:
 
 
 def _draw(
-    chart: go.Figure, runs: list[Row], line: _Line, scale: float, worded: Callable[[float], str], *, is_alone: bool
+    chart: go.Figure,
+    runs: list[Row],
+    line: _Line,
+    scale: float,
+    span: tuple[float, float],
+    worded: Callable[[float], str],
+    *,
+    is_alone: bool,
 ) -> None:
     shifts = {shift["run_number"]: shift for shift in line.shifts}
     # Symbol, size and colour of each point, its hover text, and its label.
     points = []
     for number, value in line.values.items():
         run, shift = runs[number - 1], shifts.get(number)
-        look = ("circle-open" if number in line.caveats else "circle", 8 if len(runs) < 80 else 5, line.colour)
+        look = (
+            "circle-open" if number in line.caveats else "circle",
+            8 if is_alone and len(runs) < 80 else 6,
+            line.colour,
+        )
         news = label = ""
         if shift:
             is_rise = shift["level_after"] > shift["level_before"]
             colour = (palette.RED if is_rise else palette.GREEN) if is_alone else line.colour
-            look = ("triangle-up" if is_rise else "triangle-down", 16, colour)
+            look = ("triangle-up" if is_rise else "triangle-down", 14, colour)
             label = signed_percent(shift["change_pct"])
             news = f"New level: {label} from {worded(shift['level_before'])}"
             news += "" if shift["is_confirmed"] else ", not yet confirmed by a second run"
-        where = f"Run {number}: {run_name(run)}, {run['date']:%Y-%m-%d %H:%M} UTC"
+        where = f"Run {number}: {run['short_name']}, {run['date']:%Y-%m-%d %H:%M} UTC"
         hover = base.lines(f"{line.name}: {worded(value)}", where, news, line.caveats.get(number, ""))
         points.append((*look, hover, label))
     if not points:
@@ -137,12 +155,27 @@ def _draw(
     symbols, sizes, colours, hovers, labels = zip(*points, strict=True)
     is_labelled = is_alone and len(shifts) <= _MAX_LABELLED_SHIFTS
     chart.add_scatter(
-        x=list(line.values),
-        y=[value / scale for value in line.values.values()],
+        x=list(line.joined),
+        y=[value / scale for value in line.joined.values()],
         name=base.escape(line.name),
-        mode="lines+markers" + "+text" * is_labelled,
+        legendgroup=line.name,
+        mode="lines",
         line={"color": line.colour, "width": 2},
-        marker={"symbol": symbols, "size": sizes, "color": colours, "opacity": 1, "line": {"width": 0}},
+        hoverinfo="skip",
+    )
+    chart.add_scatter(
+        x=list(line.values),
+        y=[min(max(value / scale, span[0]), span[1]) for value in line.values.values()],
+        legendgroup=line.name,
+        showlegend=False,
+        mode="markers" + "+text" * is_labelled,
+        marker={
+            "symbol": symbols,
+            "size": sizes,
+            "color": colours,
+            "opacity": 1,
+            "line": {"width": 1.5, "color": colours},
+        },
         text=labels,
         textposition=["bottom center" if symbol == "triangle-down" else "top center" for symbol in symbols],
         cliponaxis=False,

@@ -40,7 +40,10 @@ def run(arguments: argparse.Namespace) -> None:
                 raise ReportError(f"{path} is already in the library. Leave out --copy and --name, or give its path.")
             reports.append(listed)
             continue
-        added = (add_copy if arguments.copy else library.add_path)(Path(path), name=arguments.name)
+        if arguments.copy:
+            added = add_copy(Path(path), name=arguments.name, suffix=f" {(arguments.commit or '')[:8]}".rstrip())
+        else:
+            added = library.add_path(Path(path), name=arguments.name)
         output.note(*(f"Skipped: {problem}" for problem in added.problems))
         output.note(*(_replacement(report, arguments.commit) for report in added.reports))
         reports += added.reports

@@ -9,7 +9,7 @@ from pathlib import Path
 from ttviz_core import ReportError, TtvizError, open_run
 from ttviz_core.cli import output
 from ttviz_core.errors import first_line
-from ttviz_core.history import verdict_text
+from ttviz_core.export.verdict import as_markdown, footer, listings
 from ttviz_core.history.verdict import Verdict
 
 REGRESSION = 3
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
             sweep=arguments.sweep,
         )
     if arguments.markdown:
-        _write(arguments.markdown, verdict_text.markdown(verdict))
+        _write(arguments.markdown, as_markdown(verdict))
     if arguments.json:
         output.print_json(verdict.as_dict())
     else:
@@ -82,7 +82,7 @@ def _write(path: Path, text: str) -> None:
 
 def _show(verdict: Verdict) -> None:
     output.say(verdict.headline())
-    for table in verdict_text.tables(verdict):
+    for table in listings(verdict):
         # The last column is long, so it goes on a line of its own.
         cells = [[(output.plain(text), None) for text in row[:-1]] for row in table.rows]
         header, rule, *lines = output.table_lines(table.columns[:-1], cells, left=[0], colour=False)
@@ -92,4 +92,4 @@ def _show(verdict: Verdict) -> None:
         if table.rest:
             output.say(table.rest)
     output.say()
-    output.say(verdict_text.footer(verdict))
+    output.say(footer(verdict))

@@ -50,15 +50,13 @@ def label(
     """None leaves a label as it is, and an empty text removes it. A report that joins a series undated is dated now."""
     stated = date and parse_date(date).isoformat(timespec="seconds")
     now = datetime.now(UTC).replace(tzinfo=None).isoformat(timespec="milliseconds")
-    return [
-        library.label(
-            report,
-            series=series,
-            commit=commit,
-            date=now if series and not (date or report.labels.get("date")) else stated,
+    labelled = []
+    for report in reports:
+        is_undated = not (report.labels.get("date") if date is None else date)
+        labelled.append(
+            library.label(report, series=series, commit=commit, date=now if series and is_undated else stated)
         )
-        for report in reports
-    ]
+    return labelled
 
 
 def entries() -> list[Entry]:

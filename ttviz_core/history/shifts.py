@@ -7,21 +7,20 @@ from ttviz_core.analysis import level_shifts, noise
 from ttviz_core.history.check_memory import LEAST_RELATIVE_COVERAGE
 from ttviz_core.ingest.job import Job, Row
 
-# Left out, as they would look like gains: sums that lack more timings than is usual in their series, the peaks of
+# Left out, as they would look like gains: times that lack more timings than is usual in their series, the peaks of
 # failed runs, and L1 peaks that lack circular buffers.
 _TRACKS = f"""
-    WITH sums AS (
+    WITH times AS (
         SELECT series, run_number, if(grouping(op_type) = 1, 'device_time', 'op_type') AS measure, op_type AS subject,
             min(category) AS category, sum(ops) AS calls, sum(untimed_ops) AS untimed, sum(device_time_us) AS value
         FROM read_parquet($cases) GROUP BY GROUPING SETS ((series, run_number), (series, run_number, op_type))
-        QUALIFY untimed <= quantile_disc(untimed, 0.5) OVER (PARTITION BY series, measure, subject)
+        UNION ALL
+        SELECT series, run_number, 'case', case_key, category, ops, untimed_ops,
+            device_time_us / nullif(ops - untimed_ops, 0)
+        FROM read_parquet($cases)
     ),
     points AS (
-        FROM sums
-        UNION ALL BY NAME
-        SELECT series, run_number, 'case' AS measure, case_key AS subject, category, ops AS calls,
-            device_time_us / nullif(ops - untimed_ops, 0) AS value
-        FROM read_parquet($cases)
+        FROM times QUALIFY untimed <= quantile_disc(untimed, 0.5) OVER (PARTITION BY series, measure, subject)
         UNION ALL BY NAME
         SELECT series, run_number, replace(name, '_bytes', '') AS measure, value
         FROM (FROM read_parquet($runs) WHERE NOT has_failed)

@@ -1,29 +1,19 @@
 """What a series' history comes to, in a few sentences."""
 
-import re
-
 from ttviz_core import units
 from ttviz_core.ingest.job import Row
 from ttviz_core.queries.history import PEAKS
 
-_HASH = re.compile(r"[0-9a-f]{12,}")
-
-
-def run_name(run: Row) -> str:
-    """A row of `history` in a few characters: its commit, or else its report."""
-    commit = run["commit"] or ""
-    return commit[:8] if _HASH.fullmatch(commit) else commit or run["perf_report"] or run["memory_report"]
-
 
 def headline(runs: list[Row], shifts: list[Row]) -> str:
-    """`shifts` come latest first."""
+    """Takes the results of `Series.runs` and `Series.shifts`."""
     figures = [("device_time", "Device time", "device_time_us")]
     figures += [(measure, f"The {name}", f"{measure}_bytes") for measure, name in PEAKS.items()]
     sentences, steady = [], []
     for measure, name, column in figures:
         values = [run[column] for run in runs if run[column]]
         if shift := next((shift for shift in shifts if shift["measure"] == measure), None):
-            sentences.append(_shift_sentence(name, shift, runs))
+            sentences.append(_shift_sentence(name, shift, runs) + _cause(shift, shifts) + ".")
         elif len(values) > 1:
             steady.append(name.replace("The", "the").replace("Device", "device"))
     if steady:
@@ -43,15 +33,14 @@ def doubts(runs: list[Row]) -> list[str]:
         found.append("The latest run failed, so its memory peaks cover only part of it.")
     if untimed := runs[-1]["untimed_ops"]:
         found.append(
-            f"The latest run has no time for {untimed:,} of its {runs[-1]['ops']:,} ops, "
-            "so it was slower than it looks."
+            f"The latest run has no time for {untimed:,} of its {runs[-1]['ops']:,} ops, so its total is too low."
         )
     return found
 
 
 def _place(shift: Row, runs: list[Row]) -> str:
     run = runs[shift["run_number"] - 1]
-    return f"{'the latest run' if run is runs[-1] else 'run ' + str(run['run_number'])} ({run_name(run)})"
+    return f"{'the latest run' if run is runs[-1] else 'run ' + str(run['run_number'])} ({run['short_name']})"
 
 
 def _shift_sentence(name: str, shift: Row, runs: list[Row]) -> str:
@@ -60,8 +49,20 @@ def _shift_sentence(name: str, shift: Row, runs: list[Row]) -> str:
     size = "" if shift["change_pct"] is None else f" {units.percent(abs(shift['change_pct']))}"
     return (
         f"{name} {verb}{size} at {_place(shift, runs)}, "
-        f"from {worded(shift['level_before'])} to {worded(shift['level_after'])}."
+        f"from {worded(shift['level_before'])} to {worded(shift['level_after'])}"
     )
+
+
+def _cause(total: Row, shifts: list[Row]) -> str:
+    """The op type whose own shift at that run is most of the total's."""
+    delta = total["level_after"] - total["level_before"]
+    causes = (
+        f", mostly in {shift['name']}"
+        for shift in shifts
+        if (total["measure"], shift["measure"], shift["run_number"]) == ("device_time", "op_type", total["run_number"])
+        and (shift["level_after"] - shift["level_before"]) / delta > 0.5
+    )
+    return next(causes, "") if delta else ""
 
 
 def _about_cases(runs: list[Row], shifts: list[Row]) -> list[str]:

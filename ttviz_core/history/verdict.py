@@ -10,7 +10,7 @@ Outcome = Literal["regressed", "improved", "unchanged"]
 
 
 def signed_percent(value: float | None) -> str:
-    return "from zero" if value is None else f"{round(value, 1) + 0:+,.1f} %"
+    return "from zero" if value is None else units.signed(lambda size: f"{size:,.1f} %", round(value, 1))
 
 
 @dataclass(frozen=True, kw_only=True)

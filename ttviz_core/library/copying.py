@@ -14,13 +14,16 @@ from ttviz_core.library.adding import Added
 from ttviz_core.library.records import Report
 
 
-def add_copy(path: Path, *, name: str | None = None) -> Added:
-    """Stores a copy of every report in a file, folder or archive. Each call makes new reports."""
+def add_copy(path: Path, *, name: str | None = None, suffix: str = "") -> Added:
+    """Stores a copy of every report in a file, folder or archive. Each call makes new reports.
+
+    `suffix` is added to their own names, which are the same for each run that overwrites the files.
+    """
     search = detect.search(path)
     added, failures = Added(), []
     for source in search.sources:
         try:
-            added.reports.append(_copy(replace(source, name=name or source.name)))
+            added.reports.append(_copy(replace(source, name=name or source.name + suffix)))
         except ReportError as failure:
             failures.append(failure)
     if not added.reports:

@@ -22,9 +22,9 @@ def parquet(database: Database, view: str, series: str | None = None) -> bytes:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    sql = f"FROM {VIEWS[view]} WHERE $series::VARCHAR IS NULL OR series = $series"
+    rows = database.query(f"FROM {VIEWS[view]} WHERE $series::VARCHAR IS NULL OR series = $series", series=series)
     sink = pa.BufferOutputStream()
-    pq.write_table(database.run(sql, {"series": series}, lambda cursor: cursor.to_arrow_table()), sink)
+    pq.write_table(rows.arrow(), sink)
     return bytes(sink.getvalue())
 
 
@@ -37,7 +37,20 @@ class Series:
         return self.database.query(sql, series=self.name, **parameters)
 
     def runs(self) -> Query:
-        return self.query("SELECT * EXCLUDE (series) FROM history WHERE series = $series ORDER BY run_number")
+        """Oldest first. `short_name` stands for a run on charts and in sentences."""
+        return self.query(
+            """SELECT * EXCLUDE (series), coalesce(_short_commit(commit), perf_report, memory_report) AS short_name
+            FROM history WHERE series = $series ORDER BY run_number"""
+        )
+
+    def run_table(self) -> Query:
+        return self.runs().then(
+            """SELECT run_number, _short_commit(commit) AS commit, strftime(date, '%Y-%m-%d %H:%M') AS date,
+                device_time_us, l1_peak_bytes, nullif(l1_small_peak_bytes, 0) AS l1_small_peak_bytes, dram_peak_bytes,
+                ops, nullif(untimed_ops, 0) AS untimed_ops, perf_report, memory_report,
+                if(has_failed, 'The run failed.', problem) AS note
+            FROM this ORDER BY run_number DESC"""
+        )
 
     def shifts(self) -> list[Row]:
         """The latest first, and within a run the largest first. `name` says what shifted."""
@@ -49,15 +62,15 @@ class Series:
         ).rows()
 
     def op_types(self, most: int) -> list[Row]:
-        """The runs of the types that ever took the largest share of a run, the largest first."""
+        """The runs of the types that take the largest share of a run on average, the largest first."""
         return self.query(
             """WITH shares AS (
                 SELECT *, device_time_us / sum(device_time_us) OVER (PARTITION BY run_number) AS share
                 FROM history_op_types WHERE series = $series
             ),
             ranked AS (
-                SELECT op_type, row_number() OVER (ORDER BY sum(share) DESC, op_type) AS place,
-                    count(*) OVER () AS types
+                SELECT op_type, count(*) OVER () AS types,
+                    row_number() OVER (ORDER BY sum(share) DESC, op_type) AS place
                 FROM shares GROUP BY op_type
             )
             FROM shares JOIN ranked USING (op_type) WHERE place <= $most ORDER BY place, run_number""",
@@ -78,12 +91,12 @@ class Series:
                     abs(level_after - level_before) AS size
                 FROM history_shifts WHERE series = $series AND measure = 'case' ORDER BY subject, run_number DESC
             )
-            SELECT op_type, setup, time_per_call_us, calls, change_pct, shifted_at_run, last_run, case_key
+            SELECT op_type, setup, time_per_call_us, calls, change_pct AS last_shift_pct, shifted_at_run,
+                nullif(last_run, (SELECT max(last_run) FROM cases)) AS gone_after_run, case_key
             FROM cases LEFT JOIN last_shifts USING (case_key)
-            WHERE list_bool_and([contains(lower(op_type || ' ' || setup), word) FOR word IN string_split(lower($text),
-                ' ')])
+            WHERE list_bool_and([contains(lower(op_type || ' ' || setup), word) FOR word IN $words])
             ORDER BY last_run DESC, size * calls DESC NULLS LAST, time_per_call_us * calls DESC NULLS LAST, case_key""",
-            text=text.strip(),
+            words=text.lower().split() or [""],
         )
 
     def case(self, key: str) -> list[Row]:
@@ -94,9 +107,9 @@ class Series:
     def shift_table(self) -> Query:
         """The shifts of the totals and op types in words, the latest first. Those of cases are in `cases`."""
         return self.query(
-            """SELECT run_number, commit,
+            """SELECT run_number, _short_commit(commit) AS commit,
                 CASE measure WHEN 'device_time' THEN 'Total device time' WHEN 'op_type' THEN subject
-                    ELSE replace(upper(measure), '_PEAK', ' peak') END AS what,
+                    ELSE replace(upper(measure), '_PEAK', ' peak') END AS figure,
                 change_pct,
                 if(is_time, level_before, NULL) AS time_before_us, if(is_time, level_after, NULL) AS time_after_us,
                 if(is_time, NULL, level_before) AS memory_before_bytes,

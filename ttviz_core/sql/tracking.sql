@@ -29,7 +29,7 @@ cases AS (
     SELECT case_id, _shape_key(input_0_shape) AS shape,
         _clean_text(concat_ws(' · ',
             _function_words(attributes),
-            nullif(concat(array_to_string(inputs, ', '), CASE WHEN outputs != inputs[:1] THEN ' → ' || array_to_string(outputs, ', ') END), ''),
+            nullif(concat(array_to_string(inputs, ', '), CASE WHEN outputs NOT IN ([], inputs[:1]) THEN ' → ' || array_to_string(outputs, ', ') END), ''),
             _shard_words(attributes)
         )) AS setup,
         hash(setup, attributes) AS variant
@@ -56,6 +56,8 @@ SELECT
     EXISTS (FROM errors) OR EXISTS (FROM _calls WHERE status = 'unfinished') AS has_failed,
     coalesce(_pct(count_if(circular_buffer_bytes > 0), count_if(circular_buffer_bytes > 0 OR is_lower_bound)), 100) AS l1_coverage_pct
 FROM l1_usage HAVING EXISTS (FROM _memory_facts);
+
+CREATE MACRO _short_commit(text) AS if(regexp_full_match(text, '[0-9a-f]{12,}'), left(text, 8), text);
 
 -- The tables below come from the library and not from the run: `history/store.py` fills them.
 

@@ -22,13 +22,14 @@ def choose_series(database: Database) -> history.Series | None:
     names = history.overview(database).column()
     if not names:
         return None
-    linked = st.query_params.get("series")
-    if linked and linked not in names and "series" not in st.session_state:
+    linked, is_new = st.query_params.get("series"), "series" not in st.session_state
+    if linked and linked not in names and is_new:
         widgets.warnings([f"The link names a series that is not in this library: {linked}."])
     chosen = [report.labels.get("series") for report in selection.chosen()]
     wanted = [st.session_state.pop(_NEXT_SERIES, None), st.session_state.get("series"), linked, *chosen, *names]
-    # With no default of its own, the widget always writes its value to the URL, so a link never drifts.
     st.session_state["series"] = next(name for name in wanted if name in names)
+    if is_new and not linked:
+        st.rerun()  # Only a value from an earlier run reaches the URL, and a link without the series would drift.
     name = st.selectbox(
         "Series",
         sorted(names),
@@ -37,10 +38,13 @@ def choose_series(database: Database) -> history.Series | None:
         bind="query-params",
         width=360,
         help="The runs of one model or sweep, in order of date.",
-        on_change=st.query_params.pop,
-        args=("case", None),
+        on_change=_forget_case,
     )
     return history.Series(database, str(name))
+
+
+def _forget_case() -> None:
+    st.query_params.pop("case", None)
 
 
 def open_diff(runs: list[Row], kind: str | None, number: int, previous: int | None = None) -> None:
