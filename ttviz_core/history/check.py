@@ -114,9 +114,9 @@ def _check(database: Database, baselines: list[_Measured], rules: Rules, notes: 
     timed = [baseline for baseline in baselines if run.trace and baseline.is_timed]
     sized = [b for b in baselines if run.peaks and b.peaks and b.peaks.is_measured and not b.peaks.has_failed]
     if not timed and not sized:
-        needed = ["an ops CSV with device times"] * bool(run.trace) + ["the memory report of a finished run"] * bool(
-            run.peaks
-        )
+        needed = ["an ops CSV with device times"] * bool(run.trace) + [
+            "the memory report of a finished run, with its buffers"
+        ] * bool(run.peaks)
         raise ReportError(f"No baseline can be compared with {run.name}. Give one that has {' or '.join(needed)}.")
     used = {id(baseline) for baseline in (*timed, *sized)}
     verdict = Verdict(run=run.name, baselines=[b.name for b in baselines if id(b) in used], notes=notes)
