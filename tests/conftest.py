@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests import needs
+from tests import needs, remote_lab
 from ttviz_core import cli as ttviz_cli
 
 pytest.register_assert_rewrite("tests.apps")
@@ -39,6 +39,18 @@ def sample_cache(samples, tmp_path_factory, monkeypatch):
         "TTVIZ_HOME", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "sample-home")
     )
     return samples
+
+
+@pytest.fixture(scope="session")
+def ssh_servers(tmp_path_factory):
+    with remote_lab.Servers(tmp_path_factory.mktemp("ssh")) as servers:
+        yield servers
+
+
+@pytest.fixture
+def lab(ssh_servers, tmp_path):
+    with remote_lab.Lab(ssh_servers, tmp_path) as made:
+        yield made
 
 
 @pytest.fixture

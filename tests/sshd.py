@@ -93,7 +93,7 @@ def serving(keys: Keys, lines: Sequence[str] = (SFTP,), search_path: str | None 
 
 
 class Relay:
-    """`received` counts bytes from the server. At `cut_at` of them the link drops, or goes silent if `stalls`."""
+    """`received` counts bytes from the server. The link drops at `cut_at` of them, and is silent at `hold_at`."""
 
     def __init__(self, target: int, *, round_trip: float = 0, bytes_per_second: float = float("inf")) -> None:
         self._target, self._delay, self._rate = target, round_trip / 2, bytes_per_second
@@ -102,11 +102,12 @@ class Relay:
         self.port: int = self._listener.getsockname()[1]
         self.received = 0
         self.cut_at = float("inf")
-        self.stalls = False
-        self.has_cut = threading.Event()
+        self.hold_at = float("inf")
+        self.is_holding = threading.Event()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def close(self) -> None:
+        self.hold_at = float("inf")
         _shut(*self._sockets)
         for end in self._sockets:
             end.close()
@@ -145,10 +146,10 @@ class Relay:
             for due, data in iter(in_flight.get, (0, b"")):
                 if (wait := due - time.monotonic()) > 0:
                     time.sleep(wait)
+                while is_counted and self.received + len(data) > self.hold_at:
+                    self.is_holding.set()
+                    time.sleep(0.02)
                 if is_counted and self.received + len(data) > self.cut_at:
-                    self.has_cut.set()
-                    if self.stalls:
-                        return
                     break
                 self.received += len(data) * is_counted
                 sink.sendall(data)

@@ -160,7 +160,7 @@ def _list(reports: Sequence[RemoteReport], arguments: argparse.Namespace) -> Non
             "kind": report.kind,
             "state": copies.state(report),
             "size_bytes": report.size_bytes,
-            "bytes_to_fetch": copies.bytes_to_fetch(report),
+            "bytes_to_fetch": sync.bytes_to_fetch(report, copies),
             "modified": report.modified,
             "folder": report.folder,
         }

@@ -22,20 +22,20 @@ def root() -> Path:
 class Downloads:
     """One report's files. Each is named for its version and appears by a rename, so being there means being whole."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, report: RemoteReport) -> None:
+        self.folder = root() / cache.digest([report.key])
 
     def path(self, name: str, stamp: Stamp) -> Path:
-        return self._folder / cache.digest([name, *stamp])
+        return self.folder / cache.digest([name, *stamp])
 
     def keep_only(self, files: dict[str, Stamp]) -> None:
         wanted = {self.path(name, stamp) for name, stamp in files.items()}
-        for path in set(self._folder.glob("*")) - wanted:
+        for path in set(self.folder.glob("*")) - wanted:
             path.unlink()
 
     def write(self, name: str, stamp: Stamp, chunks: Iterable[bytes]) -> None:
-        self._folder.mkdir(exist_ok=True)
-        part = self._folder / "part"
+        self.folder.mkdir(exist_ok=True)
+        part = self.folder / "part"
         try:
             with part.open("wb") as file:
                 file.writelines(chunks)
@@ -47,22 +47,22 @@ class Downloads:
             part.unlink(missing_ok=True)
 
     def discard(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
 
 @contextmanager
 def held(report: RemoteReport) -> Iterator[Downloads]:
     """Waits for any other sync of the same report, whose work then need not be done again."""
-    folder = root() / cache.digest([report.key])
+    waiting = Downloads(report)
     root().mkdir(parents=True, exist_ok=True)
-    lock = FileLock(f"{folder}.lock")
+    lock = FileLock(f"{waiting.folder}.lock")
     while not lock.is_locked:
         try:
             lock.acquire(timeout=0.2)
         except Timeout:
             progress.report(f"Waiting for another sync of {report.name}", 0)
     try:
-        yield Downloads(folder)
+        yield waiting
     finally:
         lock.release()
 

@@ -39,11 +39,12 @@ def headline(found: dict[str, Any]) -> str:
     if "peaks" in found:
         errors = units.count(found["error_count"], "error") if found["error_count"] else "no errors"
         highest = [
-            f"{memory} peaks at {units.size(max(sizes))} per bank"
+            f"{memory} peaks at {units.size(max(sizes))}"
             for memory in ("L1", "DRAM")
             if (sizes := [peak["bytes_per_bank"] for peak in found["peaks"] if peak["memory"] == memory])
         ]
-        return f"{units.count(found['operations'], 'operation')}, {errors}. {'; '.join(highest)}".rstrip(". ") + "."
+        peaks = f" Between operations, {' and '.join(highest)} per bank." if highest else ""
+        return f"{units.count(found['operations'], 'operation')}, {errors}.{peaks}"
     devices = f", added up over {found['devices']} devices" if (found["devices"] or 0) > 1 else ""
     return (
         f"{units.count(found['operations'], 'op')} in the whole trace. "

@@ -208,7 +208,7 @@ def _why_none(session: Session, root: Root, tree: scan.Tree) -> str:
     marks = {"memory": "a db.sqlite", "perf": "an ops_perf_results CSV"}
     return (
         f"{place} holds no {' or '.join(KIND_NOUNS[kind] for kind in root.kinds)} report. Choose a folder with "
-        f"{' or '.join(marks[kind] for kind in root.kinds)} at most {_FOLDER_LEVELS} folders below it."
+        f"{' or '.join(marks[kind] for kind in root.kinds)} at most {_FOLDER_LEVELS} folders below it, and not behind a link."
     )
 
 
@@ -240,9 +240,6 @@ class Copies:
 
     def state(self, report: RemoteReport) -> State:
         return "up to date" if self.current(report) else "stale" if self.of(report) else "new"
-
-    def bytes_to_fetch(self, report: RemoteReport) -> int:
-        return sum(stamp.size for name, stamp in report.files.items() if not self.holding(report, name, stamp))
 
 
 def _stamps(copy: library.Report) -> dict[str, Stamp]:

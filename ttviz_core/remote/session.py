@@ -54,8 +54,8 @@ class Stream(io.RawIOBase):
         self._greeting_end = greeting_end
 
     def _receive(self) -> bytes:
-        deadline = time.monotonic() + SILENCE_SECONDS
-        while time.monotonic() < deadline:
+        started = time.monotonic()
+        while time.monotonic() - started < SILENCE_SECONDS:
             try:
                 return bytes(self._channel.recv(_READ_BYTES))
             except TimeoutError:

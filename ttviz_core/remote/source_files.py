@@ -73,8 +73,10 @@ def _resolve(session: Session, paths: Sequence[str]) -> list[str]:
 def _read(session: Session, path: str) -> bytes | None:
     if "sh" in session.tools:
         name = shlex.quote(path)
-        with session.run(f"[ -f {name} ] && [ -r {name} ] && printf + && head -c {MAX_BYTES + 1} {name}") as output:
-            return output.read(MAX_BYTES + 1) if output.read(1) == b"+" else None
+        # The shell may say goodbye, so the end of the file is marked.
+        with session.run(f"[ -f {name} ] && head -c {MAX_BYTES + 1} {name} && printf '\\0'") as output:
+            content, end, _ = output.read(2 * MAX_BYTES).rpartition(b"\0")
+        return content if end else None
     with session.sftp() as sftp:
         try:
             status = sftp.stat(path)

@@ -67,6 +67,15 @@ def sync(
     return list(outcomes.values())
 
 
+def bytes_to_fetch(report: RemoteReport, copies: Copies) -> int:
+    waiting = Downloads(report)
+    return sum(
+        stamp.size
+        for name, stamp in report.files.items()
+        if not (copies.holding(report, name, stamp) or waiting.path(name, stamp).exists())
+    )
+
+
 def _no_room(reason: str) -> RemoteError:
     return RemoteError(
         f"The files could not be saved in {settings.home()}: {reason}. "

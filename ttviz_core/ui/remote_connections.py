@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from ttviz_core.errors import TtvizError
 from ttviz_core.remote import connections, ssh_config
@@ -47,6 +48,15 @@ def bar(known: dict[str, Connection]) -> Link:
     return link
 
 
+def _host_field(column: DeltaGenerator, host: str | None) -> str | None:
+    about = "What you type after `ssh`: a name, an address, or an alias from your SSH config."
+    if not (aliases := ssh_config.aliases()):
+        return column.text_input("Host", host or "", placeholder="lab.example.com", help=about)
+    options = list(dict.fromkeys(filter(None, [host, *aliases])))
+    hint = "Pick one, or type and press Enter"
+    return column.selectbox("Host", options, 0 if host else None, accept_new_options=True, placeholder=hint, help=about)
+
+
 def form(old: Connection | None) -> None:
     shown = old or Connection(
         name="new",
@@ -54,20 +64,15 @@ def form(old: Connection | None) -> None:
         memory_root="~/tt-metal/generated/ttnn/reports",
         perf_root="~/tt-metal/generated/profiler",
     )
-    hosts = list(dict.fromkeys([*([old.host] if old else []), *ssh_config.aliases()]))
-    from_config = "From your SSH config"
     with st.form("connection_form", border=False, enter_to_submit=False):
         left, middle, right = st.columns([3, 2, 2])
-        host = left.selectbox(
-            "Host",
-            hosts,
-            index=0 if old else None,
-            accept_new_options=True,
-            placeholder="Type a name or pick an alias",
-            help="What you type after `ssh`: a name, an address, or an alias from your SSH config.",
+        host = _host_field(left, old.host if old else None)
+        user = middle.text_input(
+            "User", shown.user or "", placeholder="Optional", help="Else your SSH config's, or your own."
         )
-        user = middle.text_input("User", shown.user or "", placeholder=from_config)
-        port = right.number_input("Port", 1, 65535, shown.port, placeholder=from_config)
+        port = right.number_input(
+            "Port", 1, 65535, shown.port, placeholder="Optional", help="Else your SSH config's, or 22."
+        )
         memory_root = st.text_input(
             "Folder of memory reports",
             shown.memory_root or "",

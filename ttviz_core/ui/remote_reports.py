@@ -9,7 +9,7 @@ import streamlit as st
 from ttviz_core import library, units
 from ttviz_core.errors import TtvizError
 from ttviz_core.ingest.source import KIND_LABELS
-from ttviz_core.remote import listing
+from ttviz_core.remote import listing, sync
 from ttviz_core.remote.listing import Copies, RemoteReport
 from ttviz_core.ui import remote_connections, remote_in_place, remote_job, remote_link, selection, widgets
 from ttviz_core.ui.remote_link import Link
@@ -72,7 +72,7 @@ def show(link: Link) -> None:
 
 
 def _to_fetch(reports: list[RemoteReport], copies: Copies) -> str:
-    size = sum(map(copies.bytes_to_fetch, reports))
+    size = sum(sync.bytes_to_fetch(report, copies) for report in reports)
     return f"{units.size(size)} to fetch, before compression." if size else "Nothing to fetch."
 
 
