@@ -19,8 +19,10 @@ COMMANDS = {
     "check": "fail on a regression against baselines",
     "export": "write a report to hand in",
     "sql": "run one read-only query on the model",
+    "views": "describe the SQL views",
     "sync": "fetch reports from another machine over SSH",
     "add": "add reports to the library",
+    "demo": "add the demo reports to the library",
     "list": "list the library",
     "remove": "remove reports from the library",
 }

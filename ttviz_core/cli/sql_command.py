@@ -8,7 +8,7 @@ from ttviz_core.engine import sandbox
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("query", metavar="QUERY", help="a SELECT statement; SHOW TABLES lists the views")
+    parser.add_argument("query", metavar="QUERY", help="a SELECT statement; `ttviz views` describes the views")
     output.add_paths(parser)
     output.add_json(parser)
 

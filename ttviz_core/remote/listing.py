@@ -208,7 +208,8 @@ def _why_none(session: Session, root: Root, tree: scan.Tree) -> str:
     marks = {"memory": "a db.sqlite", "perf": "an ops_perf_results CSV"}
     return (
         f"{place} holds no {' or '.join(KIND_NOUNS[kind] for kind in root.kinds)} report. Choose a folder with "
-        f"{' or '.join(marks[kind] for kind in root.kinds)} at most {_FOLDER_LEVELS} folders below it, and not behind a link."
+        f"{' or '.join(marks[kind] for kind in root.kinds)} at most {_FOLDER_LEVELS} folders below it, "
+        "and not behind a link."
     )
 
 

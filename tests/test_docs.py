@@ -1,0 +1,72 @@
+"""The manual stays true: its commands run, its links lead somewhere, and its generated page is current."""
+
+import argparse
+import importlib
+import re
+import shlex
+
+import pytest
+
+from tests import needs
+from ttviz_core.cli import COMMANDS
+from ttviz_core.ui import recording
+
+DOCS = needs.ROOT / "docs"
+PAGES = {path.name: path for path in (needs.ROOT / "README.md", *sorted(DOCS.glob("*.md")))}
+
+
+def text(name):
+    return PAGES[name].read_text(encoding="utf-8")
+
+
+def blocks(name, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text(name), re.DOTALL | re.MULTILINE)
+
+
+def commands(name):
+    lines = (line for block in blocks(name, "sh") for line in block.replace("\\\n", " ").splitlines())
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("ttviz ")]
+
+
+@pytest.mark.parametrize("name", ["README.md", "tour.md", "cli.md"])
+def test_the_examples_run_on_the_demo(name, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert commands(name)
+    for words in commands(name):
+        result = cli(*words)
+        assert (words, result.status) == (words, 0), result.err
+    for code in blocks(name, "python"):
+        exec(code, {})
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_commands_parse_and_links_lead_somewhere(name):
+    for command, *words in commands(name):
+        parser = argparse.ArgumentParser()
+        importlib.import_module(f"ttviz_core.cli.{command}_command").configure(parser)
+        parser.parse_intermixed_args(words)
+    for file, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", text(name)):
+        target = PAGES[name].parent / file if file else PAGES[name]
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_command_setting_and_page_is_documented():
+    assert [name for name in COMMANDS if not re.search(rf"`ttviz \[?{name}\b", text("cli.md"))] == []
+    settings = set(re.findall(r'"(TTVIZ_\w+)"', (needs.ROOT / "ttviz_core" / "settings.py").read_text()))
+    assert [name for name in settings if f"`{name}`" not in text("hosting.md")] == []
+    assert [name for name in PAGES if f"(docs/{name})" not in text("README.md")] == ["README.md"]
+
+
+def test_the_views_page_is_current_and_describes_every_column(cli):
+    assert cli("views").out == text("sql-views.md"), "Run: ttviz views > docs/sql-views.md"
+    views = cli("views", "--json").json()
+    assert [part["name"] for view in views for part in (view, *view["columns"]) if not part["description"]] == []
+
+
+def test_the_app_and_the_manual_give_the_same_recording_commands():
+    snippets = [value for name, value in vars(recording).items() if name.endswith(("_COMMANDS", "_CODE"))]
+    assert len(snippets) == 5
+    assert [snippet for snippet in snippets if snippet not in text("recording.md")] == []

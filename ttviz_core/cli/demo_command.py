@@ -1,0 +1,14 @@
+"""Adds the demo to the library: three memory reports of a small encoder, and two traces with modelled timings."""
+
+import argparse
+
+from ttviz_core import demo
+from ttviz_core.cli import list_command, output
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    output.add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    list_command.show(list(demo.install().values()), as_json=arguments.json)
