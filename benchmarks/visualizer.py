@@ -23,7 +23,7 @@ def run(bench: Bench) -> Iterator[Result]:
         with servers.ttviz(bench, trace) as server:
             ours_trace = _open(browser, f"{server.url}/performance", _TABLE, is_ttviz=True)
         with servers.visualizer(bench, "--performance-path", trace) as server:
-            their_trace = _open(browser, f"{server.url}/performance?{server.query}", "table.perf-table tbody tr td")
+            their_trace = _open(browser, f"{server.url}/performance?{server.query}", "text=Showing 10000 rows")
 
     speed, memory = their_open.seconds / ours_open.seconds, ours_open.megabytes / their_open.megabytes
     outcome, holds = f"{speed:.1f}× faster, {memory:.0%} of the memory", speed >= 3 and memory < 0.5

@@ -14,6 +14,12 @@ if number is not None:
         st.stop()
     st.warning(f"This report has no operation {number}.")
 
+if bare := operations.bare_listing(scope):
+    st.caption("Memory figures and filters follow when the report's buffers have been read.")
+    widgets.table(bare, "operations", opens="operation_id", max_rows=18)
+    scope.database.convert(["l1_usage"])
+    st.rerun()
+
 facts = operations.choices(scope)
 failed = f", of which {facts['failed']} failed or never returned" if facts["failed"] else ""
 timed = f" They took {units.duration(facts['device_time_us'])} on the chip." if facts["device_time_us"] else ""

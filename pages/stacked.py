@@ -35,9 +35,9 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     by = GROUPINGS[widgets.choice("Group by", labels, key="by")]
     others = selection.pick_more_traces()
 
+own = next(report.name for report in selection.chosen() if report.kind == "perf")
 if others:
     spans = {report.name: resolve(selection.open_reports([report]).database, Window()) for report in others}
-    own = next(report.name for report in selection.chosen() if report.kind == "perf")
     groups = side_by_side.groups({own: span, **spans}, by=by)
     widgets.headline(side_by_side.verdict(groups))
     st.caption("The other traces are shown in their default windows, with devices merged.")
@@ -58,9 +58,9 @@ widgets.headline(
     f"or {units.percent(top['share_pct'])}, in {units.count(top['ops'], 'op')}."
 )
 widgets.chart(charts.bar(groups), "Stacked device time", opens=lambda name: navigation.request("stacked", group=name))
+with st.container(horizontal=True, horizontal_alignment="right"):
+    widgets.download("PNG", lambda: stacked_image.png(groups, title=f"Device time of {own}"), "stacked.png")
 widgets.table(summary, "stacked", max_rows=12, on_click=lambda row: navigation.request("stacked", group=row["name"]))
-title = f"Device time of {run.sources[-1].name}"
-widgets.download("PNG", lambda: stacked_image.png(groups, title=title), "stacked.png")
 
 if (name := st.query_params.get("group")) in {group["name"] for group in groups}:
     st.subheader(f"Ops of {literal(name)}", anchor=False)

@@ -4,6 +4,7 @@ from tests import needs
 from tests.apps import page, rerun, text
 from tests.build import buffer, cb, launch, memory_report, op, row, signpost, tensor, trace
 from ttviz_core import demo, library, open_run
+from ttviz_core.queries import operations, report_facts, scope
 from ttviz_core.queries.examples import EXAMPLES
 from ttviz_core.ui import navigation
 
@@ -88,6 +89,15 @@ def test_sql_page_runs_ready_questions_and_refuses_writes(with_demo):
 def test_every_ready_question_has_an_answer_on_the_demo(with_demo):
     with open_run(demo.MEMORY, demo.TRACE) as run:
         assert [example.question for example in EXAMPLES if run.sql(example.sql).empty] == []
+
+
+def test_a_large_report_is_listed_before_its_buffers_are_read(monkeypatch):
+    monkeypatch.setattr(report_facts, "_LARGE_BYTES", 0)
+    (report,) = library.add_path(needs.ROOT / "ttviz_core" / "demo" / "wh_oom").reports
+    with open_run(report.name) as run:
+        assert len(operations.bare_listing(scope.whole(run.database)).rows()) == 14
+        assert not run.database.is_converted("allocations")
+    assert "peak_bytes" in page("operations", memory=report.name).dataframe[0].value
 
 
 def test_bad_file_gets_one_message_and_changes_nothing(tmp_path):

@@ -12,6 +12,7 @@ from ttviz_core.queries.graph import Flow
 _VISIBLE_ROWS = 19
 _VISIBLE_COLUMNS = 4
 _MAX_LABEL_CHARS = 34
+_CROWDED_LABEL_CHARS = 22
 _CURVE_STEPS = 10
 
 
@@ -26,9 +27,10 @@ def _path(source: Row, target: Row) -> list[tuple[float, float]]:
     ]
 
 
-def _label(node: Row) -> str:
+def _label(node: Row, *, is_crowded: bool) -> str:
+    most = _CROWDED_LABEL_CHARS if is_crowded and "folded" not in node else _MAX_LABEL_CHARS
     name = node["name"].removeprefix("ttnn.").removesuffix("DeviceOperation")
-    name = name if len(name) <= _MAX_LABEL_CHARS else f"{name[: _MAX_LABEL_CHARS - 1]}…"
+    name = name if len(name) <= most else f"{name[: most - 1]}…"
     return f"  <i>{name}</i>" if "folded" in node else f"  {node['operation_id']} {base.escape(name)}"
 
 
@@ -54,12 +56,13 @@ def flow(graph: Flow, *, colour_by: str, centre: int | None) -> go.Figure:
         hovertemplate=base.HOVER,
     )
     unit, scale = ("µs", 1) if colour_by == "device_time_us" else ("KiB", base.KIB)
+    taken = {(node["x"], node["y"]) for node in graph.nodes}
     single = [(node[colour_by] or 0) / scale for node in graph.nodes if "folded" not in node]
     chart.add_scatter(
         x=[node["x"] for node in graph.nodes],
         y=[node["y"] for node in graph.nodes],
         mode="markers+text",
-        text=[_label(node) for node in graph.nodes],
+        text=[_label(node, is_crowded=(node["x"] + 1, node["y"]) in taken) for node in graph.nodes],
         textposition="middle right",
         marker={
             "size": [24 if node["operation_id"] == centre or "folded" in node else 17 for node in graph.nodes],
@@ -87,5 +90,5 @@ def flow(graph: Flow, *, colour_by: str, centre: int | None) -> go.Figure:
     )
     top = max(0, by_id[centre]["y"] - _VISIBLE_ROWS // 2) if centre in by_id else 0
     columns = max(node["x"] for node in graph.nodes if top <= node["y"] <= top + _VISIBLE_ROWS) + 1
-    chart.update_xaxes(visible=False, range=[-0.6, max(2.5, min(columns, _VISIBLE_COLUMNS + 2))])
+    chart.update_xaxes(visible=False, range=[-0.6, max(2.5, min(columns, _VISIBLE_COLUMNS))])
     return chart.update_yaxes(visible=False, range=[top + _VISIBLE_ROWS, top - 0.7])

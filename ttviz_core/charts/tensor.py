@@ -32,6 +32,11 @@ def shard_cores(tensor: Mapping[str, Any], rows: int, columns: int) -> list[tupl
     return cores
 
 
+def _axis(size: int) -> dict[str, object]:
+    """A short side would otherwise get ticks between its values."""
+    return {"showgrid": False, "dtick": 1 if size < 8 else None}
+
+
 def layout(tensor: Mapping[str, Any]) -> go.Figure:
     height, width = _folded(tensor["padded_shape"])
     chart = base.figure(
@@ -83,7 +88,7 @@ def layout(tensor: Mapping[str, Any]) -> go.Figure:
             line={"width": 0.5, "color": "rgba(40,40,50,0.45)"},
             hoverinfo="skip",
         )
-    return chart.update_xaxes(showgrid=False).update_yaxes(autorange="reversed", showgrid=False)
+    return chart.update_xaxes(**_axis(width)).update_yaxes(autorange="reversed", **_axis(height))
 
 
 def _tile_edges(size: int) -> range:

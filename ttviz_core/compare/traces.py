@@ -157,7 +157,11 @@ class TraceDiff:
 
     def doubts(self) -> list[str]:
         sides = (("Before", self.before), ("After", self.after))
-        found = [f"{name}: {text}" for name, span in sides for text in notices.about_trace(span.database, span)]
+        old, new = (notices.about_trace(span.database, span) for _, span in sides)
+        found = [
+            f"{'Before' if text not in new else 'After' if text not in old else 'Both runs'}: {text}"
+            for text in dict.fromkeys([*old, *new])
+        ]
         chips = [performance.setup(span.database)["arch"] for _, span in sides]
         if chips[0] != chips[1]:
             found.append(f"The runs are scored as different chips: {chips[0]} and {chips[1]}.")

@@ -91,6 +91,9 @@ class Database:
                 raise
             return attempt()
 
+    def is_converted(self, name: str) -> bool:
+        return all(is_whole(path) for needed in self.tables.in_order([name]) if (path := self.tables.path(needed)))
+
     def convert(self, names: Iterable[str]) -> list[str]:
         """Makes sure that the files behind these relations exist. Returns the relations to define, in order."""
         ordered = self.tables.in_order(names)

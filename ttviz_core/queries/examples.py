@@ -33,8 +33,8 @@ ORDER BY device_time_us DESC""",
     Example(
         "Which ops read from DRAM although their input would fit in L1?",
         ("db", "ops"),
-        """SELECT p.label, p.device_time_us, f.largest_gap_bytes, t.size_bytes // d.l1_banks AS needed_bytes,
-            p.operation_id
+        """SELECT p.label, p.device_time_us, f.largest_gap_bytes, p.operation_id,
+       t.size_bytes // d.l1_banks AS needed_bytes
 FROM perf_ops p
 JOIN operation_tensors e USING (rank, operation_id)
 JOIN tensors t USING (rank, tensor_id)
@@ -95,8 +95,8 @@ LIMIT 20""",
     Example(
         "Which operations come closest to filling L1?",
         ("db",),
-        """SELECT operation_id || ' ' || name AS operation, peak_bytes, peak_pct, circular_buffer_bytes, source_file,
-            source_line
+        """SELECT operation_id || ' ' || name AS operation, peak_bytes, peak_pct, circular_buffer_bytes,
+       source_file, source_line
 FROM l1_usage JOIN operations USING (rank, operation_id)
 ORDER BY peak_bytes DESC
 LIMIT 20""",

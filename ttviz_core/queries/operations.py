@@ -2,6 +2,7 @@
 
 from ttviz_core.engine.database import Query
 from ttviz_core.ingest.job import Row
+from ttviz_core.queries import report_facts
 from ttviz_core.queries.scope import IN_SCOPE, Scope
 
 ORDERS = {
@@ -27,6 +28,17 @@ def choices(scope: Scope) -> Row:
             count(*) AS operations, count(*) FILTER (status != 'ok') AS failed, sum(device_time_us) AS device_time_us
         FROM operations WHERE {IN_SCOPE}"""
     ).one()
+
+
+def bare_listing(scope: Scope) -> Query | None:
+    """For a large report, the list that can be shown while `listing` is still to be converted."""
+    source = scope.database.tables.source_by_role["db"]
+    if not report_facts.is_large(source) or scope.database.is_converted("l1_usage"):
+        return None
+    return scope.query(
+        f"""SELECT operation_id, name, _file_line(source_file, source_line) AS source, host_time_us, error
+        FROM _calls LEFT JOIN _call_sites USING (rank, operation_id) WHERE {IN_SCOPE} ORDER BY operation_id"""
+    )
 
 
 def listing(

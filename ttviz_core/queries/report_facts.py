@@ -24,6 +24,7 @@ _TIMELINE = """
         false AS is_modelled
     FROM npe_timelines"""
 
+_LARGE_BYTES = 64 << 20
 # By the role of the main file: the query for its facts, and what is converted to check it.
 _BY_ROLE = {
     "db": (_MEMORY, ("operations", "tensors", "allocations")),
@@ -41,6 +42,11 @@ class Facts:
     is_modelled: bool
 
 
+def is_large(source: Source) -> bool:
+    """A memory report whose buffers take seconds to convert. They wait until something needs them."""
+    return source.kind == "memory" and source.size_bytes() > _LARGE_BYTES
+
+
 def guess(source: Source) -> Facts:
     """Without converting anything."""
     return Facts(None, datetime.fromtimestamp(source.main.stat().st_mtime, UTC), False)
@@ -49,7 +55,7 @@ def guess(source: Source) -> Facts:
 def read(source: Source) -> Facts:
     query, checked = _BY_ROLE[source.files[0][0]]
     with closing(Database([source], TraceOptions())) as database:
-        database.convert(checked)
+        database.convert(checked[:1] if is_large(source) else checked)
         row = database.query(query).one()
     chip = hardware.chip_label(row["arch"])
     return Facts(

@@ -1,5 +1,6 @@
 """What must hold for the web server itself, outside any page."""
 
+import importlib
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -30,7 +31,9 @@ def forbid_public_ip_lookup() -> None:
 
 
 @asynccontextmanager
-async def announce(_: object) -> AsyncIterator[None]:
+async def lifespan(_: object) -> AsyncIterator[None]:
+    # Plotly uses pandas if it is listed as imported, even half-way; first visitors who arrive together would race.
+    importlib.import_module("pandas")
     address = config.get_option("server.address")
     host = "localhost" if address in (None, "0.0.0.0", "::") else address
     print(f"\n  ttviz is running at {server_util.get_url(host)}\n", flush=True)

@@ -17,6 +17,7 @@ _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 4.2rem 2.5rem 4rem; }
 .st-key-progress { position: fixed; z-index: 999; top: 4rem; right: 2.5rem; width: 24rem; }
 [data-test-script-state="notRunning"] .st-key-progress { display: none; }
+[role="dialog"] h3, [role="dialog"] h4 { font-size: 1rem; }
 div:has(> .st-key-progress) { position: absolute; }
 </style>"""
 
