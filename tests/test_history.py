@@ -113,6 +113,12 @@ def test_a_run_with_a_missing_timing_is_no_shift(filled):
     ]
 
 
+def test_an_op_type_that_goes_shifts_to_zero(cli, tmp_path):
+    cli("add", sweep(tmp_path / "a.csv", code="Tilize"), sweep(tmp_path / "b.csv"), "--series", "s")
+    query = "SELECT subject, level_before, level_after FROM history_shifts"
+    assert build.rows(Run([]), query) == [("Matmul", 0, 1000), ("Tilize", 1000, 0)]
+
+
 def test_the_history_exports_as_parquet(filled):
     table = pq.read_table(io.BytesIO(history.parquet(store.snapshot(), "op_types", MARKUP)))
     assert (table.num_rows, sum(table["device_time_us"].to_pylist())) == (10, 8610)
@@ -190,7 +196,7 @@ def test_a_click_on_a_run_opens_its_diff(filled):
 
         if not st.session_state.get("has_started"):
             database = store.snapshot()
-            runs = history.Series(database, history.overview(database).column()[0]).runs().rows()
+            runs = history.Series(database, history.series_names(database)[0]).runs().rows()
             history_view.open_diff(runs, "memory", 3)
         shell.main()
 

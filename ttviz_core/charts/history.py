@@ -15,7 +15,7 @@ from ttviz_core.queries.history import PEAKS
 MAX_OP_TYPES = len(palette.SERIES)
 
 _MAX_TICKS = 12
-_MAX_TICK_CHARS = 14
+_CHARS_PER_TICK = 13
 _MAX_LABELLED_SHIFTS = 12
 # The axis spans at least this share of the values, so that noise does not look like a change.
 _LEAST_SPAN = 0.2
@@ -104,19 +104,20 @@ def _chart(
     for line in lines:
         _draw(chart, runs, line, scale, span, worded, is_alone=len(lines) == 1)
     named = runs[:: -math.ceil(len(runs) / ticks)]
+    room = _CHARS_PER_TICK * ticks // len(named)
     chart.update_xaxes(
         range=[0.5 - len(runs) / 100, 1.01 * len(runs) + 0.5],
         tickvals=[run["run_number"] for run in named],
-        ticktext=[f"{run['run_number']}<br>{base.escape(_shortened(run['short_name']))}" for run in named],
+        ticktext=[f"{run['run_number']}<br>{base.escape(_shortened(run['short_name'], room))}" for run in named],
         showgrid=False,
         zeroline=False,
     )
     return chart.update_yaxes(range=span)
 
 
-def _shortened(name: str) -> str:
+def _shortened(name: str, room: int) -> str:
     """Names of one series tend to differ at their ends."""
-    return name if len(name) <= _MAX_TICK_CHARS else "…" + name[1 - _MAX_TICK_CHARS :]
+    return name if len(name) <= room else "…" + name[1 - room :]
 
 
 def _draw(

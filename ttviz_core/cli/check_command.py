@@ -83,9 +83,9 @@ def _write(path: Path, text: str) -> None:
 def _show(verdict: Verdict) -> None:
     output.say(verdict.headline())
     for table in listings(verdict):
-        # The last column is long, so it goes on a line of its own.
+        # A row's remark is long, so it goes on a line of its own.
         cells = [[(output.plain(text), None) for text in row[:-1]] for row in table.rows]
-        header, rule, *lines = output.table_lines(table.columns[:-1], cells, left=[0], colour=False)
+        header, rule, *lines = output.table_lines(table.columns, cells, left=[0], colour=False)
         output.write("\n".join(["", table.title, header, rule]))
         for line, row in zip(lines, table.rows, strict=True):
             output.write(f"{line}\n    {output.plain(row[-1])}".rstrip())

@@ -15,7 +15,7 @@ _TITLES = {"passed": "Passed", "regressed": "Regression", "incomplete": "Incompl
 
 
 class Listing(NamedTuple):
-    """The first and last columns are text, and the others numbers. `rest` says what was left out."""
+    """Each row has a name, its figures, and a remark that has no column. `rest` says what was left out."""
 
     title: str
     columns: tuple[str, ...]
@@ -24,7 +24,7 @@ class Listing(NamedTuple):
 
 
 def listings(verdict: Verdict) -> Iterator[Listing]:
-    columns = ("What", "Baseline", "This run", "Change", "Limit", "Where")
+    columns = ("What", "Baseline", "This run", "Change", "Limit")
     unchanged = [change for change in verdict.changes if change.outcome == "unchanged"]
     groups = {"Regressions": verdict.regressions, "Improvements": verdict.improvements, "Not flagged": unchanged}
     for title, changes in groups.items():
@@ -39,7 +39,7 @@ def listings(verdict: Verdict) -> Iterator[Listing]:
         rest = f"The {units.count(len(others), 'other type')}: {delta}."
         yield Listing(
             "Device time by op type, against the last baseline",
-            ("Op type", "Change", "Ops added or removed"),
+            ("Op type", "Change"),
             [
                 (part.op_type, units.signed(units.duration, part.delta_us), _op_changes(part))
                 for part in parts[:_MOST_PARTS]
@@ -57,7 +57,8 @@ def as_markdown(verdict: Verdict) -> str:
     blocks: list[Block] = [Heading(f"ttviz check: {_TITLES[verdict.status]}", 3), Paragraph(verdict.headline())]
     blocks += [Paragraph(doubt, lead="Cannot pass.") for doubt in verdict.doubts]
     for part in listings(verdict):
-        blocks += [Heading(part.title, 4), Table(part.columns, part.rows), Paragraph(part.rest or "")]
+        rows = [(": ".join(filter(None, (name, remark))), *figures) for name, *figures, remark in part.rows]
+        blocks += [Heading(part.title, 4), Table(part.columns, rows), Paragraph(part.rest or "")]
     return markdown.render([*blocks, *map(Paragraph, (*verdict.notes, footer(verdict)))])
 
 

@@ -6,18 +6,24 @@ from collections.abc import Iterator
 from ttviz_core.analysis import level_shifts, noise
 from ttviz_core.history.check_memory import LEAST_RELATIVE_COVERAGE
 from ttviz_core.ingest.job import Job, Row
+from ttviz_core.sql import catalog
 
 # Left out, as they would look like gains: times that lack more timings than is usual in their series, the peaks of
 # failed runs, and L1 peaks that lack circular buffers.
 _TRACKS = f"""
-    WITH times AS (
-        SELECT series, run_number, if(grouping(op_type) = 1, 'device_time', 'op_type') AS measure, op_type AS subject,
-            min(category) AS category, sum(ops) AS calls, sum(untimed_ops) AS untimed, sum(device_time_us) AS value
-        FROM read_parquet($cases) GROUP BY GROUPING SETS ((series, run_number), (series, run_number, op_type))
+    WITH _history_cases AS (FROM read_parquet($cases)),
+    types AS ({catalog.relations()["_history_op_types"].body}),
+    times AS (
+        SELECT series, run_number, 'op_type' AS measure, op_type AS subject, category, ops AS calls,
+            untimed_ops AS untimed, device_time_us AS value
+        FROM types
+        UNION ALL
+        SELECT series, run_number, 'device_time', NULL, NULL, sum(ops), sum(untimed_ops), sum(device_time_us)
+        FROM types GROUP BY series, run_number
         UNION ALL
         SELECT series, run_number, 'case', case_key, category, ops, untimed_ops,
             device_time_us / nullif(ops - untimed_ops, 0)
-        FROM read_parquet($cases)
+        FROM _history_cases
     ),
     points AS (
         FROM times QUALIFY untimed <= quantile_disc(untimed, 0.5) OVER (PARTITION BY series, measure, subject)
@@ -28,9 +34,9 @@ _TRACKS = f"""
         QUALIFY name != 'l1_peak_bytes'
             OR l1_coverage_pct >= {LEAST_RELATIVE_COVERAGE} * median(l1_coverage_pct) OVER (PARTITION BY series)
     )
-    SELECT series, measure, subject, min(category) AS category, min(calls) AS calls,
+    SELECT series, measure, subject, min(category) AS category, max(calls) AS calls,
         list(run_number ORDER BY run_number) AS runs, list(value ORDER BY run_number) AS values
-    FROM points WHERE value > 0 OR (value = 0 AND ends_with(measure, '_peak')) GROUP BY series, measure, subject"""
+    FROM points WHERE value > 0 OR (value = 0 AND coalesce(calls, 0) = 0) GROUP BY series, measure, subject"""
 
 
 def find(job: Job) -> Iterator[Row]:

@@ -9,12 +9,9 @@ VIEWS = {"runs": "history", "op_types": "history_op_types", "cases": "history_ca
 PEAKS = {"l1_peak": "L1 peak", "l1_small_peak": "L1_SMALL peak", "dram_peak": "DRAM peak"}
 
 
-def overview(database: Database) -> Query:
-    """Each series with its latest run, the most recently run first."""
-    return database.query(
-        """SELECT series, count(*) OVER (PARTITION BY series) AS runs, date, commit, device_time_us, l1_peak_bytes
-        FROM history QUALIFY run_number = runs ORDER BY date DESC, series"""
-    )
+def series_names(database: Database) -> list[str]:
+    """The oldest series first."""
+    return database.query("SELECT series FROM _history_runs GROUP BY series ORDER BY min(date), series").column()
 
 
 def parquet(database: Database, view: str, series: str | None = None) -> bytes:

@@ -101,17 +101,26 @@ FROM _history_runs LEFT JOIN (
 ) USING (series, run_number)
 ORDER BY series, run_number;
 
---: One row per run of a series and type of op.
+-- An op type that a run does not use took no time in it. That is often the very change to see.
+CREATE VIEW _history_op_types AS
+SELECT series, run_number, op_type, types.category,
+    if(count(ops) = 0, 0, sum(device_time_us)) AS device_time_us,
+    coalesce(sum(ops), 0)::BIGINT AS ops, coalesce(sum(untimed_ops), 0)::BIGINT AS untimed_ops
+FROM (SELECT DISTINCT series, run_number FROM _history_cases)
+JOIN (SELECT series, op_type, min(category) AS category FROM _history_cases GROUP BY ALL) types USING (series)
+LEFT JOIN _history_cases USING (series, run_number, op_type)
+GROUP BY series, run_number, op_type, types.category;
+
+--: One row per run with a trace, and type of op that its series has used.
 CREATE VIEW history_op_types AS
 SELECT
     series, run_number, commit, date,
     op_type,  --: The op code, as the series' latest run spells it. Renames between releases are followed.
-    any_value(category) AS category,
-    sum(device_time_us) AS device_time_us,
-    sum(ops)::BIGINT AS ops,  --: Number of ops of this type.
-    sum(untimed_ops)::BIGINT AS untimed_ops
-FROM _history_cases JOIN _history_runs USING (series, run_number)
-GROUP BY series, run_number, commit, date, op_type
+    category,
+    device_time_us,
+    ops,  --: Number of ops of this type.
+    untimed_ops
+FROM _history_op_types JOIN _history_runs USING (series, run_number)
 ORDER BY series, run_number, op_type;
 
 --: One row per run of a series and case. A case is an op with its shapes, data types and memory configs.

@@ -18,29 +18,28 @@ _KINDS = ("perf", "memory")
 
 
 def choose_series(database: Database) -> history.Series | None:
-    """The series in the URL, or else that of a report chosen in the sidebar, or else the one that ran last."""
-    names = history.overview(database).column()
+    """The series in the URL, or else the oldest.
+
+    The URL leaves out a widget's default. Making that the oldest series keeps links true as new ones come.
+    """
+    names = history.series_names(database)
     if not names:
         return None
-    linked, is_new = st.query_params.get("series"), "series" not in st.session_state
-    if linked and linked not in names and is_new:
+    linked = st.query_params.get("series")
+    if linked and linked not in names and "series" not in st.session_state:
         widgets.warnings([f"The link names a series that is not in this library: {linked}."])
-    chosen = [report.labels.get("series") for report in selection.chosen()]
-    wanted = [st.session_state.pop(_NEXT_SERIES, None), st.session_state.get("series"), linked, *chosen, *names]
-    st.session_state["series"] = next(name for name in wanted if name in names)
-    if is_new and not linked:
-        st.rerun()  # Only a value from an earlier run reaches the URL, and a link without the series would drift.
+    if (wanted := st.session_state.pop(_NEXT_SERIES, None)) in names:
+        st.session_state["series"] = wanted
     name = st.selectbox(
         "Series",
-        sorted(names),
-        index=None,
+        names,
         key="series",
         bind="query-params",
         width=360,
         help="The runs of one model or sweep, in order of date.",
         on_change=_forget_case,
     )
-    return history.Series(database, str(name))
+    return history.Series(database, name)
 
 
 def _forget_case() -> None:
