@@ -73,14 +73,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         only = st.segmented_control(
             "Only", ["late", "never read"], key="only", bind="query-params", help=columns.describe("is_late")
         )
-    text = st.text_input(
-        "Search",
-        key="q",
-        bind="query-params",
-        placeholder="Shape, call, file or address",
-        icon=":material/search:",
-        width=280,
-    )
+    text = widgets.search("Shape, call, file or address")
 hidden = () if memory == "L1" else ("is_late", "is_never_read")
 widgets.table(
     buffers.listing(scope, memory, text=text, only=only),

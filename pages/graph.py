@@ -9,14 +9,7 @@ st.title("Graph", anchor=False)
 scope = selection.memory_scope()
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    text = st.text_input(
-        "Centre on",
-        key="around",
-        bind="query-params",
-        placeholder="Operation number, name or file",
-        icon=":material/search:",
-        width=270,
-    )
+    text = widgets.search("Operation number, name or file", label="Centre on", key="around")
     matches = (
         {f"{row['operation_id']} {row['name']}": row["operation_id"] for row in graph.search(scope, text)}
         if text.strip()

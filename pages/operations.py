@@ -30,14 +30,7 @@ calls, by_source, details = st.tabs(["Calls", "By source", "Report details"], ke
 if calls.open:
     with calls:
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            text = st.text_input(
-                "Search",
-                key="q",
-                bind="query-params",
-                placeholder="Name, file or code",
-                icon=":material/search:",
-                width=300,
-            )
+            text = widgets.search("Name, file or code")
             orders = [name for name in operations.ORDERS if name != "Device time" or facts["device_time_us"]]
             order = st.selectbox("Sort by", orders, key="sort", bind="query-params", width=160)
             with st.popover("Filters", icon=":material/filter_list:"):

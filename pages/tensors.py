@@ -25,14 +25,7 @@ widgets.figures(
 )
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    text = st.text_input(
-        "Search",
-        key="q",
-        bind="query-params",
-        placeholder="ID, shape, call or file",
-        icon=":material/search:",
-        width=280,
-    )
+    text = widgets.search("ID, shape, call or file")
     only = st.pills(
         "Only", ["late", "many consumers", "padded"], selection_mode="multi", key="tensor_only", bind="query-params"
     )

@@ -37,8 +37,7 @@ _MERGE = """
         id, first(position) OVER (launch ORDER BY host, position) AS launch_position,
         row_number() OVER (launch ORDER BY CASE WHEN NOT _is_collective(op_code) THEN kernel_ns END DESC NULLS LAST,
         device_id) = 1 AS is_kept,
-        CASE WHEN _is_collective(op_code) THEN avg(kernel_ns) OVER launch ELSE max(kernel_ns)
-            OVER launch END AS merged_ns,
+        if(_is_collective(op_code), avg(kernel_ns) OVER launch, max(kernel_ns) OVER launch) AS merged_ns,
         count(*) OVER launch AS devices
     FROM device_rows JOIN members USING (id)
     WINDOW launch AS (PARTITION BY launch)"""

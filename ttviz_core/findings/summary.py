@@ -171,8 +171,11 @@ def _scope(subject: Subject) -> list[str]:
         sentences += [f"Times are for {span.label}.", span.left_out(), performance.scoring(subject.database)]
     is_linked, link = notices.about_link(subject.database) or (False, "")
     sentences.append(link if is_linked else None)
-    if subject.l1_peak:
-        sentences += buffers.l1_caveats(subject.l1_peak[1])
+    peak = subject.l1_peak[1] if subject.l1_peak else {}
+    if peak.get("incomplete_operations"):
+        sentences.append("The true L1 peak may be higher, since the report lacks some operations' scratch space.")
+    if peak.get("is_inferred"):
+        sentences.append("The scratch space at the peak is inferred from an earlier, identical launch.")
     if subject.has("db") != subject.has("ops"):
         absent = "Speed is not judged without a performance report"
         sentences.append(f"{absent}." if subject.has("db") else "Memory is not judged without a memory report.")

@@ -181,8 +181,7 @@ def address_map(scope: Scope, memory: str, low: int, high: int) -> Query:
                 min(first_id) AS from_id, max(last_id) AS to_id, count(*) AS merged
             FROM shown, grid
             GROUP BY first_id // columns, CASE WHEN last_id - first_id >= columns THEN last_id // columns END,
-            address // rows,
-                is_late, is_scratch, CASE WHEN NOT is_coarse THEN allocation_id END
+                address // rows, is_late, is_scratch, CASE WHEN NOT is_coarse THEN allocation_id END
         ) ORDER BY from_id, low""",
         memory=memory,
         low=low,
@@ -211,14 +210,14 @@ def listing(scope: Scope, memory: str, *, text: str = "", only: str | None = Non
     peak = l1_peak(scope) if memory == "L1" else None
     return scope.query(
         f"""SELECT allocation_id, bytes_per_bank, tensor_id, shape, dtype, memory_layout, made_by, source,
-            first_operation_id,
-            last_read_operation_id, last_read_source, last_operation_id, is_late, is_never_read,
+            first_operation_id, last_read_operation_id, last_read_source, last_operation_id, is_late, is_never_read,
             $peak::BIGINT BETWEEN first_operation_id AND last_operation_id AS spans_peak, address
         FROM {_DESCRIBED}
         WHERE {LIVE_IN_SCOPE} AND memory = $memory AND {_FULLEST_DEVICE}
             AND CASE $only::VARCHAR WHEN 'late' THEN is_late WHEN 'never read' THEN is_never_read ELSE true END
-            AND contains(lower(concat_ws(' ', shape, dtype, memory_layout, made_by, source, tensor_id,
-            printf('0x%x', address))), lower($text))
+            AND contains(lower(concat_ws(
+                ' ', shape, dtype, memory_layout, made_by, source, tensor_id, printf('0x%x', address)
+            )), lower($text))
         ORDER BY is_late AND spans_peak DESC, is_late DESC, bytes_per_bank DESC, allocation_id""",
         memory=memory,
         text=text.strip(),
@@ -253,8 +252,8 @@ def one(scope: Scope, allocation_id: int) -> Row | None:
 def life(scope: Scope, allocation_id: int) -> Query:
     """The operations that write, read or free one buffer."""
     return scope.query(
-        """SELECT DISTINCT operation_id, o.name, CASE WHEN is_deallocate THEN 'frees' WHEN role = 'output'
-            THEN 'returns' ELSE 'reads' END AS action,
+        """SELECT DISTINCT operation_id, o.name,
+            CASE WHEN is_deallocate THEN 'frees' WHEN role = 'output' THEN 'returns' ELSE 'reads' END AS action,
             tensor_id, _file_line(source_file, source_line) AS source
         FROM _allocation_uses JOIN _snapshots USING (rank, seq) JOIN operations o USING (rank, operation_id)
         WHERE allocation_id = $id ORDER BY operation_id, action""",

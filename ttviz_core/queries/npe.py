@@ -133,9 +133,10 @@ def summaries(database: Database) -> Query:
                 first(start_cycle ORDER BY peak_pct DESC NULLS LAST, timestep) AS peak_cycle
             FROM npe_timesteps GROUP BY timeline_id
         ) s USING (timeline_id)
-        LEFT JOIN (SELECT timeline_id, count(*) AS transfers, sum(total_bytes)::BIGINT AS total_bytes FROM npe_transfers
-            GROUP BY ALL)
-            USING (timeline_id)
+        LEFT JOIN (
+            SELECT timeline_id, count(*) AS transfers, sum(total_bytes)::BIGINT AS total_bytes
+            FROM npe_transfers GROUP BY ALL
+        ) USING (timeline_id)
         ORDER BY timeline_id"""
     )
 
@@ -185,8 +186,8 @@ def caveats(found: Row) -> list[str]:
 
 def filter_choices(traffic: Traffic) -> Row:
     return traffic.query(
-        """SELECT coalesce(list(DISTINCT event_type ORDER BY event_type) FILTER (event_type IS NOT NULL),
-            []) AS event_types,
+        """SELECT
+            coalesce(list(DISTINCT event_type ORDER BY event_type) FILTER (event_type IS NOT NULL), []) AS event_types,
             coalesce(bool_or(is_fabric), false) AS has_fabric,
             (SELECT coalesce(list(DISTINCT zone ORDER BY zone), []) FROM (
                 SELECT array_to_string(names[:depth], '/') AS zone
@@ -207,8 +208,8 @@ def ranked_links(traffic: Traffic, *, limit: int = 200) -> Query:
                 WHERE {_STEPS}))::BIGINT AS cycles_over_capacity,
             arg_max(timestep, bytes_per_cycle) AS peak_timestep
         FROM this GROUP BY chip, "row", col, link
-        ORDER BY sum(greatest(0, bytes_per_cycle - capacity)) DESC, max(bytes_per_cycle) DESC, chip, "row", col,
-        link LIMIT $limit""",
+        ORDER BY sum(greatest(0, bytes_per_cycle - capacity)) DESC, max(bytes_per_cycle) DESC, chip, "row", col, link
+        LIMIT $limit""",
         limit=limit,
     )
 
@@ -310,8 +311,7 @@ def ranked_ops(database: Database) -> Query:
     """A report's timelines: by the device time that the trace says congestion costs, else by their own figures."""
     return summaries(database).then(
         """SELECT name AS timeline, lost_us AS lost_to_congestion_us, congestion_pct, device_time_us, peak_pct,
-            congested_pct,
-            dram_util_pct, link_util_pct, transfers, total_bytes, id
+            congested_pct, dram_util_pct, link_util_pct, transfers, total_bytes, id
         FROM this LEFT JOIN (
             SELECT timeline_id, unnest(first(
                 {'id': id, 'device_time_us': device_time_us, 'congestion_pct': congestion_pct,

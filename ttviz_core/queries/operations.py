@@ -36,7 +36,7 @@ def bare_listing(scope: Scope) -> Query | None:
     if not report_facts.is_large(source) or scope.database.is_converted("l1_usage"):
         return None
     return scope.query(
-        f"""SELECT operation_id, name, _file_line(source_file, source_line) AS source, host_time_us, error
+        f"""SELECT operation_id, name, _file_line(source_file, source_line) AS source, error
         FROM _calls LEFT JOIN _call_sites USING (rank, operation_id) WHERE {IN_SCOPE} ORDER BY operation_id"""
     )
 
@@ -55,13 +55,13 @@ def listing(
         f"""
         SELECT operation_id, name, _file_line(source_file, source_line) AS source, device_time_us, peak_bytes,
             output_shape, array_to_string(device_ops, ', ') AS device_operations, host_time_us,
-            CASE status WHEN 'unfinished' THEN 'Never returned' WHEN 'failed'
-                THEN coalesce(error, 'Failed') END AS error
+            CASE status WHEN 'unfinished' THEN 'Never returned' WHEN 'failed' THEN coalesce(error, 'Failed') END
+                AS error
         FROM operations
         LEFT JOIN (SELECT rank, operation_id, peak_bytes FROM l1_usage) USING (rank, operation_id)
-        LEFT JOIN (SELECT rank, operation_id, list(name ORDER BY step) AS device_ops FROM device_operations
-            GROUP BY ALL)
-            USING (rank, operation_id)
+        LEFT JOIN (
+            SELECT rank, operation_id, list(name ORDER BY step) AS device_ops FROM device_operations GROUP BY ALL
+        ) USING (rank, operation_id)
         LEFT JOIN (
             SELECT rank, operation_id, arg_min(coalesce(_dimensions_text(shape), shape_text), slot) AS output_shape
             FROM operation_tensors JOIN tensors USING (rank, tensor_id) WHERE role = 'output' GROUP BY ALL
@@ -125,8 +125,7 @@ def arguments(scope: Scope, operation_id: int) -> Query:
 def tensors(scope: Scope, operation_id: int) -> Query:
     return scope.query(
         f"""SELECT role || ' ' || slot AS tensor, tensor_id, coalesce(_dimensions_text(shape), shape_text) AS shape,
-            dtype,
-            layout, memory, memory_layout, _dimensions_text(shard_shape) AS shard_shape, size_bytes, address,
+            dtype, layout, memory, memory_layout, _dimensions_text(shard_shape) AS shard_shape, size_bytes, address,
             producer_id
         FROM operation_tensors JOIN tensors USING (rank, tensor_id) WHERE {_THIS} ORDER BY role, slot""",
         id=operation_id,

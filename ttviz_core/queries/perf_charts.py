@@ -17,8 +17,7 @@ def timeline(ops: Query, *, gap_cap_us: float | None, per_device: bool) -> Query
             FROM (
                 SELECT id, label, category, position, launch_position, device_time_us, gap_us,
                     CASE WHEN $per_device THEN coalesce('Device ' || device_id, 'Ops') ELSE 'Ops' END AS lane,
-                    device_id,
-                    least(coalesce(gap_us, 0), $cap::DOUBLE) AS drawn_gap
+                    device_id, least(coalesce(gap_us, 0), $cap::DOUBLE) AS drawn_gap
                 FROM this WHERE category != 'Host'
             )
         )
@@ -37,8 +36,7 @@ def points(ops: Query, where: str = "true") -> Query:
     return ops.then(
         f"""SELECT * EXCLUDE (stretch) FROM (
             SELECT id, label, category, position, device_time_us, cores, ideal_time_us, utilisation_pct, flops_pct,
-                tflops,
-                flop_count / nullif(dram_bytes, 0) AS intensity, fidelity, model, bound,
+                tflops, flop_count / nullif(dram_bytes, 0) AS intensity, fidelity, model, bound,
                 count(*) OVER () AS ops, ntile({MAX_MARKS}) OVER (ORDER BY position) AS stretch
             FROM this WHERE device_time_us > 0 AND {where}
         ) QUALIFY row_number() OVER (PARTITION BY stretch ORDER BY device_time_us DESC) = 1 ORDER BY position"""

@@ -56,8 +56,7 @@ def summary(span: Span, *, by: str) -> Query:
             name, {device}
             arg_max(category, coalesce(us, 0)) AS category,
             coalesce(sum(us), 0) AS device_time_us,
-            coalesce(_pct(sum(us), sum(sum(us)) OVER ({"PARTITION BY device_id" if per_device else ""})),
-            0) AS share_pct,
+            coalesce(_pct(sum(us), sum(sum(us)) OVER ({"PARTITION BY device_id" * per_device})), 0) AS share_pct,
             count(*) AS ops,
             min(pct) AS min_flops_pct, max(pct) AS max_flops_pct, avg(pct) AS mean_flops_pct,
             stddev_samp(pct) AS std_flops_pct,

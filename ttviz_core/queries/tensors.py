@@ -9,8 +9,7 @@ FILTER_COLUMNS = ("memory", "memory_layout", "layout", "dtype")
 # A view shares the allocation, and so the lifetime, of the tensor that it came from.
 _WITH_LIFETIME = """(
     SELECT t.*, allocation_id, first_operation_id, last_operation_id, coalesce(is_late, false) AS is_late,
-        bytes_per_bank,
-        o.name AS made_by, _file_line(source_file, source_line) AS source
+        bytes_per_bank, o.name AS made_by, _file_line(source_file, source_line) AS source
     FROM tensors t
     LEFT JOIN (
         SELECT rank, tensor_id, min(allocation_id) AS allocation_id FROM (
@@ -47,11 +46,10 @@ def listing(
         f"""SELECT tensor_id, coalesce(_dimensions_text(shape), shape_text) AS shape, dtype, layout, memory,
             memory_layout, size_bytes,
             padding_bytes, made_by, source, producer_id, len(consumer_ids) AS consumers, last_use_id, last_operation_id,
-            is_late,
-            _dimensions_text(shard_shape) AS shard_shape, address
+            is_late, _dimensions_text(shard_shape) AS shard_shape, address
         FROM {_WITH_LIFETIME} t
-        WHERE {_IN_SCOPE} AND coalesce(size_bytes,
-            0) >= $min_bytes {"".join(f" AND list_contains(${c}, {c})" for c in active)}
+        WHERE {_IN_SCOPE} AND coalesce(size_bytes, 0) >= $min_bytes
+            {"".join(f" AND list_contains(${c}, {c})" for c in active)}
             AND (is_late OR NOT $late) AND (has_many_consumers OR NOT $busy) AND (padding_bytes > 0 OR NOT $padded)
             AND contains(lower(concat_ws(' ', tensor_id, shape_text, _dimensions_text(t.shape), made_by, source)),
             lower($text))

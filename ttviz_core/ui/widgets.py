@@ -158,6 +158,18 @@ def choice(label: str, options: Sequence[str], *, key: str, help: str | None = N
     )
 
 
+def search(placeholder: str, *, label: str = "Search", key: str = "q", is_labelled: bool = True) -> str:
+    return st.text_input(
+        label,
+        key=key,
+        bind="query-params",
+        placeholder=placeholder,
+        label_visibility="visible" if is_labelled else "collapsed",
+        icon=":material/search:",
+        width=290,
+    )
+
+
 def chart(
     figure: go.Figure, name: str, *, opens: str | Callable[[Any], None] | None = None, scroll_zoom: bool = False
 ) -> None:
