@@ -17,7 +17,7 @@ from ttviz_core.remote import connections, known_hosts, scan, ssh_config, transf
 from ttviz_core.remote.connections import Connection
 from ttviz_core.remote.errors import RemoteError
 
-WORD = some.from_regex(r"[a-z][a-z0-9.-]{0,8}", fullmatch=True)
+WORD = some.text("abz09.-", max_size=8).map("a".__add__)
 HOST = WORD | some.sampled_from(["::1", "fe80::1%eth0"])
 TEXT = some.text(some.characters(codec="utf-8", exclude_characters="\0"), min_size=1)
 NAME = TEXT.filter(lambda name: "/" not in name and name not in (".", ".."))

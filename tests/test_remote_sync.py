@@ -308,6 +308,12 @@ def test_a_damaged_report_keeps_its_earlier_copy_and_stops_no_other(lab, cli):
     assert "run was not stored, and its earlier copy is kept: ops_perf_results.csv" in done.err
 
 
+def test_a_database_that_is_cut_short_on_the_host_is_not_stored(lab, cli):
+    os.truncate(build.memory_report(lab.root / "run", [build.op()] * 200) / "db.sqlite", 20 * KB)
+    done = cli(*lab.command())
+    assert (done.status, "damaged or cut short" in done.err, library.reports()) == (1, True, [])
+
+
 def test_a_file_that_cannot_be_read_is_named(lab, cli):
     record_run(lab, 1)
     (lab.root / "run" / SMALL).chmod(0)

@@ -16,8 +16,6 @@ from ttviz_core.remote.session import Session
 
 # Reports that share a stream. Each holds a lock, and so an open file, meanwhile.
 _BATCH = 64
-# A sync of a few reports is about to open them. The rest of a larger one are converted when they are first opened.
-_CONVERT_UP_TO = 2
 
 
 @dataclass
@@ -43,9 +41,18 @@ class _Plan:
 
 
 def sync(
-    session: Session, reports: Sequence[RemoteReport], *, with_tracy: bool = False, owner: str | None = None
+    session: Session,
+    reports: Sequence[RemoteReport],
+    *,
+    with_tracy: bool = False,
+    owner: str | None = None,
+    convert: bool = False,
 ) -> list[Synced]:
-    """Progress goes to the thread's listener, which cancels by raising. One bad report does not stop the others."""
+    """Progress goes to the thread's listener, which cancels by raising. One bad report does not stop the others.
+
+    Converting takes longer than fetching, so without `convert` it waits until a report is first opened.
+    One that replaces a copy is always converted, since that is what shows it to be sound.
+    """
     outcomes = {report.key: Synced(report) for report in reports}
     # Locks are always taken in this order, so two syncs cannot wait for each other.
     ordered = [outcomes[key] for key in sorted(outcomes)]
@@ -61,7 +68,7 @@ def sync(
                     for number, plan in enumerate(plans):
                         progress.report(f"Storing {plan.outcome.remote.name}", number, len(plans))
                         now = after.get(plan.outcome.remote.key)
-                        _store(session, plan, now, owner, convert=plan.is_update or len(ordered) <= _CONVERT_UP_TO)
+                        _store(session, plan, now, owner, convert=convert or plan.is_update)
     except OSError as error:
         raise _no_room(first_line(error)) from error
     return list(outcomes.values())

@@ -37,7 +37,7 @@ class _Job(threading.Thread):
     def run(self) -> None:
         try:
             with progress.listening(self._advance):
-                self.outcomes = sync.sync(self.session, self.reports, owner=self.owner)
+                self.outcomes = sync.sync(self.session, self.reports, owner=self.owner, convert=True)
         except Exception as error:  # Raised again on the page, which alone can show it.
             self.error = error
 
