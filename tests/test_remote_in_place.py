@@ -74,7 +74,9 @@ def test_a_trace_is_a_table(lab, cli):
 def test_sql_comes_back_as_it_was_written(lab, report, monkeypatch):
     monkeypatch.setenv("TTVIZ_SQL_ROWS", "2")
     text = '$(id) `id` \\ "é"\nTTVIZ_END\n'
-    result = in_place.query(*opened(lab), f"SELECT name, '{text}', x'00ff', 1e999, NULL FROM operations;")
+    result = in_place.query(
+        *opened(lab), f"SELECT name, '{text}', x'00ff', 1e999, NULL FROM operations, json_each('[1]');"
+    )
     assert (result.rows[1], len(result.rows), result.is_cut) == (["ttnn.matmul", text, "00ff", "inf", None], 2, True)
 
 

@@ -73,6 +73,17 @@ def test_add_a_connection_then_sync_and_open_in_a_browser(lab, home):
         expect(page).to_have_url(re.compile("(?=.*memory=__bert__)(?=.*perf=run)"))
         apps.go(page, "Tools", "Remote")
         expect(page.get_by_text("2 reports on relay: all up to date.")).to_be_visible()
+
+        click("Edit")
+        page.get_by_role("textbox", name="Name", exact=True).fill("renamed")
+        click("Save")
+        expect(page.locator("input[type=password]")).to_have_value("")
+        assert [(saved.name, saved.key_file) for saved in connections.saved()] == [("renamed", str(key))]
+        apps.settle(page)
+        click("Remove")
+        click("Remove connection")
+        expect(page.get_by_text("Fetch reports over SSH")).to_be_visible()
+    assert (connections.saved(), len(library.reports())) == ([], 2)
     assert not any(b"sesame" in path.read_bytes() for path in home.rglob("*") if path.is_file())
 
 

@@ -14,6 +14,7 @@ import signal
 import sqlite3
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -182,6 +183,9 @@ def run_query(database: sqlite3.Connection, query: str, most_rows: int) -> "dict
         refused.append(action)
         return sqlite3.SQLITE_DENY
 
+    # The first use of these declares a table, which the authorizer would take for a write.
+    with suppress(sqlite3.OperationalError):
+        database.execute("SELECT 1 FROM json_each('[]'), json_tree('[]')").fetchall()
     # VACUUM INTO, which writes a file, has no action of its own; it is stopped by the ATTACH that it runs.
     database.set_authorizer(authorize)
     try:
