@@ -119,9 +119,9 @@ def forget(name: str) -> None:
 
 
 def show_error(error: object) -> None:
-    """Our messages put a command to run in backticks. It is set apart, to be copied."""
+    """The remedy for a changed key is set apart, to be copied. Backticks in other messages may be a host's text."""
     before, *rest = str(error).split("`")
-    if len(rest) == 2 and rest[0].startswith("ssh-keygen "):
+    if len(rest) == 2 and before.startswith("The key of "):
         st.error(literal(f"{before}the command below{rest[1]}"), icon=":material/error:")
         st.code(rest[0], language="bash", wrap_lines=True)
     else:

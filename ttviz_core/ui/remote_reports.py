@@ -137,7 +137,7 @@ def _frame(reports: list[RemoteReport], copies: Copies) -> pd.DataFrame:
 def _synced_before(link: Link) -> None:
     if link.wish is None:
         folders = " and ".join(link.connection.roots)
-        st.caption(literal(f"List reports signs in to {link.connection.host} and looks in {folders}."))
+        st.caption("Press **List reports** " + literal(f"to sign in to {link.connection.host} and look in {folders}."))
     name = link.connection.name
     synced = [r for r in library.reports() if r.remote and r.remote["connection"]["name"] == name]
     if not synced:
