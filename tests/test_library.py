@@ -5,9 +5,10 @@ import zipfile
 
 import pytest
 
-from tests import build
+from tests import build, needs
 from ttviz_core import ReportError, library, open_run
 from ttviz_core.library import records
+from ttviz_core.remote import connections
 
 
 @pytest.fixture
@@ -89,3 +90,21 @@ def test_a_bad_upload_leaves_nothing_behind(home, files, words):
     with pytest.raises(ReportError, match=words):
         upload(files)
     assert [path for path in home.rglob("*") if path.is_file() and path.suffix != ".lock"] == []
+
+
+def test_a_library_of_format_1_opens_whole():
+    """The fixture stands for users' libraries, so it is never rebuilt. A new format adds another beside it."""
+    shutil.copytree(needs.ROOT / "tests" / "fixtures" / "library_format_1", library.root())
+    assert (names(), library.damaged()) == (["decoder", "elsewhere", "encoder, tuned"], [])
+
+    uploaded = library.require("encoder")
+    assert (uploaded.name, uploaded.origin, uploaded.owner) == ("encoder, tuned", "upload", "owner@example.com")
+    assert uploaded.labels == {"series": "nightly", "commit": "abc1234", "date": "2026-01-02"}
+    synced = library.require("decoder")
+    assert (synced.origin, connections.from_fields(synced.remote["connection"]).host) == ("sync", "lab.invalid")
+    query = """SELECT (SELECT bytes_per_bank FROM allocations), (SELECT count(*) FROM cluster_chips),
+        sum(device_time_us) FROM perf_ops"""
+    assert build.rows(open_run("encoder", "decoder"), query) == [(64, 2, 4.0)]
+    with pytest.raises(ReportError, match="elsewhere is no longer at /absent/reports"):
+        open_run("elsewhere")
+    assert library.rename(synced, "decoder, old").remote == synced.remote

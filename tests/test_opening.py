@@ -14,7 +14,7 @@ from contextlib import closing
 import pytest
 import zstandard
 
-from tests import build, needs
+from tests import build, needs, saved
 from tests.build import buffer, op, row, rows, tensor
 from ttviz_core import ReportError, library, open_run
 
@@ -71,10 +71,10 @@ def test_lone_files_open_under_any_name(tmp_path, db, ops, cli):
     assert "has no memory report" in cli("memory", tmp_path / "notes.txt").err
 
 
-def test_a_logs_folder_opens_its_device_log_and_says_how_to_get_the_ops_csv(tmp_path, samples, cli):
+def test_a_logs_folder_opens_its_device_log_and_says_how_to_get_the_ops_csv(tmp_path):
     logs = tmp_path / "profiler" / ".logs"
     logs.mkdir(parents=True)
-    (logs / "profile_log_device.csv").write_bytes((samples / "perf/device_logs/wh_eltwise_counters.csv").read_bytes())
+    (logs / "profile_log_device.csv").write_text(saved.text(saved.log_table()))
     (logs / "tracy_profile_log_host.tracy").write_bytes(b"tr\xfdP")
     for folder in (logs, logs.parent):
         run = open_run(folder)

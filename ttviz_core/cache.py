@@ -5,14 +5,12 @@ import hashlib
 import os
 import shutil
 import tempfile
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ttviz_core import settings
 
-_ABANDONED_SECONDS = 24 * 3600
 _CONVERTING_CODE = (
     "hardware.py",
     "noc.py",
@@ -79,6 +77,16 @@ def writing(target: Path) -> Iterator[Path]:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
+def sweep() -> None:
+    """Removes the scratch folders of writers that were killed. A live writer holds its target's lock."""
+    from filelock import FileLock
+
+    for scratch in root().glob("*/.*.tmp"):
+        target = scratch.with_name(scratch.name[1:].rsplit(".", 2)[0])
+        with suppress(OSError), FileLock(f"{target}.lock", timeout=0):
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
 def touch(folder: Path) -> None:
     """Marks a folder of the cache as just used."""
     with suppress(OSError):
@@ -90,6 +98,7 @@ def evict(keep: Iterable[Path]) -> None:
 
     Folders in `keep`, and those being written, stay even if that leaves it over.
     """
+    sweep()
     folders = []
     for folder in root().iterdir():
         with suppress(OSError):
@@ -97,8 +106,8 @@ def evict(keep: Iterable[Path]) -> None:
             folders.append((folder.stat().st_mtime, size, folder))
     excess = sum(size for _, size, _ in folders) - settings.max_cache_bytes()
     kept = set(keep)
-    for used, size, folder in sorted(folders):
-        is_being_written = any(folder.glob(".*.tmp")) and time.time() - used < _ABANDONED_SECONDS
+    for _, size, folder in sorted(folders):
+        is_being_written = any(folder.glob(".*.tmp"))
         if excess > 0 and folder not in kept and not is_being_written:
             shutil.rmtree(folder, ignore_errors=True)
             excess -= size

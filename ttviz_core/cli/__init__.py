@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from ttviz_core import library
 from ttviz_core.cli import output
 from ttviz_core.errors import TtvizError
 
@@ -46,6 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     module.configure(command)
     arguments = command.parse_intermixed_args(words[1:])
     try:
+        library.recover()
         with output.progress_bar():
             status: int = module.run(arguments) or 0
         sys.stdout.flush()

@@ -11,7 +11,8 @@ import duckdb
 from ttviz_core import cache, progress, units
 from ttviz_core.analysis.align import Item, family
 from ttviz_core.compare import pairing
-from ttviz_core.engine.database import Query, connect, is_whole
+from ttviz_core.engine.checksum import is_whole, publish
+from ttviz_core.engine.database import Query, connect
 from ttviz_core.errors import ReportError, first_line
 from ttviz_core.ingest.job import Row
 from ttviz_core.queries import notices, performance
@@ -182,7 +183,7 @@ class TraceDiff:
                 with cache.writing(path) as scratch:
                     if not is_whole(path):
                         self._write(scratch / path.name)
-                        (scratch / path.name).replace(path)
+                        publish(scratch / path.name, path)
             except (OSError, duckdb.IOException) as error:
                 raise ReportError(
                     f"The comparison could not be saved: {first_line(error)}. Check that {cache.root()} has space."

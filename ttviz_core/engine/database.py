@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import duckdb
 
 from ttviz_core import cache, progress
+from ttviz_core.engine.checksum import is_whole, publish
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.steps import STEP_BY_TABLE, Derivation
 from ttviz_core.engine.tables import HISTORY, Tables, needs
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _MEMORY_LIMIT = "1200MB"
-_PARQUET_MARK = b"PAR1"
 _TOUCH_SECONDS = 30
 _SMALL_TABLE_BYTES = 4 << 20
 
@@ -153,11 +153,15 @@ class Database:
                     progress.report("Analysing", 0)
                     job.write(name, catalog.relations()[name].body)
                 for table in tables:
-                    job.path(table).replace(path.with_name(f"{table}.parquet"))
+                    publish(job.path(table), path.with_name(f"{table}.parquet"))
         except (OSError, duckdb.IOException) as error:
             raise ReportError(
                 f"{source.name} could not be converted: {first_line(error)}. Check that its files are still there, "
                 f"and that {cache.root()} is writable and has space (TTVIZ_HOME moves it)."
+            ) from error
+        except (duckdb.ConversionException, duckdb.OutOfRangeException) as error:
+            raise ReportError(
+                f"{source.main.name} holds a value that cannot be right ({first_line(error)[:160]}). Copy it again."
             ) from error
 
     def _drop_unreadable(self) -> bool:
@@ -176,15 +180,6 @@ class Database:
 
 def _names_parameter(sql: str, name: str) -> bool:
     return any(not rest[:1].isalnum() and rest[:1] != "_" for rest in sql.split(f"${name}")[1:])
-
-
-def is_whole(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            file.seek(-len(_PARQUET_MARK), 2)
-            return file.read() == _PARQUET_MARK
-    except OSError:
-        return False
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ import duckdb
 
 from ttviz_core import cache, progress
 from ttviz_core.analysis.align import family
-from ttviz_core.engine.database import Database, connect, is_whole
+from ttviz_core.engine.checksum import is_whole, publish
+from ttviz_core.engine.database import Database, connect
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.tables import HISTORY, Tables
 from ttviz_core.errors import ReportError, first_line
@@ -54,7 +55,7 @@ def tables() -> dict[str, Path]:
                     job = Job(Source("perf", "The history", ()), connection, scratch)
                     _write(job, entries, sources)
                     for name, path in paths.items():
-                        job.path(name).replace(path)
+                        publish(job.path(name), path)
         except (OSError, duckdb.IOException) as error:
             raise ReportError(
                 f"The history could not be written: {first_line(error)}. "

@@ -13,6 +13,7 @@ from ttviz_core.ingest.csv_tidy import Layout, Tidier
 from ttviz_core.ingest.job import Job
 
 _CHUNK_BYTES = 1 << 20
+_TAIL_BYTES = 1 << 18
 # A character takes up to four bytes, and tidying quotes every cell.
 _TIDY_OPTIONS = f"{csv_file.STANDARD_QUOTING}, max_line_size = {5 * csv_file.MAX_ROW_CHARS}"
 
@@ -58,13 +59,22 @@ def write(job: Job, table: str, form: Format, select: Callable[[int, File], str]
         job.write(table, query, task=f"Reading {paths[0].name}")
         return readable
 
-    # DuckDB and Python count blank and quoted lines above the header differently.
-    if all(line.strip() and '"' not in line for file in files for line in file.header.lines_above):
+    if all(map(_suits_duckdb, files)):
         try:
             return write_from(files)
-        except (duckdb.InvalidInputException, duckdb.ConversionException):
+        except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.NotImplementedException):
             pass  # Ragged rows, stray bytes or odd numbers: tidying mends them or names the line.
     return write_from([_tidied(file, job.scratch / f"tidy{host}.csv") for host, file in enumerate(files)])
+
+
+def _suits_duckdb(file: File) -> bool:
+    """DuckDB miscounts blank and quoted lines above the header, and drops a huge last line without a word."""
+    if any(not line.strip() or '"' in line for line in file.header.lines_above):
+        return False
+    with file.path.open("rb") as raw:
+        start = raw.seek(max(0, file.path.stat().st_size - _TAIL_BYTES))
+        tail = raw.read().rstrip(b"\r\n")
+    return start == 0 or b"\n" in tail or b"\r" in tail
 
 
 def _opened(path: Path, form: Format, copy: Path) -> File:

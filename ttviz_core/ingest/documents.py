@@ -11,6 +11,7 @@ from ttviz_core.errors import ReportError, first_line
 from ttviz_core.ingest import text_file
 
 MAX_JSON_BYTES = 64 << 20
+MAX_JSON_DEPTH = 254  # orjson writes no deeper.
 # The descriptor of a 64-chip system takes 30 KB and holds about 4,000 values.
 MAX_YAML_BYTES = 4 << 20
 _MAX_YAML_VALUES = 200_000
@@ -31,11 +32,11 @@ def read_json(path: Path) -> Any:
 def parse_json(text: str | bytes) -> Any:
     try:
         value = orjson.loads(text)
-        orjson.dumps(value)  # Fails beyond 254 levels, well before Python's own recursion would.
+        orjson.dumps(value)  # Fails beyond its own depth limit, well before Python's own recursion would.
     except orjson.JSONDecodeError as error:
         raise ValueError(f"it is not valid JSON at line {error.lineno}: {error.msg}") from error
     except orjson.JSONEncodeError as error:
-        raise ValueError("it is nested more than 254 levels deep") from error
+        raise ValueError(f"it is nested more than {MAX_JSON_DEPTH} levels deep") from error
     return value
 
 

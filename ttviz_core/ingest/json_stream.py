@@ -7,6 +7,8 @@ them, and DuckDB then parses them in parallel.
 import re
 from collections.abc import Callable, Iterator
 
+from ttviz_core.ingest.documents import MAX_JSON_DEPTH
+
 _CHUNK_BYTES = 1 << 20
 MAX_OBJECT_BYTES = 1 << 24
 _KEY = re.compile(rb'"([^"]*)"\s*:\s*\[?\s*$')
@@ -63,5 +65,7 @@ def _shallow_braces(text: bytes, depth: int) -> Iterator[tuple[int, int]]:
     braces = braces[quotes_before % 2 == 0]
     opens = data[braces] == ord("{")
     levels = depth + np.cumsum(np.where(opens, 1, -1))
+    if levels.max(initial=0) > MAX_JSON_DEPTH:
+        raise Malformed(f"is nested more than {MAX_JSON_DEPTH} levels deep")
     is_shallow = np.where(opens, levels <= 2, levels <= 1)
     return zip(braces[is_shallow].tolist(), levels[is_shallow].tolist(), strict=True)

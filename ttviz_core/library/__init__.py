@@ -4,7 +4,7 @@ A report opened by path is only referenced. One that was uploaded or synced keep
 """
 
 from ttviz_core.library.adding import Added, add_files, add_path, store_synced
-from ttviz_core.library.records import Report, damaged, find, label, remove, rename, reports, require, root
+from ttviz_core.library.records import Report, damaged, find, label, recover, remove, rename, reports, require, root
 from ttviz_core.library.watched import refresh_watched
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "damaged",
     "find",
     "label",
+    "recover",
     "refresh_watched",
     "remove",
     "rename",

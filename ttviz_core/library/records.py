@@ -4,14 +4,14 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from ttviz_core import settings
+from ttviz_core import cache, settings
 from ttviz_core.errors import ReportError, first_line
 from ttviz_core.ingest import archive, detect
 from ttviz_core.ingest.source import KIND_LABELS, Kind, Source
@@ -164,9 +164,7 @@ def _read(record: Path) -> Report | None:
         known: dict[str, Any] = {key.name: data[key.name] for key in fields(Report) if key.name in data}
         # The folder's own name is the id, so that no record can point a deletion elsewhere.
         report = replace(Report(**known), id=record.parent.name)
-        if report.kind not in KIND_LABELS or not all(
-            isinstance(text, str) for text in (report.name, report.added, report.main)
-        ):
+        if not _is_sound(report):
             raise ValueError("a field has the wrong type")
         return report
     except FileNotFoundError:
@@ -178,13 +176,28 @@ def _read(record: Path) -> Report | None:
         ) from error
 
 
+def _is_sound(report: Report) -> bool:
+    texts = (report.name, report.added, report.recorded, report.stored, report.main, report.location or "")
+    files = [part for role, path in report.files for part in (role, path)]
+    return (
+        report.kind in KIND_LABELS
+        and isinstance(report.size_bytes, int)
+        and isinstance(report.labels, dict)
+        and isinstance(report.remote, dict | None)
+        and all(isinstance(text, str) for text in (*texts, *files, *report.labels.values(), *report.former_names))
+    )
+
+
 def write(report: Report, folder: Path | None = None) -> Report:
     draft = (folder or report.folder) / f".{_RECORD}"
-    with draft.open("wb") as file:
-        file.write(orjson.dumps({"format_version": FORMAT_VERSION, **asdict(report)}, option=orjson.OPT_INDENT_2))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(draft.with_name(_RECORD))
+    try:
+        with draft.open("wb") as file:
+            file.write(orjson.dumps({"format_version": FORMAT_VERSION, **asdict(report)}, option=orjson.OPT_INDENT_2))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(draft.with_name(_RECORD))
+    finally:
+        draft.unlink(missing_ok=True)
     return report
 
 
@@ -209,21 +222,30 @@ def locked() -> Iterator[None]:
         yield
 
 
+def recover() -> None:
+    """Clears away what killed processes left half done. A library that cannot be changed is left as it is."""
+    with suppress(OSError, ReportError):
+        if any(_staging_root().iterdir()):
+            with staging():
+                cache.sweep()
+
+
+def _staging_root() -> Path:
+    return settings.home() / "staging"
+
+
 @contextmanager
 def staging() -> Iterator[Path]:
     """A scratch folder on the library's disk. Its lock tells it from those that killed processes left behind."""
-    from filelock import FileLock, Timeout
+    from filelock import FileLock
 
-    parent = settings.home() / "staging"
+    parent = _staging_root()
     with _writable():
         parent.mkdir(exist_ok=True)
         with FileLock(settings.home() / "staging.lock"):
             for leftover in parent.iterdir():
-                try:
-                    with FileLock(leftover / "lock", timeout=0):
-                        shutil.rmtree(leftover, ignore_errors=True)
-                except (Timeout, OSError):
-                    continue
+                with suppress(OSError), FileLock(leftover / "lock", timeout=0):
+                    shutil.rmtree(leftover, ignore_errors=True)
             folder = Path(tempfile.mkdtemp(dir=parent))
             lock = FileLock(folder / "lock")
             lock.acquire()
