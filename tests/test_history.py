@@ -125,8 +125,15 @@ def test_the_history_exports_as_parquet(filled):
     assert pq.read_table(io.BytesIO(history.parquet(store.snapshot(), "runs", "other"))).num_rows == 0
 
 
+def test_the_command_shows_and_exports_a_series(filled, cli, tmp_path):
+    assert f"{MARKUP}: Device time rose 33 % at run 3 (c3)" in cli("history", MARKUP).out
+    exported = cli("history", "--view", "cases", "--parquet", tmp_path / "cases.parquet", "--json")
+    assert pq.read_table(tmp_path / "cases.parquet").num_rows == len(exported.json()) == 15
+    assert "no series named 'absent'" in cli("history", "absent").err
+
+
 def test_sql_reads_the_history_and_no_other_file(filled, filled_home, cli):
-    assert cli("sql", "SELECT count(*) AS runs FROM history", "t1", "--json").json() == [{"runs": 5}]
+    assert cli("sql", "SELECT count(*) AS runs FROM history", "--json").json() == [{"runs": 5}]
     for outside in (library.require("t1").folder / "report.json", cache.root() / "*" / "*"):
         with pytest.raises(QueryError, match="only this run's views"):
             Run([]).sql(f"FROM history, read_blob('{outside}')")

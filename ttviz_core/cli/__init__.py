@@ -18,6 +18,7 @@ COMMANDS = {
     "npe": "the hottest links of a NoC timeline",
     "diff": "what changed between two runs",
     "check": "fail on a regression against baselines",
+    "history": "where each series of runs shifted, and its export as Parquet",
     "export": "write a report to hand in",
     "sql": "run one read-only query on the model",
     "views": "describe the SQL views",

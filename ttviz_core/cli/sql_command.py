@@ -9,7 +9,7 @@ from ttviz_core.engine import sandbox
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("query", metavar="QUERY", help="a SELECT statement; `ttviz views` describes the views")
-    output.add_paths(parser)
+    output.add_paths(parser, nargs="*")  # The history needs no report.
     output.add_json(parser)
 
 

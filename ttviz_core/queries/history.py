@@ -14,14 +14,17 @@ def series_names(database: Database) -> list[str]:
     return database.query("SELECT series FROM _history_runs GROUP BY series ORDER BY min(date), series").column()
 
 
-def parquet(database: Database, view: str, series: str | None = None) -> bytes:
+def rows(database: Database, view: str, series: str | None = None) -> Query:
     """One of `VIEWS`, for one series or all."""
+    return database.query(f"FROM {VIEWS[view]} WHERE $series::VARCHAR IS NULL OR series = $series", series=series)
+
+
+def parquet(database: Database, view: str, series: str | None = None) -> bytes:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    rows = database.query(f"FROM {VIEWS[view]} WHERE $series::VARCHAR IS NULL OR series = $series", series=series)
     sink = pa.BufferOutputStream()
-    pq.write_table(rows.arrow(), sink)
+    pq.write_table(rows(database, view, series).arrow(), sink)
     return bytes(sink.getvalue())
 
 
