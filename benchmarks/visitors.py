@@ -15,8 +15,9 @@ _TRACES = ("wh_clip_encoder2", "wh_segformer_2024_10", "wh_segformer_2025_02", "
 _TOURS = {"memory": ("overview", "buffers", "operations", "tensors"), "perf": ("overview", "performance", "stacked")}
 
 
-def _visit(url: str, kind: str, name: str, start: threading.Barrier | None) -> list[tuple[float, str]]:
+def _visit(url: str, report: tuple[str, str], start: threading.Barrier | None) -> list[tuple[float, str]]:
     """Each page's time, and its answer sentence."""
+    kind, name = report
     with servers.chromium() as browser:
         tab = Tab(browser)
         tab.page.goto(f"{url}/reports?{kind}={name}")
@@ -30,10 +31,10 @@ def run(bench: Bench) -> Iterator[Result]:
     paths: dict[tuple[str, str], Path] = {("memory", name): bench.samples / "memory" / name for name in _MEMORY}
     paths |= {("perf", name): bench.samples / "perf" / "traces" / f"{name}.csv" for name in _TRACES}
     with servers.ttviz(bench, *paths.values()) as server:
-        alone = [_visit(server.url, *report, None) for report in paths]
+        alone = [_visit(server.url, report, None) for report in paths]
     with servers.ttviz(bench, *paths.values()) as server, ThreadPoolExecutor(len(paths)) as pool:
         start = threading.Barrier(len(paths), timeout=600)
-        together = list(pool.map(lambda report: _visit(server.url, *report, start), paths))
+        together = list(pool.map(lambda report: _visit(server.url, report, start), paths))
     answers = [[[answer for _, answer in visit] for visit in visits] for visits in (alone, together)]
     is_right = answers[0] == answers[1] and len({tuple(visit) for visit in answers[0]}) == len(paths)
 

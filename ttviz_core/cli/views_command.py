@@ -4,7 +4,7 @@ import argparse
 
 from ttviz_core import units
 from ttviz_core.cli import output
-from ttviz_core.engine import sandbox
+from ttviz_core.engine import schema
 from ttviz_core.errors import QueryError
 from ttviz_core.ingest.job import Row
 from ttviz_core.sql import catalog
@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _describe(view: str) -> Row:
     columns = [
         {"name": name, "type": kind, "description": catalog.describe_column(name, view)}
-        for name, kind in sandbox.view_columns(view)
+        for name, kind in schema.columns()[view]
     ]
     return {"name": view, "description": catalog.relations()[view].description, "columns": columns}
 

@@ -4,7 +4,6 @@ A query with a time limit runs in a process of its own. DuckDB neither counts no
 one huge string or list, so only ending the process enforces the limits.
 """
 
-import functools
 import json
 import os
 import re
@@ -13,7 +12,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -22,9 +21,8 @@ from typing import TypeVar
 import duckdb
 
 from ttviz_core import settings
+from ttviz_core.engine import schema
 from ttviz_core.engine.database import Database, connect
-from ttviz_core.engine.options import TraceOptions
-from ttviz_core.engine.tables import Tables
 from ttviz_core.errors import QueryError
 from ttviz_core.sql import catalog
 from ttviz_core.sql.catalog import literal
@@ -277,31 +275,12 @@ def _prepare(database: Database, statement: str) -> tuple[list[str], list[str]]:
     words = set(_WORD.findall(statement.lower()))
     public = [view.name for view in catalog.public_views()]
     named = [name for name in public if name in words]
-    lists_views = any(_CATALOG_WORDS.fullmatch(word) for word in words)
-    shown = public if lists_views and not named else named
-    ordered = database.convert(shown)
+    ordered = database.convert(named)
     supplied = database.supplied(named)
     # The private relations get a schema of their own, which keeps them out of SHOW TABLES.
     definitions = ["CREATE SCHEMA internal", "USE internal"]
     definitions += [*(database.tables.definition(name, supplied.get(name)) for name in ordered), "USE main"]
-    definitions += [f"CREATE VIEW {view} AS FROM internal.{view}" for view in shown]
-    definitions += _descriptions(shown) if lists_views else []
+    definitions += [f"CREATE VIEW {view} AS FROM internal.{view}" for view in named]
+    if any(_CATALOG_WORDS.fullmatch(word) for word in words):
+        definitions += [*(map(schema.outline, public) if not named else ()), *schema.comments(named or public)]
     return definitions, [str(path) for name in ordered if (path := supplied.get(name) or database.tables.path(name))]
-
-
-def _descriptions(views: list[str]) -> Iterator[str]:
-    for view in views:
-        yield f"COMMENT ON VIEW {view} IS {literal(catalog.relations()[view].description)}"
-        for column, _ in view_columns(view):
-            yield f'COMMENT ON COLUMN {view}."{column}" IS {literal(catalog.describe_column(column, view) or "")}'
-
-
-@functools.cache
-def view_columns(view: str) -> list[tuple[str, str]]:
-    """Names and types, found without converting any report."""
-    tables = Tables([], TraceOptions())
-    with connect() as connection:
-        for name in tables.in_order([view]):
-            connection.execute(tables.definition(name))
-        relation = connection.table(view)
-        return [(name, str(kind)) for name, kind in zip(relation.columns, relation.types, strict=True)]

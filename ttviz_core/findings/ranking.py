@@ -68,7 +68,7 @@ def _settle(database: Database, findings: list[Finding]) -> Iterator[_Settled]:
             basis = f"{finding.basis} A further {counted}" if saving_us < 0.99 * claim.saving_us else finding.basis
             yield _Settled(replace(finding, basis=basis, places=[row for row in own if row["saving_us"]]), saving_us)
         elif finding.stands_alone:
-            places = sorted((row | {"saving_us": None} for row in own), key=lambda row: -row["time_us"])
+            places = [row | {"saving_us": None} for row in sorted(own, key=lambda row: -row["time_us"])]
             yield _Settled(replace(finding, basis=f"No saving is added: {counted}", places=places))
 
 

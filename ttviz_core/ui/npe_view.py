@@ -49,7 +49,7 @@ def filters(traffic: Traffic) -> Traffic:
         event_type = pick("Event type", choices["event_types"], "event", 240)
         reach = pick("Traffic", ["Local", "Fabric"] if choices["has_fabric"] else [], "traffic", 140)
         zone = pick("Zone", choices["zones"], "zone", 280)
-    return replace(traffic, noc=noc, chip=chip, event_type=event_type, zone=zone, is_fabric=reach and reach == "Fabric")  # type: ignore[arg-type]
+    return replace(traffic, noc=noc, chip=chip, event_type=event_type, zone=zone, is_fabric=reach and reach == "Fabric")
 
 
 def playback(traffic: Traffic, summary: Row) -> None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from ttviz_core import library, progress
+from ttviz_core import library, progress, settings
 from ttviz_core.errors import TtvizError
 from ttviz_core.ui import access, navigation, selection
 from ttviz_core.ui.text import literal
@@ -27,6 +27,9 @@ def main() -> None:
     name, page = navigation.menu()
     st.set_page_config(page_title=f"{page.title} · ttviz")
     st.html(_STYLE)
+    if settings.is_shared():
+        # A traceback would show visitors the server's paths. It still goes to the log.
+        st.set_option("client.showErrorDetails", "type")
     try:
         with _progress_bar():
             _sign_in()

@@ -5,7 +5,7 @@ import streamlit as st
 
 from ttviz_core import Run
 from ttviz_core.charts import result as charts
-from ttviz_core.engine import sandbox
+from ttviz_core.engine import sandbox, schema
 from ttviz_core.sql import catalog
 from ttviz_core.ui import widgets
 from ttviz_core.ui.text import literal
@@ -15,7 +15,7 @@ _NUMBERS = "number"
 
 @st.cache_data(show_spinner=False)
 def _view_columns(view: str) -> pd.DataFrame:
-    rows = [(name, catalog.describe_column(name, view), kind) for name, kind in sandbox.view_columns(view)]
+    rows = [(name, catalog.describe_column(name, view), kind) for name, kind in schema.columns()[view]]
     return pd.DataFrame(rows, columns=["Column", "Meaning", "Type"])
 
 

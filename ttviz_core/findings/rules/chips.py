@@ -56,7 +56,7 @@ def _collectives(subject: Subject, ops: Query) -> Iterator[Finding]:
         kind="collectives",
         title="The chips spend much time exchanging data (collectives)",
         evidence=f"Collectives take {subject.of_device_time(time_us)}, most of all {places[0]['what']}.",
-        basis=claim and "Each brought to its fastest chip's time; the other chips spend the difference waiting.",
+        basis="Each brought to its fastest chip's time; the others spend the difference waiting." if claim else None,
         next_step=(
             "Send a smaller data type, use more links (num_links), or fuse a collective with the matmul beside it."
         ),
