@@ -13,6 +13,7 @@ from streamlit.testing.v1 import AppTest
 from tests import needs
 from ttviz_core.ui import navigation
 
+_LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 _IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]'
 
 
@@ -104,7 +105,7 @@ def chromium():
 
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program)
+        browser = playwright.chromium.launch(executable_path=program, args=[_LOOPBACK_ONLY])
         try:
             yield browser
         finally:

@@ -26,6 +26,7 @@ def tick(page, number):
     apps.settle(page)
     page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 52 + 33 * number}, delay=50)
     expect(page.get_by_test_id("stMain").get_by_role("button", name="Open", exact=True).first).to_be_enabled()
+    apps.settle(page)
 
 
 def upload(page, path):

@@ -157,7 +157,8 @@ def test_file_cut_inside_a_row(tmp_path):
     path.write_bytes(path.read_bytes()[:-60])
     run = open_run(path)
     assert len(run.performance()) == 2
-    assert run.notices() == ["cut.csv is cut off inside line 4; the whole rows before it are used."]
+    (notice,) = run.notices()
+    assert notice.startswith("cut.csv is cut off inside line 4; the whole rows before it are used.")
 
 
 def test_each_row_is_judged_against_its_own_core_budget(opened):

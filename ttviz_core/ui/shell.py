@@ -13,6 +13,9 @@ from ttviz_core.ui.text import literal
 
 _QUIET_SECONDS = 0.4
 _REDRAW_SECONDS = 0.15
+# A Material icon here would be fetched from Google.
+_ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16">
+<path fill="#7B68D9" d="M1 9h4v6H1zM6 1h4v14H6zM11 5h4v10h-4z"/></svg>"""
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 4.2rem 2.5rem 4rem; }
 .st-key-progress { position: fixed; z-index: 999; top: 4rem; right: 2.5rem; width: 24rem; }
@@ -23,7 +26,7 @@ div:has(> .st-key-progress) { position: absolute; }
 
 
 def main() -> None:
-    st.set_page_config(layout="wide", page_icon=":material/query_stats:", initial_sidebar_state=270)
+    st.set_page_config(layout="wide", page_icon=_ICON, initial_sidebar_state=270)
     name, page = navigation.menu()
     st.set_page_config(page_title=f"{page.title} · ttviz")
     st.html(_STYLE)
