@@ -3,42 +3,26 @@
 `python -m benchmarks.conversion INPUT QUERY OUTPUT` is the measured process.
 """
 
+import functools
 import itertools
 import json
-import sqlite3
 import sys
 import time
-import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchmarks import inputs
 from benchmarks.measure import Bench, Result
 
 _MAX_MEGABYTES = 2048
 _MAX_GROWTH = 12
-_OPERATION_TABLES = ("operations", "buffers", "stack_traces", "input_tensors", "output_tensors")
-_TENSOR_TABLES = ("tensors", "device_tensors")
-
-
-def _database(samples: Path, copies: int, target: Path) -> None:
-    """Ids move on with each copy. Graphs, arguments and per-core placement are not repeated."""
-    with zipfile.ZipFile(samples / "memory" / "wh_encoder_32_layers.zip") as archive:
-        target.write_bytes(archive.read("wh_encoder_32_layers/db.sqlite"))
-    with closing(sqlite3.connect(target, isolation_level=None)) as connection:
-        connection.execute("PRAGMA journal_mode = OFF")
-        strides = {
-            f"{name}_id": connection.execute(f"SELECT max({name}_id) - min({name}_id) + 1 FROM {name}s").fetchone()[0]
-            for name in ("operation", "tensor")
-        }
-        for table in (*_OPERATION_TABLES, *_TENSOR_TABLES):
-            names = [name for (name,) in connection.execute("SELECT name FROM pragma_table_info(?)", (table,))]
-            moved = ", ".join(f"{name} + {strides[name]} * :copy" if name in strides else name for name in names)
-            connection.execute(f"CREATE TEMP TABLE first_{table} AS SELECT * FROM {table}")
-            for copy in range(1, copies):
-                connection.execute(f"INSERT INTO {table} SELECT {moved} FROM first_{table}", {"copy": copy})
+_NOT_REPEATED = (
+    *("captured_graph", "nodes", "edges", "operation_arguments", "buffer_chunks"),
+    *("tensor_lifetime", "tensor_consumers", "tensor_producers"),
+)
+_database = functools.partial(inputs.repeated_database, once=_NOT_REPEATED)
 
 
 def _device_log(samples: Path, rows: int, target: Path) -> None:
