@@ -17,7 +17,7 @@ def run(bench: Bench) -> Iterator[Result]:
     bench.peer("ttnn-visualizer==0.108.0")
     with servers.chromium() as browser:
         with servers.ttviz(bench, report) as server:
-            ours_open, ours_map = _ttviz_memory(browser, server)
+            ours_open, ours_complete, ours_map = _ttviz_memory(browser, server)
         with servers.visualizer(bench, "--profiler-path", report) as server:
             their_open, their_map = _visualizer_memory(browser, server)
         with servers.ttviz(bench, trace) as server:
@@ -30,11 +30,13 @@ def run(bench: Bench) -> Iterator[Result]:
     yield Result(
         "11,380 operations: start until listed", ours_open, their_open, outcome, "3× faster, half the memory", holds
     )
+    speed, memory = their_open.seconds / ours_complete.seconds, ours_complete.megabytes / their_open.megabytes
+    outcome = f"{speed:.1f}× faster, {memory:.0%} of the memory"
+    yield Result("The same, until ttviz has added L1 peaks", ours_complete, their_open, outcome, "none", True)
     speed = their_map.seconds / ours_map.seconds
-    outcome, holds = f"{speed:.1f}× faster, {ours_map.megabytes:.1f} MB sent", speed >= 15 and ours_map.megabytes < 5
-    yield Result(
-        "Their DRAM map (MB sent to the browser)", ours_map, their_map, outcome, "15× faster, under 5 MB", holds
-    )
+    outcome, holds = f"{speed:.1f}× faster", speed >= 15 and ours_map.megabytes < 5
+    sent = [f"{cost.seconds:.2f} s, {cost.megabytes:,.1f} MB sent" for cost in (ours_map, their_map)]
+    yield Result("The same report's DRAM map", sent[0], sent[1], outcome, "15× faster, under 5 MB", holds)
     speed = their_trace / ours_trace
     times = (f"{seconds:.2f} s" for seconds in (ours_trace, their_trace))
     yield Result(
@@ -51,10 +53,17 @@ def _open(browser: Browser, url: str, selector: str, *, is_ttviz: bool = False) 
     return seconds
 
 
-def _ttviz_memory(browser: Browser, server: Server) -> tuple[Cost, Cost]:
-    _open(browser, f"{server.url}/operations", _TABLE, is_ttviz=True)
-    first_open = Cost(time.perf_counter() - server.started, server.peak_megabytes())
+def _so_far(server: Server) -> Cost:
+    return Cost(time.perf_counter() - server.started, server.peak_megabytes())
+
+
+def _ttviz_memory(browser: Browser, server: Server) -> tuple[Cost, Cost, Cost]:
     tab = Tab(browser)
+    tab.page.goto(f"{server.url}/operations")
+    tab.shows(_TABLE)
+    first_open = _so_far(server)
+    tab.shows_ttviz("text=The program made")
+    complete = _so_far(server)
     tab.page.goto(f"{server.url}/buffers")
     tab.shows_ttviz("text=L1 peaks at")
     started, received = time.perf_counter(), tab.received
@@ -62,12 +71,12 @@ def _ttviz_memory(browser: Browser, server: Server) -> tuple[Cost, Cost]:
     tab.shows_ttviz("text=DRAM peaks at")
     cost = Cost(time.perf_counter() - started, (tab.received - received) / 1e6)
     tab.close()
-    return first_open, cost
+    return first_open, complete, cost
 
 
 def _visualizer_memory(browser: Browser, server: Server) -> tuple[Cost, Cost]:
     _open(browser, f"{server.url}/operations?{server.query}", "li.list-item-container")
-    first_open = Cost(time.perf_counter() - server.started, server.peak_megabytes())
+    first_open = _so_far(server)
     tab = Tab(browser)
     tab.page.goto(f"{server.url}/buffer-summary?{server.query}")
     tab.shows(".buffer-summary-row canvas")

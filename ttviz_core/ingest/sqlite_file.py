@@ -112,7 +112,7 @@ def integer_batches(path: Path, query: str, *, task: str, total: int) -> Iterato
             adbc_driver_manager.AdbcConnection(database) as connection,
             adbc_driver_manager.AdbcStatement(connection) as statement,
         ):
-            statement.set_options(**{adbc_driver_sqlite.StatementOptions.BATCH_ROWS.value: "500000"})
+            statement.set_options(**{adbc_driver_sqlite.StatementOptions.BATCH_ROWS.value: "131072"})
             statement.set_sql_query(query)
             done = 0
             with pyarrow.RecordBatchReader.from_stream(statement.execute_query()[0]) as reader:

@@ -4,6 +4,8 @@ from ttviz_core.engine.database import Query
 from ttviz_core.queries.window import Span
 
 MAX_MARKS = 2500
+# Once ops have to be merged, zooming cannot show each, so marks finer than two pixels only slow the browser.
+_MERGED_MARKS = 500
 
 
 def timeline(ops: Query, *, gap_cap_us: float | None, per_device: bool) -> Query:
@@ -12,8 +14,8 @@ def timeline(ops: Query, *, gap_cap_us: float | None, per_device: bool) -> Query
         f"""
         WITH placed AS (
             SELECT *, sum(coalesce(device_time_us, 0) + drawn_gap) OVER (PARTITION BY lane ORDER BY position) AS end_us,
-                (row_number() OVER (PARTITION BY lane ORDER BY position) - 1) // (count(*) OVER () // {MAX_MARKS} + 1)
-                    AS stretch
+                (row_number() OVER (PARTITION BY lane ORDER BY position) - 1)
+                    // if(count(*) OVER () <= {MAX_MARKS}, 1, count(*) OVER () // {_MERGED_MARKS} + 1) AS stretch
             FROM (
                 SELECT id, label, category, position, launch_position, device_time_us, gap_us,
                     CASE WHEN $per_device THEN coalesce('Device ' || device_id, 'Ops') ELSE 'Ops' END AS lane,
