@@ -13,6 +13,7 @@ L1_PARTS = {
 }
 # More marks than this make a browser slow, and are finer than its pixels.
 MAX_POINTS = 1500
+_THINNED_POINTS = 500
 MAX_RECTANGLES = 4000
 
 _COMPLETE_RECORD = (
@@ -125,8 +126,9 @@ def usage(scope: Scope, memory: str) -> Query:
             FROM l1_usage WHERE {IN_SCOPE} AND (peak_bytes IS NOT NULL OR circular_buffer_bytes > 0)"""
     return scope.query(
         f"""SELECT * EXCLUDE (stretch) FROM (
-            SELECT l.*, name, ntile({MAX_POINTS}) OVER (ORDER BY operation_id) AS stretch,
-                count(*) OVER () AS operations
+            SELECT l.*, name, count(*) OVER () AS operations,
+                row_number() OVER (ORDER BY operation_id)
+                    // if(operations <= {MAX_POINTS}, 1, operations // {_THINNED_POINTS} + 1) AS stretch
             FROM ({levels}) l JOIN (FROM operations WHERE rank = $rank) USING (operation_id)
         ) QUALIFY row_number() OVER (PARTITION BY stretch ORDER BY level DESC, operation_id) = 1
         ORDER BY operation_id""",

@@ -6,6 +6,7 @@ from ttviz_core.queries.window import Span
 MAX_MARKS = 2500
 # Once ops have to be merged, zooming cannot show each, so marks finer than two pixels only slow the browser.
 _MERGED_MARKS = 500
+_MAX_LEAVES = 600
 
 
 def timeline(ops: Query, *, gap_cap_us: float | None, per_device: bool) -> Query:
@@ -75,7 +76,7 @@ def treemap(span: Span, *, by: str) -> Query:
             sum(device_time_us) AS device_time_us, count(*) AS ops
         FROM (
             SELECT id, label, category, device_time_us, list_append({path}, op_code) AS path,
-                row_number() OVER (ORDER BY device_time_us DESC) <= 1500 AS is_shown
+                row_number() OVER (ORDER BY device_time_us DESC) <= {_MAX_LEAVES} AS is_shown
             FROM this LEFT JOIN perf_sections s USING (section_id) WHERE device_time_us > 0
         ) GROUP BY ALL"""
     )

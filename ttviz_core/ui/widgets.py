@@ -14,7 +14,7 @@ from ttviz_core.ui import columns, navigation
 from ttviz_core.ui.text import literal
 
 # Beyond this a browser slows down; the download still has every row.
-MAX_TABLE_ROWS = 5000
+MAX_TABLE_ROWS = 2000
 _ROW_PIXELS = 30
 _NOUNS = {"operation_id": "operation", "tensor_id": "tensor", "allocation_id": "buffer", "id": "op"}
 # Columns that hold the id of something with a detail view.
