@@ -154,7 +154,12 @@ def _figures(subject: Subject, findings: list[Row]) -> list[Figure]:
         meaning = "The most in use in one bank. DRAM is the large memory beside the chip."
         add("dram_peak_bytes", "DRAM peak per bank", max((p["bytes_per_bank"] for p in peaks if p), default=0), meaning)
         count = subject.database.query("SELECT count(*) FROM _calls").column()[0]
-        add("operations", "Operations", count, "Python calls to TT-NN in the memory report.")
+        add(
+            "operations",
+            "TT-NN calls",
+            count,
+            "The memory report's operations. One can run several ops on the chip, or none.",
+        )
     if subject.has("timeline") and not figures:
         totals = (
             npe.summaries(subject.database).then("SELECT max(peak_pct) AS peak, sum(transfers) AS n FROM this").one()
