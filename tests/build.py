@@ -1,4 +1,4 @@
-"""Small reports, built by hand."""
+"""Small reports, built row by row."""
 
 import csv
 import json

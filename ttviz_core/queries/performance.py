@@ -37,7 +37,6 @@ class TimeSplit:
     host_us: float
     compile_us: float
     gaps_us: float
-    high_gaps: int
     traceable_us: float
     modelled_us: float
     lanes: int  # chips whose times are added up: more than one only when devices are not merged
@@ -96,7 +95,6 @@ def time_split(span: Span) -> TimeSplit:
     on_device = waits(span).then(
         f"""SELECT sum(device_time_us) AS device_us, sum(gap_us) AS gaps_us, count(DISTINCT lane) AS lanes,
             sum(wait_us) FILTER (NOT is_compile_gap) AS waiting_us, sum(wait_us) FILTER (is_compile_gap) AS compile_us,
-            count(*) FILTER (gap_us > {HIGH_GAP_US} AND NOT is_compile_gap) AS high_gaps,
             sum(greatest(0, wait_us - {TRACED_GAP_US}))
                 FILTER (gap_us > {HIGH_GAP_US} AND NOT is_compile_gap AND trace_id IS NULL) AS traceable_us,
             sum(device_time_us) FILTER (flops_pct IS NOT NULL OR dram_pct IS NOT NULL) AS modelled_us
