@@ -73,7 +73,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         only = st.segmented_control(
             "Only", ["late", "never read"], key="only", bind="query-params", help=columns.describe("is_late")
         )
-    text = widgets.search("Shape, call, file or address")
+    text = widgets.search("Shape, call, file or address", key="buffer_text")
 hidden = () if memory == "L1" else ("is_late", "is_never_read")
 widgets.table(
     buffers.listing(scope, memory, text=text, only=only),

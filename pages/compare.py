@@ -26,7 +26,7 @@ st.caption(literal(f"Before: {', '.join(r.name for r in earlier)}. After: {', '.
 widgets.warnings(diff.doubts())
 
 names = [name for name, part in (("Time", diff.trace), ("Memory", diff.memory), ("Network", diff.timeline)) if part]
-tabs = dict(zip(names, st.tabs(names, key="tab", bind="query-params"), strict=True))
+tabs = dict(zip(names, st.tabs(names, key="part", bind="query-params"), strict=True))
 name = next(name for name, tab in tabs.items() if tab.open)
 with tabs[name]:
     if name == "Time" and diff.trace:

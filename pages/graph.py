@@ -27,7 +27,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     with st.popover("Options", icon=":material/tune:"):
         hops = st.slider("Steps around the centre", 1, 30, 6, key="hops", bind="query-params")
         fold = st.toggle("Fold repeated blocks", True, key="fold", bind="query-params")
-        deallocations = st.toggle("Deallocations", key="deallocations", bind="query-params")
+        deallocations = st.toggle("Deallocations", key="frees", bind="query-params")
         loads = st.toggle("Weight loads", key="loads", bind="query-params")
 if text.strip() and not matches:
     st.warning("No operation in the range matches that.")

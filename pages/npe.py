@@ -33,7 +33,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     traffic = npe_view.filters(traffic)
     st.caption(npe.ESTIMATES)
 names = ["Playback", "Hot links", "Balance", "Transfers", *["All ops"] * (run is not report)]
-tabs = dict(zip(names, st.tabs(names, key="tab", bind="query-params"), strict=True))
+tabs = dict(zip(names, st.tabs(names, key="panel", bind="query-params"), strict=True))
 name = next(name for name, tab in tabs.items() if tab.open)
 with tabs[name]:
     if name == "Playback":

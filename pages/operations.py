@@ -26,11 +26,11 @@ timed = f" They took {units.duration(facts['device_time_us'])} on the chip." if 
 widgets.headline(f"The program made {units.count(facts['operations'], 'TT-NN call')}{failed}.{timed}")
 trace_controls.link_note(selection.current_run())
 
-calls, by_source, details = st.tabs(["Calls", "By source", "Report details"], key="tab", bind="query-params")
+calls, by_source, details = st.tabs(["Calls", "By source", "Report details"], key="view", bind="query-params")
 if calls.open:
     with calls:
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            text = widgets.search("Name, file or code")
+            text = widgets.search("Name, file or code", key="call_text")
             orders = [name for name in operations.ORDERS if name != "Device time" or facts["device_time_us"]]
             order = st.selectbox("Sort by", orders, key="sort", bind="query-params", width=160)
             with st.popover("Filters", icon=":material/filter_list:"):

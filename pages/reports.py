@@ -14,7 +14,7 @@ ways = {
     "How to record": (True, recording.show_all),
 }
 allowed = {name: draw for name, (is_allowed, draw) in ways.items() if is_allowed}
-for tab, draw in zip(st.tabs(list(allowed), key="tab", bind="query-params"), allowed.values(), strict=True):
+for tab, draw in zip(st.tabs(list(allowed), key="add", bind="query-params"), allowed.values(), strict=True):
     with tab:
         draw()
 

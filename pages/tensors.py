@@ -25,7 +25,7 @@ widgets.figures(
 )
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    text = widgets.search("ID, shape, call or file")
+    text = widgets.search("ID, shape, call or file", key="tensor_text")
     only = st.pills(
         "Only", ["late", "many consumers", "padded"], selection_mode="multi", key="tensor_only", bind="query-params"
     )

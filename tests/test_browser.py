@@ -19,7 +19,7 @@ def browser():
 def test_upload_a_report_and_click_through_to_an_operation(browser, tmp_path):
     archive = shutil.make_archive(tmp_path / "run", "zip", needs.ROOT / "ttviz_core" / "demo", "wh_encoder")
     with apps.server() as url:
-        page = apps.tab(browser, f"{url}/reports?tab=Upload")
+        page = apps.tab(browser, f"{url}/reports?add=Upload")
         page.locator("input[type=file]").first.set_input_files(archive)
         page.get_by_role("button", name="Add to the library").click()
         expect(page.get_by_role("heading", name="Overview")).to_be_visible()

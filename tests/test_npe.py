@@ -252,10 +252,10 @@ def test_page_renders_every_tab(sample_cache, name):
     app = apps.page("npe", npe=report.name, spot="0.1.1")
     for state in (
         {"over": "Mean over a range"},
-        {"tab": "Hot links"},
-        {"tab": "Balance"},
-        {"tab": "Transfers"},
-        {"tab": "All ops"},
+        {"panel": "Hot links"},
+        {"panel": "Balance"},
+        {"panel": "Transfers"},
+        {"panel": "All ops"},
     ):
         for key, value in state.items():
             app.session_state[key] = value

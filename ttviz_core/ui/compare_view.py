@@ -71,7 +71,7 @@ def memory(diff: MemoryDiff) -> None:
     if not peaks:
         st.info("Neither report shows any memory in use.")
         return
-    name = widgets.choice("Memory", list(peaks), key="kind", help=columns.describe("memory"))
+    name = widgets.choice("Memory", list(peaks), key="peak_of", help=columns.describe("memory"))
     peak = peaks[name]
     widgets.figures(
         ("Peak before", units.size(peak["before_bytes"]), f"At operation {peak['before_operation_id']}."),

@@ -39,13 +39,13 @@ def filters(traffic: Traffic) -> Traffic:
             return None
         return st.selectbox(label, options, None, key=key, bind="query-params", placeholder="All", width=width)
 
-    active = sum(st.session_state.get(key) is not None for key in ("noc", "chip", "event", "traffic", "zone"))
+    active = sum(st.session_state.get(key) is not None for key in ("noc", "on_chip", "event", "traffic", "zone"))
     with (
         st.popover(f"Filters ({active} on)" if active else "Filters", icon=":material/filter_list:", key="npe_filters"),
         st.container(horizontal=True),
     ):
         noc = pick("NoC", ["NOC0", "NOC1"], "noc", 140)
-        chip = pick("Chip", chips, "chip", 120)
+        chip = pick("Chip", chips, "on_chip", 120)
         event_type = pick("Event type", choices["event_types"], "event", 240)
         reach = pick("Traffic", ["Local", "Fabric"] if choices["has_fabric"] else [], "traffic", 140)
         zone = pick("Zone", choices["zones"], "zone", 280)
@@ -106,7 +106,7 @@ def _blame(traffic: Traffic, spot: Spot, key: str) -> None:
 
 def hot_links(traffic: Traffic) -> None:
     def open_link(row: Row) -> None:
-        st.session_state.update(tab="Playback", over="One timestep")
+        st.session_state.update(panel="Playback", over="One timestep")
         navigation.request("npe", spot=Spot.of(row).key, step=row["peak_timestep"])
 
     st.caption("Links and ports, worst first by the demand that they could not meet over the whole run.")
@@ -166,7 +166,7 @@ def transfers(traffic: Traffic) -> None:
 
 def ranked_ops(run: Run) -> None:
     def open_timeline(row: Row) -> None:
-        st.session_state.update(timeline=row["timeline"], tab="Playback")
+        st.session_state.update(timeline=row["timeline"], panel="Playback")
         _forget_place()
 
     st.caption("The report's timelines, most congested first.")

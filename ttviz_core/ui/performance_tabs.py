@@ -17,7 +17,7 @@ _FILTER_LABELS = {"op_code": "Op code", "input_0_memory": "Input 0 memory", "inp
 def filters(span: Span) -> Query:
     choices = performance.filter_choices(span)
     with st.container(horizontal=True, vertical_alignment="center"):
-        text = widgets.search("Search op codes and sizes", is_labelled=False)
+        text = widgets.search("Search op codes and sizes", key="q", is_labelled=False)
         with st.popover("Filters", icon=":material/filter_list:"):
             chosen = {
                 column: st.multiselect(

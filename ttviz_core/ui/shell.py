@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import streamlit as st
 
@@ -21,8 +22,9 @@ _STYLE = """<style>
 .st-key-progress { position: fixed; z-index: 999; top: 4rem; right: 2.5rem; width: 24rem; }
 [data-test-script-state="notRunning"] .st-key-progress { display: none; }
 [role="dialog"] h3, [role="dialog"] h4 { font-size: 1rem; }
-div:has(> .st-key-progress) { position: absolute; }
+div:has(> .st-key-progress), div:has(> .st-key-script) { position: absolute; }
 </style>"""
+_HISTORY_STEPS = Path(__file__).with_name("history_steps.js").read_text(encoding="utf-8")
 
 
 def main() -> None:
@@ -30,6 +32,7 @@ def main() -> None:
     name, page = navigation.menu()
     st.set_page_config(page_title=f"{page.title} · ttviz")
     st.html(_STYLE)
+    st.container(key="script").html(f"<script>{_HISTORY_STEPS}</script>", unsafe_allow_javascript=True)
     if settings.is_shared():
         # A traceback would show visitors the server's paths. It still goes to the log.
         st.set_option("client.showErrorDetails", "type")

@@ -158,7 +158,7 @@ def choice(label: str, options: Sequence[str], *, key: str, help: str | None = N
     )
 
 
-def search(placeholder: str, *, label: str = "Search", key: str = "q", is_labelled: bool = True) -> str:
+def search(placeholder: str, *, key: str, label: str = "Search", is_labelled: bool = True) -> str:
     return st.text_input(
         label,
         key=key,
