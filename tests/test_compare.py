@@ -41,6 +41,18 @@ def test_times_tell_which_of_several_equal_ops_is_new(diff):
     assert changes(diff(after, before)) == [(3, None, -9)]
 
 
+@pytest.mark.parametrize("most_choices", [10**6, 12])
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_times_tell_which_layer_is_new(monkeypatch, noise, most_choices):
+    monkeypatch.setattr(pairing, "_MAX_CHOICES", most_choices)
+    items, times = [Item(name) for name in "abc" * 8], [10.0 + 7 * n % 11 for n in range(24)]
+    longer = [time + noise * (n % 3) for n, time in enumerate([*times[:9], 50, 60, 70, *times[9:]])]
+    matches = pairing.match(items, items + items[:3], times, longer)
+    added = sorted(match.after for match in matches if match.before is None)
+    # A run too long to weigh at once is split, and still pairs every op with one of its kind.
+    assert added == [9, 10, 11] if most_choices > 100 else sorted(n % 3 for n in added) == [0, 1, 2]
+
+
 def test_shapes_tell_which_op_was_removed(diff):
     before = [matmul(64, 64, n, 1000) for n in (64, 128, 256)]
     assert changes(diff(before, [before[0], before[2]])) == [(3, None, -1)]

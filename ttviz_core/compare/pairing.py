@@ -1,14 +1,20 @@
 """Which op of one run is which op of another."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
-from itertools import groupby
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from ttviz_core.analysis.align import Item, align
 
-# Choosing among equal ops takes the product of their number and the surplus.
-_MAX_CHOICES = 1_000_000
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+# Choosing among equal ops takes the product of their number and the surplus; longer runs are split.
+_MAX_CHOICES = 2_000_000
+_TICKS = 10**11
+_BARRED = 10 * _TICKS
+_BREAK_NOISES = 3
 
 
 class Match(NamedTuple):
@@ -44,34 +50,63 @@ def _flipped(pairs: dict[int, int]) -> dict[int, int]:
 def _by_time(
     pairs: dict[int, int], items: Sequence[Item], times: Sequence[float], partner_times: Sequence[float]
 ) -> dict[int, int]:
-    """Names and shapes cannot say which of several equal neighbours is the new one, but their times can."""
-    if len(pairs) == len(items):
+    """Names and shapes cannot say which of several equal ops or layers is the new one, but their times can."""
+    if not pairs or len(pairs) == len(items):
         return pairs
-    chosen = dict(pairs)
-    for _, group in groupby(range(len(items)), key=items.__getitem__):
-        equal = list(group)
-        partners = [pairs[i] for i in equal if i in pairs]
-        if 0 < len(partners) * (len(equal) - len(partners)) <= _MAX_CHOICES:
-            kept = _closest([times[i] for i in equal], [partner_times[j] for j in partners])
-            for i in equal:
-                chosen.pop(i, None)
-            chosen.update((equal[k], j) for k, j in zip(kept, partners, strict=True))
-    return chosen
+    import numpy as np
+
+    numbers: dict[Item, int] = {}
+    kinds = np.array([numbers.setdefault(item, len(numbers)) for item in items])
+    held = np.array(sorted(pairs))
+    partners = [pairs[i] for i in held.tolist()]
+    ours, theirs = np.array(times), np.array(partner_times)[partners]
+    # Whole numbers keep ties exact, and at this scale no sum of them overflows.
+    scale = _TICKS / max(ours.sum() + theirs.sum(), 1)
+    ours, theirs = (np.rint(side * scale).astype(np.int64) for side in (ours, theirs))
+    # Without a price on each break, noise would scatter one new layer over many.
+    break_cost = 1 + _BREAK_NOISES * int(np.median(abs(ours[held] - theirs)))
+
+    def place(first: int, last: int, start: int, end: int) -> list[int]:
+        """Indexes within `start:end` for the partners `first:last`."""
+        count = last - first
+        if count == end - start:
+            return list(range(start, end))
+        if count > 1 and count * (end - start - count) > _MAX_CHOICES:
+            middle = (first + last) // 2
+            return place(first, middle, start, int(held[middle])) + place(middle, last, int(held[middle]), end)
+        wanted, wanted_times = kinds[held[first:last]], theirs[first:last]
+
+        def costs(skipped: int) -> "NDArray[np.int64]":
+            here = slice(start + skipped, start + skipped + count)
+            return np.where(kinds[here] == wanted, abs(ours[here] - wanted_times), _BARRED)
+
+        return [start + k + skipped for k, skipped in enumerate(_skips(costs, count, end - start - count, break_cost))]
+
+    return dict(zip(place(0, len(held), 0, len(items)), partners, strict=True))
 
 
-def _closest(longer: list[float], shorter: list[float]) -> list[int]:
-    """The ascending indexes into `longer` whose values differ least from `shorter`."""
-    surplus = len(longer) - len(shorter)
-    costs = [[0.0] * (surplus + 1)]
-    for k, value in enumerate(shorter):
-        row: list[float] = []
-        for skipped in range(surplus + 1):
-            cost = costs[-1][skipped] + abs(longer[k + skipped] - value)
-            row.append(min(cost, row[-1]) if row else cost)
-        costs.append(row)
-    kept, skipped = [], surplus
-    for k in range(len(shorter), 0, -1):
-        while skipped and costs[k][skipped - 1] <= costs[k][skipped]:
-            skipped -= 1
-        kept.append(k - 1 + skipped)
-    return kept[::-1]
+def _skips(costs: Callable[[int], "NDArray[np.int64]"], count: int, surplus: int, break_cost: int) -> list[int]:
+    """For each of `count` partners, how many ops to skip before it, so that the costs add up to the least."""
+    import numpy as np
+
+    # best[s, k] is the least cost of the first k partners with at most s ops skipped.
+    best = np.zeros((surplus + 1, count + 1), np.int64)
+
+    def stretch(skipped: int) -> tuple["NDArray[np.int64]", "NDArray[np.int64]"]:
+        """Running costs at this skip, and what it adds to them to begin it at each partner."""
+        running = np.concatenate(([0], np.cumsum(costs(skipped))))
+        return running, (best[skipped - 1] + break_cost - running)[:-1] if skipped else np.zeros(count, np.int64)
+
+    for skipped in range(surplus + 1):
+        running, entries = stretch(skipped)
+        reached = running[1:] + np.minimum.accumulate(entries)
+        best[skipped, 1:] = np.minimum(reached, best[skipped - 1, 1:]) if skipped else reached
+    # Ops left over at the end are a break too.
+    skipped = surplus if reached[-1] <= best[surplus - 1, -1] + break_cost else int(best[:surplus, -1].argmin())
+    skips = [0] * count
+    end = count
+    while end and skipped:
+        start = int(stretch(skipped)[1][:end].argmin())
+        skips[start:end] = [skipped] * (end - start)
+        end, skipped = start, int(best[:skipped, start].argmin())
+    return skips
