@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tests import build
 from tests.build import launch, op, row, rows
 from ttviz_core import open_run
+from ttviz_core.analysis import passes
 from ttviz_core.analysis.align import Item, align, end_distances
 
 NAMES = ["Embeddings", "LayerNorm", "Matmul", "Softmax", "Matmul", "BinaryNg", "Unary", "Concat", "Slice", "Reduce"]
@@ -79,6 +80,34 @@ def test_a_report_that_lists_each_launch_per_chip(tmp_path):
     folder = model(tmp_path / "run", copies=2, devices=[build.DEVICE, build.DEVICE | {"device_id": 1}])
     run = open_run(folder, build.trace(tmp_path / "t.csv", COLD + WARM))
     assert times(run) == ALL
+
+
+LAYER = [Item(name, n) for n, name in enumerate(["norm", "matmul", "softmax", "matmul", "add", "matmul", "add"])]
+DEEP = [Item("embedding", 0), *LAYER * 20, Item("norm", 9), Item("matmul", 9)]
+TWICE = [*LAYER, *LAYER]
+
+
+@pytest.mark.parametrize(
+    ("ops", "before", "kept", "after"),
+    [
+        (DEEP, DEEP[:30], range(143), []),
+        (DEEP, DEEP[:128], [*range(50), *range(51, 143)], []),
+        (DEEP, DEEP[:100], range(143), DEEP[:135]),
+        (DEEP, DEEP, range(142), DEEP[:9]),  # the next pass's matmul is not the missing one
+        (DEEP, [Item("embedding", 5), Item("tilize", 5)], range(1, 143), []),
+        (TWICE, [], range(14), TWICE[:6]),
+        (TWICE, TWICE[:7], [*range(9), *range(10, 14)], []),
+    ],
+)
+def test_partial_passes_around_a_repetitive_model_are_not_linked(ops, before, kept, after):
+    pairs, _ = passes.last_whole(ops, [*before, *(ops[i] for i in kept), *after])
+    assert pairs == [(i, len(before) + j) for j, i in enumerate(kept)]
+
+
+@pytest.mark.parametrize("name", ["embedding", "matmul"])
+def test_a_renamed_op_is_linked_at_either_end(name):
+    renamed = [item._replace(name="novel") if item.name == name else item for item in DEEP]
+    assert passes.last_whole(DEEP, renamed * 2 + renamed[:40]) == ([(i, 143 + i) for i in range(143)], 2)
 
 
 def launches_of(path):

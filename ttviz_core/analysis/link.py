@@ -1,18 +1,16 @@
 """Links the rows of a trace to the operations of a memory report."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from ttviz_core import progress
-from ttviz_core.analysis.align import Item, Pair, align, end_distances, family
+from ttviz_core.analysis import passes
+from ttviz_core.analysis.align import Item, Pair, family
 from ttviz_core.ingest.job import Job, Row
 
 NEEDS = ("_graph_scopes", "_executions", "_devices", "_perf_sequence", "_shape_key")
 
-# A pass may differ from the best one by this share of its ops and still count as whole.
-_PASS_TOLERANCE = 0.1
 _MIN_COVERAGE = 0.6
 _MIN_SHAPE_AGREEMENT = 0.6
 _MIN_ID_COVERAGE = 0.9
@@ -131,73 +129,5 @@ def _one_chip(launches: list[Row], chips: int) -> list[Row]:
 def _by_alignment(launches: list[Row], rows: list[Row]) -> _Match:
     model = [Item(family(launch["name"]), next(iter(launch["shapes"] or ()), None)) for launch in launches]
     trace = [Item(family(row["op_code"]), row["shape"]) for row in rows]
-    if not model or not trace:
-        return _Match(launches, rows, [], "alignment")
-    ends = _pass_ends([item.name for item in model], [item.name for item in trace])
-    if padded := _padded_pass(model, trace, ends[-1]):
-        return _Match(launches, rows, padded, "alignment", len(ends) + 1)
-    pairs = _align_pass(model, trace, ends[-1])
-    if len(ends) > 1 and _missing_tail(model, pairs) > 1:
-        earlier = _align_pass(model, trace, ends[-2])
-        if _missing_tail(model, earlier) < _missing_tail(model, pairs):
-            return _Match(launches, rows, earlier, "alignment", len(ends) - 1)
-    return _Match(launches, rows, pairs, "alignment", len(ends))
-
-
-def _padded_pass(model: list[Item], trace: list[Item], start: int) -> list[Pair] | None:
-    """A whole pass right after `start`, with too many extra rows to have been counted as one."""
-    pairs = [(i, start + j) for i, j in align(model, trace[start : start + 2 * len(model)])]
-    agreeing = sum(model[i].name == trace[j].name for i, j in pairs)
-    return pairs if agreeing >= len(model) - 1 and not _missing_tail(model, pairs) else None
-
-
-def _missing_tail(model: Sequence[Item], pairs: list[Pair]) -> int:
-    return len(model) - 1 - pairs[-1][0] if pairs else len(model)
-
-
-def _pass_ends(model: list[str], trace: list[str]) -> list[int]:
-    """Where the passes over the model end in the trace.
-
-    Passes may not overlap. Otherwise a model of many equal layers would seem to end after every layer.
-    """
-    distances = end_distances(model, trace)
-    best = min(distances)
-    slack = max(1, int(_PASS_TOLERANCE * len(model)))
-    limit = min(best + slack, max(best, len(model) // 2))
-    ends: list[int] = []
-    start = 1
-    while (first := next((end for end in range(start, len(distances)) if distances[end] <= limit), None)) is not None:
-        nearby = range(first, min(first + 2 * limit + 1, len(distances)))
-        ends.append(min(nearby, key=lambda end: (distances[end], abs(end - (ends[-1] if ends else 0) - len(model)))))
-        start = ends[-1] + max(1, len(model) - limit)
-    if not ends:
-        return [len(trace)]
-    # A model that is itself two equal halves also fits across a half-length warm-up; the later fit is meant.
-    later = range(ends[-1] + max(5, len(model) // 4), len(distances))
-    if fits := [end for end in later if distances[end] <= distances[ends[-1]] + 2]:
-        ends[-1] = min(fits, key=lambda end: (distances[end], -end))
-    return ends
-
-
-def _align_pass(model: list[Item], trace: list[Item], end: int) -> list[Pair]:
-    start = max(0, end - 2 * len(model))
-    window = trace[start:end]
-    start = end - _pass_length([item.name for item in model], [item.name for item in window])
-    pairs = [(i, start + j) for i, j in align(model, trace[start:end])]
-    # Extra rows near the end cost more than giving up the last launches, so those are looked for further on.
-    next_pass_follows = [item.name for item in trace[end : end + 2]] == [item.name for item in model[:2]]
-    if (missing := _missing_tail(model, pairs)) and not next_pass_follows:
-        reach = trace[start : end + missing + max(2, missing)]
-        longer = [(i, start + j) for i, j in align(model, reach)]
-        return longer if len(longer) > len(pairs) else pairs
-    return pairs
-
-
-def _pass_length(model: list[str], window: list[str]) -> int:
-    """How many of the window's last rows belong to the pass: on a tie, the count that matches most launches."""
-    from rapidfuzz.distance import LCSseq
-
-    distances = end_distances(model[::-1], window[::-1], anchored=True)
-    best = min(distances)
-    tied = [length for length, distance in enumerate(distances) if distance == best]
-    return max(tied[:1] + tied[-1:], key=lambda length: LCSseq.similarity(model, window[len(window) - length :]))
+    pairs, count = passes.last_whole(model, trace) if model and trace else ([], 1)
+    return _Match(launches, rows, pairs, "alignment", count)
