@@ -1,6 +1,6 @@
 import pytest
 
-from tests import needs
+from tests import controls, needs
 from tests.apps import page, rerun, text
 from tests.build import buffer, cb, launch, memory_report, op, row, signpost, tensor, trace
 from ttviz_core import demo, library, open_run
@@ -72,6 +72,24 @@ def test_first_screen_offers_the_demo():
 )
 def test_pages_lead_with_their_answer_on_the_demo(with_demo, name, parameters, answer):
     assert answer in text(page(name, **DEMO, **parameters))
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "nested_control"),
+    [
+        ("overview", {}, "where_2"),
+        ("operations", {}, "level"),
+        ("operations", {"op": 23}, "detail"),
+        ("buffers", {}, "colour"),
+        ("tensors", {}, "tensor_only"),
+        ("graph", {}, "hops"),
+        ("performance", {}, "tab"),
+        ("stacked", {}, "by"),
+        ("compare", {}, "peak_of"),
+    ],
+)
+def test_every_control_works(with_demo, name, parameters, nested_control):
+    assert nested_control in dict(controls.work_all(page(name, **DEMO, **parameters)))
 
 
 def test_failed_run_leads_the_buffers_page(with_demo):
