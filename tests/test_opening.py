@@ -90,6 +90,7 @@ def test_a_logs_folder_opens_its_device_log_and_says_how_to_get_the_ops_csv(tmp_
         ("stacked.csv", b"Total % [%],Op Code,Device Time Sum [us],Op Count\n", "is an output of"),
         ("graph_capture.json", b'[{"node_type": "capture_start"}]', "python -m ttnn.graph_report"),
         ("noc_trace.json", b'[{"proc": "BRISC", "sx": 1}]', "npe_analyze_noc_trace_dir.py"),
+        ("physical_chip_mesh_coordinate_mapping_1_of_1.yaml", b"chips:\n  0: [0, 0]\n", "cluster_descriptor.yaml"),
         ("db.sqlite", b"", "is empty"),
         ("db.sqlite", b"SQLite format 3\0" + b"x" * 5000, "damaged"),
         ("photo.png", b"\x89PNG\r\n\x1a\n\0\xff", "is not a TT-NN report"),

@@ -89,7 +89,8 @@ def _search_files(found: Search, folder: Path, names: list[str], folder_name: st
     contents: dict[Content, list[Path]] = {content: [] for content in Content}
     for name in sorted(names):
         path = folder / name
-        if (_NEVER_REPORTS.search(name) and not name.startswith("cluster_desc")) or not path.is_file():
+        is_of_cluster = name.startswith("cluster_desc") or side_files.is_mesh_mapping(name)
+        if (_NEVER_REPORTS.search(name) and not is_of_cluster) or not path.is_file():
             continue
         try:
             contents[sniff(path)].append(path)

@@ -25,6 +25,10 @@ def is_one(name: str) -> bool:
     return any(pattern.fullmatch(name) for pattern in _ROLES.values())
 
 
+def is_mesh_mapping(name: str) -> bool:
+    return bool(_ROLES["mesh"].fullmatch(name))
+
+
 def rank_of(role: str, path: Path) -> int:
     """Numbered files count hosts from 1."""
     match = _ROLES[role].fullmatch(path.name)

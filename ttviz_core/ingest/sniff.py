@@ -5,7 +5,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from ttviz_core.errors import ReportError, first_line
-from ttviz_core.ingest import compression, csv_file, sqlite_file, text_file, workbook
+from ttviz_core.ingest import compression, csv_file, side_files, sqlite_file, text_file, workbook
 
 _HEAD_BYTES = 1 << 16
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -63,6 +63,10 @@ def sniff(path: Path) -> Content:
         return Content.TIMELINE
     if _CLUSTER_ARCH.search(text) and _CLUSTER_KEY.search(text):
         return Content.CLUSTER
+    if side_files.is_mesh_mapping(path.name):
+        raise NotAnInput(
+            f"{path.name} only places the chips of a cluster. Open a folder that holds it and cluster_descriptor.yaml."
+        )
     if text.lstrip().startswith(("[", "{")):
         raise _explain_json(path, text)
     if content := _kind_of_table(path, text):
