@@ -48,6 +48,11 @@ def test_neighbourhood_takes_the_nearest():
     assert flow.neighbourhood(star, 5, 2, 3) == {4, 5, 6}
 
 
+def test_parallel_chains_keep_their_columns():
+    places = flow.layout([1, 2, 3, 4, 5], [(1, 3), (2, 4), (4, 5)])
+    assert places == {1: (0, 0), 2: (1, 0), 3: (0, 1), 4: (1, 1), 5: (1, 2)}
+
+
 def test_repeats_fold_into_one_node_that_keeps_the_flow(tmp_path, monkeypatch):
     part = report(tmp_path, chain("abcd" * 3 + "z"))
     found = build(part)

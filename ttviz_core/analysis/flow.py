@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from statistics import fmean
 from typing import NamedTuple
 
 Edge = tuple[int, int]
 
+_COLUMNS = 4
 _MIN_BLOCK = 4
 _MAX_PERIODS_TRIED = 60
 
@@ -76,7 +76,7 @@ def layout(nodes: Sequence[int], edges: Iterable[Edge]) -> dict[int, tuple[float
     rows: dict[int, int] = {}
     for place, node in enumerate(nodes):
         # Rows also follow call order loosely, so that unconnected operations do not all pile up at the top.
-        rows[node] = max([place // 4, *(rows[parent] + 1 for parent in parents[node])])
+        rows[node] = max([place // _COLUMNS, *(rows[parent] + 1 for parent in parents[node])])
     for node in reversed(nodes):
         if children[node] and not parents[node]:
             rows[node] = min(rows[child] for child in children[node]) - 1
@@ -85,7 +85,12 @@ def layout(nodes: Sequence[int], edges: Iterable[Edge]) -> dict[int, tuple[float
         by_row[rows[node]].append(node)
     places: dict[int, tuple[float, int]] = {}
     for number, row in enumerate(sorted(by_row)):
-        wanted = {node: fmean([places[p][0] for p in parents[node]]) if parents[node] else 99 for node in by_row[row]}
-        for column, node in enumerate(sorted(wanted, key=lambda node: wanted[node])):
+        free = list(range(max(len(by_row[row]), _COLUMNS)))
+        # A node goes below its nearest parent where it can, so that a chain stays in one column.
+        nearest = {node: max(parents[node], key=rows.__getitem__) for node in by_row[row] if parents[node]}
+        for node in sorted(by_row[row], key=lambda node: -rows[nearest[node]] if node in nearest else 1):
+            wanted = places[nearest[node]][0] if node in nearest else 0
+            column = min(free, key=lambda column: abs(column - wanted))
+            free.remove(column)
             places[node] = (column, number)
     return places

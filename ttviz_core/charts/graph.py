@@ -10,7 +10,7 @@ from ttviz_core.ingest.job import Row
 from ttviz_core.queries.graph import Flow
 
 _VISIBLE_ROWS = 19
-_VISIBLE_COLUMNS = 4
+_VISIBLE_COLUMNS = 5
 _MAX_LABEL_CHARS = 34
 _CROWDED_LABEL_CHARS = 22
 _CURVE_STEPS = 10
@@ -44,7 +44,8 @@ def flow(graph: Flow, *, colour_by: str, centre: int | None) -> go.Figure:
         x=[x for x, _ in points],
         y=[y for _, y in points],
         mode="lines",
-        line={"color": palette.LIGHT_GREY, "width": 1.2},
+        line={"color": palette.GREY, "width": 1.2},
+        opacity=0.5,
         hoverinfo="skip",
     )
     chart.add_scatter(
@@ -55,7 +56,7 @@ def flow(graph: Flow, *, colour_by: str, centre: int | None) -> go.Figure:
         hovertext=[base.lines(*(edge["tensors"] or "tensor").split("; ")) for edge in graph.edges],
         hovertemplate=base.HOVER,
     )
-    unit, scale = ("µs", 1) if colour_by == "device_time_us" else ("KiB", base.KIB)
+    title, scale = ("Device time<br>(µs)", 1) if colour_by == "device_time_us" else ("L1 peak<br>(KiB)", base.KIB)
     taken = {(node["x"], node["y"]) for node in graph.nodes}
     single = [(node[colour_by] or 0) / scale for node in graph.nodes if "folded" not in node]
     chart.add_scatter(
@@ -73,7 +74,7 @@ def flow(graph: Flow, *, colour_by: str, centre: int | None) -> go.Figure:
             "colorscale": base.HEAT_SCALE,
             "cmin": 0,
             "cmax": max(single, default=0) or 1,
-            "colorbar": {"title": unit, "thickness": 12, "len": 0.5},
+            "colorbar": {"title": title, "thickness": 12, "len": 0.5},
             "line": {"width": 1, "color": palette.GREY},
         },
         customdata=base.ids(by_id),
@@ -90,5 +91,6 @@ def flow(graph: Flow, *, colour_by: str, centre: int | None) -> go.Figure:
     )
     top = max(0, by_id[centre]["y"] - _VISIBLE_ROWS // 2) if centre in by_id else 0
     columns = max(node["x"] for node in graph.nodes if top <= node["y"] <= top + _VISIBLE_ROWS) + 1
-    chart.update_xaxes(visible=False, range=[-0.6, max(2.5, min(columns, _VISIBLE_COLUMNS))])
+    left = max(0, by_id[centre]["x"] + 1 - _VISIBLE_COLUMNS) if centre in by_id else 0
+    chart.update_xaxes(visible=False, range=[left - 0.6, left + max(2.5, min(columns, _VISIBLE_COLUMNS) - 0.1)])
     return chart.update_yaxes(visible=False, range=[top + _VISIBLE_ROWS, top - 0.7])
