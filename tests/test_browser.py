@@ -45,6 +45,9 @@ def test_charts_and_tables_lead_to_details_across_pages(browser):
         page.locator(".js-plotly-plot").first.locator(".bars .point path").nth(22).click(force=True, delay=50)
         expect(page.get_by_role("heading", name="23 ttnn.layer_norm")).to_be_visible()
         expect(page).to_have_url(re.compile("perf=wh_encoder"))
+        apps.settle(page)
+        page.go_back()
+        expect(page.get_by_role("heading", name="Buffers", exact=True)).to_be_visible()
 
 
 def test_no_page_sends_a_request_elsewhere_whatever_the_reports_hold(browser, tmp_path):

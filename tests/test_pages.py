@@ -92,6 +92,15 @@ def test_every_control_works(with_demo, name, parameters, nested_control):
     assert nested_control in dict(controls.work_all(page(name, **DEMO, **parameters)))
 
 
+@pytest.mark.parametrize("level", operations.SOURCE_LEVELS)
+def test_roll_up_by_source_keeps_the_totals(with_demo, level):
+    with open_run(demo.MEMORY, demo.TRACE) as run:
+        rolled = operations.by_source(scope.whole(run.database), level).df()
+        assert (rolled["calls"].sum(), rolled["peak_bytes"].max()) == (53, 409_600)
+        assert rolled["late_allocated_bytes"].sum() == (24 + 32 + 8) * 1024
+        assert rolled["device_time_us"].sum() == pytest.approx(run.sql("FROM perf_ops")["device_time_us"].sum())
+
+
 def test_failed_run_leads_the_buffers_page(with_demo):
     assert "L1 is fragmented" in page("buffers", memory=demo.FAILED).error[0].value.replace("\\", "")
 

@@ -107,7 +107,8 @@ class TraceDiff:
         tests = " AND list_contains($only, change)" * bool(only) + " AND list_contains($codes, op_code)" * bool(
             op_codes
         )
-        return self.all_ops().then(f"FROM this WHERE change != 'same'{tests}", only=list(only), codes=list(op_codes))
+        query = f"SELECT label, change, * EXCLUDE (label, change) FROM this WHERE change != 'same'{tests}"
+        return self.all_ops().then(query, only=list(only), codes=list(op_codes))
 
     def by_op_type(self) -> list[Row]:
         """A removed op counts under the name that its kind has now."""

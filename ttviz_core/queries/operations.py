@@ -12,7 +12,7 @@ ORDERS = {
     "Host time": "host_time_us DESC NULLS LAST",
 }
 SOURCE_LEVELS = {
-    "Line": "source_file, source_function, source_line, source_code",
+    "Line": "source_file, source_function, source_line",
     "Function": "source_file, source_function",
     "File": "source_file",
 }
@@ -82,12 +82,13 @@ def listing(
 
 def by_source(scope: Scope, level: str) -> Query:
     keys = SOURCE_LEVELS[level]
+    code = "any_value(source_code) AS source_code," if level == "Line" else ""
     return scope.query(
         f"""
         SELECT {keys}, count(*) AS calls, sum(device_time_us) AS device_time_us, max(peak_bytes) AS peak_bytes,
             sum(l1)::BIGINT AS l1_allocated_bytes, sum(late)::BIGINT AS late_allocated_bytes,
             sum(dram)::BIGINT AS dram_allocated_bytes,
-            sum(host_time_us) AS host_time_us,
+            sum(host_time_us) AS host_time_us, {code}
             first(operation_id ORDER BY peak_bytes DESC NULLS LAST, operation_id) AS operation_id
         FROM operations LEFT JOIN (SELECT rank, operation_id, peak_bytes FROM l1_usage) USING (rank, operation_id)
         LEFT JOIN (

@@ -150,7 +150,7 @@ class Player {
     }
     this.stripHeight = STRIP.height + 4 + lanes.length * STRIP.lane;
     svg.setAttribute("viewBox", `0 0 ${STRIP.width} ${this.stripHeight}`);
-    this.cursor = add(svg, "rect", { y: 0, height: this.stripHeight, class: "cursor" });
+    this.cursor = add(svg, "rect", { y: 1, height: this.stripHeight - 2, class: "cursor" });
   }
 
   drawChoice() {
@@ -168,7 +168,6 @@ class Player {
     const slot = STRIP.width / (lastStep - firstStep + 1);
     this.cursor.setAttribute("x", (from - firstStep) * slot);
     this.cursor.setAttribute("width", Math.max(2, (to - from + 1) * slot));
-    this.cursor.classList.toggle("range", Boolean(fixed));
     this.part("scrubber").value = step;
     this.part("board").classList.toggle("stale", !frame);
     if (!frame) {
