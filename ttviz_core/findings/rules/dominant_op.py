@@ -1,4 +1,4 @@
-"""One kind of op that takes most of the device time."""
+"""One kind of op that takes a large part of the device time."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from ttviz_core import units
 from ttviz_core.findings.model import Finding, Subject
 from ttviz_core.queries import performance
 
-_MOST_PCT = 50
+_MOST_PCT = 40
 # With fewer kinds of op this is a test of one op, which has nothing to dominate.
 _FEWEST_KINDS = 4
 
