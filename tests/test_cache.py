@@ -1,5 +1,8 @@
 import shutil
 import sqlite3
+import subprocess
+import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -19,6 +22,17 @@ def folder(tmp_path):
 
 def tables():
     return {path: path.stat().st_mtime_ns for path in cache.root().rglob("*.parquet")}
+
+
+def test_a_conversion_clears_what_an_ended_process_spilled(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    subprocess.run([sys.executable, "-c", "from ttviz_core import cache; cache.spill_folder().mkdir()"], check=True)
+    live = cache.spill_folder()
+    live.mkdir()
+    assert len(list(tmp_path.glob("ttviz-spill-*"))) == 2
+    rows(open_run(folder), PEAK)
+    assert list(tmp_path.glob("ttviz-spill-*")) == [live]
 
 
 def test_a_report_is_converted_once_and_again_when_it_changes(folder):

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import platform
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -85,6 +86,21 @@ def sweep() -> None:
         target = scratch.with_name(scratch.name[1:].rsplit(".", 2)[0])
         with suppress(OSError), FileLock(f"{target}.lock", timeout=0):
             shutil.rmtree(scratch, ignore_errors=True)
+    for spill in Path(tempfile.gettempdir()).glob(f"{_spill_prefix()}*"):
+        owner = spill.name.split("-")[-2]
+        if owner.isdecimal() and _has_ended(int(owner)):
+            shutil.rmtree(spill, ignore_errors=True)
+
+
+def _has_ended(process_id: int) -> bool:
+    # Only on POSIX is signal 0 a harmless question.
+    if os.name != "posix":
+        return False
+    try:
+        os.kill(process_id, 0)
+    except (OSError, OverflowError) as error:
+        return isinstance(error, ProcessLookupError)
+    return False
 
 
 def touch(folder: Path) -> None:
@@ -115,4 +131,9 @@ def evict(keep: Iterable[Path]) -> None:
 
 def spill_folder() -> Path:
     """A private name for one database's temporary files. DuckDB creates and removes the folder."""
-    return Path(tempfile.gettempdir()) / f"ttviz-spill-{os.urandom(12).hex()}"
+    return Path(tempfile.gettempdir()) / f"{_spill_prefix()}{os.getpid()}-{os.urandom(12).hex()}"
+
+
+def _spill_prefix() -> str:
+    # Containers can share a temporary folder, but not their process ids.
+    return f"ttviz-spill-{digest([platform.node()])}-"
