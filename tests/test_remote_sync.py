@@ -8,14 +8,16 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import paramiko
 import pytest
 
 from tests import build, needs
 from ttviz_core import library, open_run, progress
-from ttviz_core.remote import connections, dial, downloads, listing, session, sync, transfer
+from ttviz_core.remote import connections, dial, downloads, listing, session, sftp_read, sync, transfer
 from ttviz_core.remote.errors import RemoteError
 
 KB = 1000
@@ -148,6 +150,25 @@ def test_only_changed_files_move(lab, cli, host):
     assert (now.id, now.name, now.labels) == (first.id, "mine", {"series": "nightly"})
     assert stored("mine") == files_of(lab.root / "run")
     assert list(downloads.root().glob("*/")) == []
+
+
+def test_sftp_fetches_a_file_once_when_replies_outrun_requests(lab, cli, monkeypatch):
+    send = paramiko.SFTPClient._async_request
+    monkeypatch.setattr(paramiko.SFTPClient, "_async_request", lambda *args: time.sleep(0.01) or send(*args))
+    relay = lab.relay("only-sftp")
+    record_run(lab, 1)
+    (row,) = cli(*lab.command("relay"), "--json").json()
+    assert relay.received < 1.1 * row["fetched_bytes"]
+
+
+def test_sftp_completes_short_replies_and_notices_a_file_that_shrank(lab, monkeypatch):
+    monkeypatch.setattr(sftp_read, "_PIECE_BYTES", 500 * KB)  # More than OpenSSH sends at once.
+    lab.noise("file", 1200 * KB)
+    opened = lab.enter_context(dial.connect(lab.connection(lab.host("only-sftp"))))
+    with opened.sftp() as sftp, sftp.open(str(lab.root / "file")) as file:
+        assert b"".join(sftp_read.pieces(file, 1200 * KB)) == (lab.root / "file").read_bytes()
+        with pytest.raises(OSError, match="at byte 1,200,000"):
+            list(sftp_read.pieces(file, 3000 * KB))
 
 
 def test_text_is_compressed_on_the_way(lab, cli):

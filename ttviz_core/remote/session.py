@@ -87,7 +87,7 @@ class Stream(io.RawIOBase):
         return len(data)
 
     def send(self, data: bytes) -> int:
-        """A closed channel swallows the data. Reading notices it, whereas paramiko's prefetch thread would crash."""
+        """A closed channel swallows the data. The next read notices it, and says why it closed."""
         while True:
             try:
                 return int(self._channel.send(data)) or len(data)

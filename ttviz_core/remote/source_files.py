@@ -6,7 +6,7 @@ import stat
 from collections.abc import Sequence
 
 from ttviz_core import library, units
-from ttviz_core.remote import connections
+from ttviz_core.remote import connections, sftp_read
 from ttviz_core.remote.connections import Connection
 from ttviz_core.remote.errors import RemoteError
 from ttviz_core.remote.session import Session
@@ -83,7 +83,6 @@ def _read(session: Session, path: str) -> bytes | None:
             if not stat.S_ISREG(status.st_mode or 0):
                 return None
             with sftp.open(path, "rb") as file:
-                file.prefetch(min(status.st_size, MAX_BYTES + 1))
-                return bytes(file.read(MAX_BYTES + 1))
+                return b"".join(sftp_read.pieces(file, min(status.st_size, MAX_BYTES + 1)))
         except OSError:
             return None

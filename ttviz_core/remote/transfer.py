@@ -14,6 +14,7 @@ import paramiko
 import zstandard
 
 from ttviz_core.errors import first_line
+from ttviz_core.remote import sftp_read
 from ttviz_core.remote.errors import ConnectionLost, RemoteError
 from ttviz_core.remote.session import Pulse, Session
 
@@ -106,14 +107,7 @@ def _sftp_chunks(sftp: paramiko.SFTPClient, path: str) -> Any:
         if not stat.S_ISREG(status.st_mode or 0):
             raise Incomplete
         file = sftp.open(path, "rb")
-        file.prefetch(status.st_size)
-        left = status.st_size
-        while left:
-            chunk = file.read(min(left, _CHUNK_BYTES))
-            if not chunk:
-                raise Incomplete
-            left -= len(chunk)
-            yield chunk
+        yield from sftp_read.pieces(file, status.st_size)
         # Not in a `finally`: closing waits for all that was asked for, which would hold up a cancel.
         file.close()
     except OSError as error:
