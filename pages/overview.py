@@ -1,7 +1,6 @@
 import streamlit as st
 
 from ttviz_core import export, library
-from ttviz_core.charts import performance as charts
 from ttviz_core.findings import summary
 from ttviz_core.ui import findings_view, library_view, navigation, selection, widgets
 from ttviz_core.ui.text import literal
@@ -28,7 +27,7 @@ found = summary.summarise(run.database)
 widgets.headline(" ".join(found.verdict))
 widgets.figures(*((figure.label, figure.text, literal(figure.meaning)) for figure in found.figures))
 if found.split and found.split.total_us and not found.split.is_cold:
-    widgets.chart(charts.time_split(found.split), "Split of the time")
+    widgets.time_bar(found.split.parts())
 st.caption(literal(" ".join(found.scope)))
 
 if found.findings:

@@ -1,7 +1,6 @@
 import streamlit as st
 
 from ttviz_core import units
-from ttviz_core.charts import performance as charts
 from ttviz_core.queries import performance
 from ttviz_core.run import MISSING
 from ttviz_core.ui import (
@@ -42,7 +41,7 @@ widgets.figures(
     ),
 )
 if split.total_us:
-    widgets.chart(charts.time_split(split), "Split of the time")
+    widgets.time_bar(split.parts())
 trace_controls.link_note(run)
 
 ops = performance_tabs.filters(span)

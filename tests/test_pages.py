@@ -52,6 +52,7 @@ def test_first_screen_offers_the_demo():
     rerun(app)
     assert "modelled from the ops' shapes" in text(app)
     assert "400 KiB" in text(app)
+    assert any("Device work 72" in element.proto.body for element in app.get("html"))
 
 
 @pytest.mark.parametrize(

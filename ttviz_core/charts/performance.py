@@ -36,19 +36,16 @@ def _by_category(ops: pd.DataFrame) -> list[tuple[dict[str, Any], pd.DataFrame]]
 
 def time_split(split: TimeSplit) -> go.Figure:
     chart = base.figure(84, barmode="stack", dragmode=False)
-    times = (split.device_us, split.waiting_us, split.host_us, split.compile_us)
-    for (label, colour), time in zip(palette.TIME_PARTS.items(), times, strict=True):
-        if time:
-            share = units.percent(100 * time / split.total_us)
-            chart.add_bar(
-                x=[time],
-                y=[0],
-                orientation="h",
-                name=f"{label} {share}",
-                marker_color=colour,
-                hovertext=[base.lines(label, units.duration(time))],
-                hovertemplate=base.HOVER,
-            )
+    for label, time in split.parts().items():
+        chart.add_bar(
+            x=[time],
+            y=[0],
+            orientation="h",
+            name=f"{label} {units.percent(100 * time / split.total_us)}",
+            marker_color=palette.TIME_PARTS[label],
+            hovertext=[base.lines(label, units.duration(time))],
+            hovertemplate=base.HOVER,
+        )
     return (
         chart.update_layout(showlegend=True)
         .update_xaxes(visible=False, range=[0, split.total_us])

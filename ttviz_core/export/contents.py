@@ -68,14 +68,8 @@ def _time(run: Run, split: performance.TimeSplit) -> Iterator[Block]:
     span = resolve(run.database, Window())
     yield Heading("Where the time goes")
     yield Paragraph(split.verdict())
-    parts = {
-        "Device work": split.device_us,
-        "Gaps": split.waiting_us,
-        "Host ops": split.host_us,
-        "Compilation": split.compile_us,
-    }
     yield Chart(
-        lambda: time_charts.time_split(split), [(name, us, units.duration(us)) for name, us in parts.items() if us]
+        lambda: time_charts.time_split(split), [(name, us, units.duration(us)) for name, us in split.parts().items()]
     )
     groups = [group for group in stacked.summary(span, by="op").rows() if group["device_time_us"]]
     yield Heading("Device time by op", 3)

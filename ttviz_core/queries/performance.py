@@ -45,6 +45,16 @@ class TimeSplit:
     def total_us(self) -> float:
         return self.device_us + self.waiting_us + self.host_us + self.compile_us
 
+    def parts(self) -> dict[str, float]:
+        """Those that took any time, by label."""
+        times = {
+            "Device work": self.device_us,
+            "Gaps": self.waiting_us,
+            "Host ops": self.host_us,
+            "Compilation": self.compile_us,
+        }
+        return {label: time for label, time in times.items() if time}
+
     @property
     def is_cold(self) -> bool:
         """Compilation outweighs all else, so the gaps say nothing about a warmed-up run."""

@@ -13,7 +13,7 @@ from ttviz_core.ui import access, navigation, selection
 from ttviz_core.ui.text import literal
 
 _QUIET_SECONDS = 0.4
-_REDRAW_SECONDS = 0.15
+_REDRAW_SECONDS = 0.4
 # A Material icon here would be fetched from Google.
 _ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16">
 <path fill="#7B68D9" d="M1 9h4v6H1zM6 1h4v14H6zM11 5h4v10h-4z"/></svg>"""
@@ -22,6 +22,8 @@ _STYLE = """<style>
 .st-key-progress { position: fixed; z-index: 999; top: 4rem; right: 2.5rem; width: 24rem; }
 [data-test-script-state="notRunning"] .st-key-progress { display: none; }
 [role="dialog"] h3, [role="dialog"] h4 { font-size: 1rem; }
+.time-bar { display: flex; height: 1.8rem; border-radius: 0.4rem; overflow: hidden; }
+.time-keys { display: flex; flex-wrap: wrap; gap: 0 1.5rem; margin-top: 0.3rem; font-size: 0.875rem; }
 div:has(> .st-key-progress), div:has(> .st-key-script) { position: absolute; }
 </style>"""
 _HISTORY_STEPS = Path(__file__).with_name("history_steps.js").read_text(encoding="utf-8")

@@ -1,13 +1,15 @@
 """Tables, charts and figures, each one click from the detail of what it shows."""
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
+from ttviz_core import units
+from ttviz_core.charts import palette
 from ttviz_core.engine.database import Query
 from ttviz_core.ingest.job import Row
 from ttviz_core.ui import columns, navigation
@@ -33,6 +35,16 @@ def figures(*items: tuple[str, str, str | None]) -> None:
     with st.container(horizontal=True):
         for label, value, tooltip in items:
             st.metric(label, literal(value), help=tooltip, border=True)
+
+
+def time_bar(parts: Mapping[str, float]) -> None:
+    """Plain HTML, which spares the first screen from loading Plotly."""
+    bars, keys = "", ""
+    for label, time in parts.items():
+        share, colour = 100 * time / sum(parts.values()), palette.TIME_PARTS[label]
+        bars += f'<div style="width: {share:.3f}%; background: {colour}" title="{label}: {units.duration(time)}"></div>'
+        keys += f'<span><span style="color: {colour}">■</span> {label} {units.percent(share)}</span>'
+    st.html(f'<div class="time-bar">{bars}</div><div class="time-keys">{keys}</div>')
 
 
 def warnings(texts: Iterable[str | None]) -> None:
