@@ -22,6 +22,14 @@ class Cost:
         return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
 
 
+def medians(rounds: Sequence[Sequence[Cost]]) -> list[Cost]:
+    """Of each measurement, over the rounds."""
+    return [
+        Cost(statistics.median(cost.seconds for cost in costs), statistics.median(cost.megabytes for cost in costs))
+        for costs in zip(*rounds, strict=True)
+    ]
+
+
 @dataclass(frozen=True)
 class Bench:
     """`work` keeps the built inputs and the peers' environments between runs."""
@@ -58,10 +66,7 @@ class Bench:
     def side_by_side(self, ours: Sequence[object], theirs: Sequence[object], *, runs: int) -> tuple[Cost, Cost]:
         """Medians of alternating runs, so that a busy spell hits both."""
         pairs = [(self.cold(ours), self.cold(theirs)) for _ in range(runs)]
-        ours_cost, theirs_cost = (
-            Cost(statistics.median(cost.seconds for cost in costs), statistics.median(cost.megabytes for cost in costs))
-            for costs in zip(*pairs, strict=True)
-        )
+        ours_cost, theirs_cost = medians(pairs)
         return ours_cost, theirs_cost
 
 
