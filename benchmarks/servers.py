@@ -140,12 +140,15 @@ def chromium() -> Iterator[Browser]:
 
 
 class Tab:
-    """One visitor. `received` counts bytes over HTTP and WebSocket."""
+    """One visitor."""
 
     def __init__(self, browser: Browser) -> None:
         self.page: Page = browser.new_context(viewport={"width": 1366, "height": 900}).new_page()
         self.page.set_default_timeout(_TIMEOUT_MS)
         self.received = 0
+
+    def count_bytes(self) -> None:
+        """From now on, `received` counts bytes over HTTP and WebSocket. That takes CPU from both sides."""
         session = self.page.context.new_cdp_session(self.page)
         session.send("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0})
         session.on("Network.loadingFinished", lambda event: self._count(event["encodedDataLength"]))
@@ -155,14 +158,21 @@ class Tab:
     def _count(self, size: int) -> None:
         self.received += size
 
+    def _has(self, selector: str) -> None:
+        if "text" in selector:
+            self.page.wait_for_selector(selector, state="attached")
+        else:
+            # Playwright's own wait looks only twice a second, which is a tenth of the shorter times.
+            self.page.wait_for_function("css => !!document.querySelector(css)", arg=selector, polling=25)
+
     def shows(self, selector: str) -> None:
         """Waits until the element is there and the browser has drawn two more frames, so it is free for input."""
-        self.page.wait_for_selector(selector, state="attached")
+        self._has(selector)
         self.page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
     def shows_ttviz(self, selector: str) -> None:
         """Also waits for the page's script to end, and for every chart and table to replace its placeholder."""
-        self.page.wait_for_selector(selector, state="attached")
+        self._has(selector)
         self.page.wait_for_function(
             """idle => document.querySelector(idle) && !document.querySelector('[data-testid="stSkeleton"]')
                 && [...document.querySelectorAll('[data-testid="stPlotlyChart"]')]

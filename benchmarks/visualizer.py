@@ -72,6 +72,7 @@ def _ttviz_memory(browser: Browser, server: Server) -> tuple[Cost, Cost, Cost]:
     first_open = _so_far(server)
     tab.shows_ttviz("text=The program made")
     complete = _so_far(server)
+    tab.count_bytes()
     tab.page.goto(f"{server.url}/buffers")
     tab.shows_ttviz("text=L1 peaks at")
     started, received = time.perf_counter(), tab.received
@@ -86,6 +87,7 @@ def _visualizer_memory(browser: Browser, server: Server) -> tuple[Cost, Cost]:
     _open(browser, f"{server.url}/operations?{server.query}", "li.list-item-container")
     first_open = _so_far(server)
     tab = Tab(browser)
+    tab.count_bytes()
     tab.page.goto(f"{server.url}/buffer-summary?{server.query}")
     tab.shows(".buffer-summary-row canvas")
     started, received = time.perf_counter(), tab.received
