@@ -34,7 +34,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     st.subheader("Use over the run", anchor=False)
     is_roomy = capacity and levels["level"].max() < 0.2 * capacity
     to_capacity = not is_roomy or st.toggle("Scale to capacity", key="full_scale", bind="query-params")
-bank = "core" if memory.startswith("L1") else "bank"
+bank = units.bank(memory)
 widgets.chart(
     charts.usage(levels, capacity=capacity, bank=bank, to_capacity=to_capacity),
     "Use over the run",

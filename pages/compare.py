@@ -26,9 +26,8 @@ st.caption(literal(f"Before: {', '.join(r.name for r in earlier)}. After: {', '.
 widgets.warnings(diff.doubts())
 
 names = [name for name, part in (("Time", diff.trace), ("Memory", diff.memory), ("Network", diff.timeline)) if part]
-tabs = dict(zip(names, st.tabs(names, key="part", bind="query-params"), strict=True))
-name = next(name for name, tab in tabs.items() if tab.open)
-with tabs[name]:
+name, tab = widgets.open_tab(names, key="part")
+with tab:
     if name == "Time" and diff.trace:
         compare_view.trace(diff.trace, next(report.name for report in earlier if report.kind == "perf"))
     elif name == "Memory" and diff.memory:

@@ -33,9 +33,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
     traffic = npe_view.filters(traffic)
     st.caption(npe.ESTIMATES)
 names = ["Playback", "Hot links", "Balance", "Transfers", *["All ops"] * (run is not report)]
-tabs = dict(zip(names, st.tabs(names, key="panel", bind="query-params"), strict=True))
-name = next(name for name, tab in tabs.items() if tab.open)
-with tabs[name]:
+name, tab = widgets.open_tab(names, key="panel")
+with tab:
     if name == "Playback":
         npe_view.playback(traffic, summary)
     elif name == "Hot links":

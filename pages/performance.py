@@ -46,9 +46,8 @@ trace_controls.link_note(run)
 
 ops = performance_tabs.filters(span)
 names = ["Ops", "Charts", "Roofline", *["Chips"] * (performance.setup(run.database)["devices"] > 1), "Device log"]
-tabs = dict(zip(names, st.tabs(names, key="tab", bind="query-params"), strict=True))
-name = next(name for name, tab in tabs.items() if tab.open)
-with tabs[name]:
+name, tab = widgets.open_tab(names, key="tab")
+with tab:
     if name == "Chips":
         performance_tabs.devices(span)
     elif name == "Device log" and run.has("device_log"):

@@ -13,7 +13,6 @@ from ttviz_core.engine.database import Database
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.errors import ReportError
 from ttviz_core.ingest import detect
-from ttviz_core.ingest.sniff import NotAnInput
 from ttviz_core.ingest.source import KIND_LABELS, Kind, Source
 from ttviz_core.queries import notices, npe, stacked
 from ttviz_core.queries.window import Window, resolve
@@ -101,7 +100,7 @@ class Run:
         """What changed from an earlier run to this one. `window` applies to both traces."""
         from ttviz_core.compare import runs
 
-        return runs.between(before, self, (window or Window(), window or Window()), rank)
+        return runs.between(before, self, window or Window(), rank)
 
     def history(self) -> "pd.DataFrame":
         """The runs of every series in the library, whichever reports this run holds."""
@@ -181,8 +180,8 @@ def _sources_at(path: str) -> list[Source]:
             f"{path} holds several runs: {listed}. Give one of them, or run `ttviz add` to list them all."
         )
     # A damaged file beside a sound one is part of the run that was asked for; going on would hide it.
-    if damaged := next((problem for problem in search.problems if not isinstance(problem, NotAnInput)), None):
-        raise damaged
+    if search.damage:
+        raise search.damage[0]
     return search.sources
 
 

@@ -42,6 +42,11 @@ def signed(unit: Callable[[float], str], value: float) -> str:
     return f"{'+' if value > 0 else '−' if value < 0 else ''}{unit(abs(value))}"
 
 
+def bank(memory: str) -> str:
+    """What the sizes of a memory are given per."""
+    return "core" if memory.startswith("L1") else "bank"
+
+
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

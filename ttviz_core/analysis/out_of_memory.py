@@ -54,7 +54,7 @@ class Request:
 
     @property
     def bank(self) -> str:
-        return "core" if self.memory.startswith("L1") else "bank"
+        return units.bank(self.memory)
 
     def explanation(self) -> str:
         if self.kind == "clash":

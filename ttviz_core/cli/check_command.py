@@ -6,9 +6,8 @@ import argparse
 import math
 from pathlib import Path
 
-from ttviz_core import ReportError, TtvizError, open_run
+from ttviz_core import ReportError, open_run
 from ttviz_core.cli import output
-from ttviz_core.errors import first_line
 from ttviz_core.export.verdict import as_markdown, footer, listings
 from ttviz_core.history.verdict import Verdict
 
@@ -49,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
             sweep=arguments.sweep,
         )
     if arguments.markdown:
-        _write(arguments.markdown, as_markdown(verdict))
+        output.save(arguments.markdown, as_markdown(verdict).encode())
     if arguments.json:
         output.print_json(verdict.as_dict())
     else:
@@ -71,13 +70,6 @@ def _percentage(text: str) -> float:
     if not 0 <= number < math.inf:
         raise argparse.ArgumentTypeError(f"{text!r} is not a margin. Write 3 % as 3%, 3 or 0.03.")
     return number if text.endswith("%") or number >= 1 else 100 * number
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise TtvizError(f"{path} could not be written: {first_line(error)}. Choose another file.") from error
 
 
 def _show(verdict: Verdict) -> None:

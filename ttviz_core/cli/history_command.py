@@ -3,9 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ttviz_core import TtvizError
 from ttviz_core.cli import output
-from ttviz_core.errors import first_line
 from ttviz_core.history import series, store, trend
 from ttviz_core.queries import history
 
@@ -22,10 +20,7 @@ def run(arguments: argparse.Namespace) -> None:
         series.require(arguments.series)
     database = store.snapshot()
     if path := arguments.parquet:
-        try:
-            path.write_bytes(history.parquet(database, arguments.view, arguments.series))
-        except OSError as error:
-            raise TtvizError(f"{path} could not be written: {first_line(error)}. Choose another file.") from error
+        output.save(path, history.parquet(database, arguments.view, arguments.series))
         output.note(f"Wrote {path}.")
     if arguments.json:
         output.print_json(history.rows(database, arguments.view, arguments.series).rows())

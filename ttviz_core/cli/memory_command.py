@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     with open_run(*arguments.paths) as opened:
         opened.require("db")
         output.note(*opened.notices())
-        ranks = [row["rank"] for row in scope.ranks(opened.database)] if arguments.rank is None else [arguments.rank]
+        ranks = [host.rank for host in scope.hosts(opened.database)] if arguments.rank is None else [arguments.rank]
         hosts = [_gather(scope.whole(opened.database, rank), message) for rank in ranks or [0]]
     if arguments.json:
         output.print_json({"ranks": [host | {"failures": [asdict(f) for f in host["failures"]]} for host in hosts]})

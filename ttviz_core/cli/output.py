@@ -7,10 +7,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from decimal import Decimal
+from pathlib import Path
 
 import orjson
 
 from ttviz_core import progress
+from ttviz_core.errors import TtvizError, first_line
 
 # Report text must not be able to move the cursor or recolour the terminal.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
@@ -27,6 +29,13 @@ def add_paths(parser: argparse.ArgumentParser, *, nargs: str = "+") -> None:
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def save(path: Path, content: bytes) -> None:
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise TtvizError(f"{path} could not be written: {first_line(error)}. Choose another file.") from error
 
 
 def is_terminal() -> bool:

@@ -128,7 +128,7 @@ def _peak(scope: Scope, memory: str) -> Row:
 
 
 def _about_peak(row: Row) -> str:
-    verb, bank = "rose" if row["delta_bytes"] > 0 else "fell", "core" if row["memory"].startswith("L1") else "bank"
+    verb, bank = "rose" if row["delta_bytes"] > 0 else "fell", units.bank(row["memory"])
     return (
         f"The {row['memory']} peak {verb} by {units.size(abs(row['delta_bytes']))} per {bank}, "
         f"from {units.size(row['before_bytes'])} to {units.size(row['after_bytes'])}."

@@ -38,7 +38,7 @@ class Diff:
         return self.trace.changes().df()
 
 
-def between(before: "Run", after: "Run", windows: tuple[Window, Window], rank: int | None = None) -> Diff:
+def between(before: "Run", after: "Run", window: Window, rank: int | None = None) -> Diff:
     """Of a multi-host memory report, the host with the highest L1 peak is compared unless `rank` names one."""
     shared = {role for role in ("ops", "db", "timeline") if before.has(role) and after.has(role)}
     if not shared:
@@ -49,14 +49,14 @@ def between(before: "Run", after: "Run", windows: tuple[Window, Window], rank: i
         )
     old_data, new_data = before.database, after.database
     return Diff(
-        TraceDiff(resolve(old_data, windows[0]), resolve(new_data, windows[1])) if "ops" in shared else None,
+        TraceDiff(resolve(old_data, window), resolve(new_data, window)) if "ops" in shared else None,
         MemoryDiff(_host(before, rank), _host(after, rank)) if "db" in shared else None,
         TimelineDiff(old_data, new_data) if "timeline" in shared else None,
     )
 
 
 def _host(run: "Run", rank: int | None) -> Scope:
-    hosts = [Scope(run.database, **row) for row in scope.ranks(run.database)]
+    hosts = scope.hosts(run.database)
     if rank is not None or len(hosts) < 2:
         return scope.whole(run.database, rank)
     return max(hosts, key=lambda host: (buffers.l1_peak(host) or {}).get("level") or 0)

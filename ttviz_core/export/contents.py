@@ -33,9 +33,9 @@ def blocks(run: Run) -> Iterator[Block]:
         yield from _finding(run, finding)
     if found.split and found.split.device_us:
         yield from _time(run, found.split)
-    hosts = scope.ranks(run.database) if run.has("db") else []
+    hosts = scope.hosts(run.database) if run.has("db") else []
     for host in hosts:
-        yield from _memory(scope.Scope(run.database, **host), is_one_of_many=len(hosts) > 1)
+        yield from _memory(host, is_one_of_many=len(hosts) > 1)
     if run.has("timeline"):
         yield from _network(run)
 
@@ -118,8 +118,9 @@ def _usage_chart(levels: Any, memory: str, capacity: int | None) -> Chart:
         stretch = levels.iloc[start : start + size]
         first, last, top = stretch["operation_id"].min(), stretch["operation_id"].max(), float(stretch["level"].max())
         bars.append((f"Operation {first}" if first == last else f"Operations {first} to {last}", top, units.size(top)))
-    bank = "core" if memory.startswith("L1") else "bank"
-    return Chart(lambda: memory_charts.usage(levels, capacity=capacity, bank=bank, to_capacity=False), bars)
+    return Chart(
+        lambda: memory_charts.usage(levels, capacity=capacity, bank=units.bank(memory), to_capacity=False), bars
+    )
 
 
 def _network(run: Run) -> Iterator[Block]:

@@ -78,7 +78,7 @@ class Subject:
 
     @functools.cached_property
     def hosts(self) -> list[Scope]:
-        return [Scope(self.database, **row) for row in scope.ranks(self.database)] if self.has("db") else []
+        return scope.hosts(self.database) if self.has("db") else []
 
     @functools.cached_property
     def l1_peak(self) -> tuple[Scope, Row] | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ttviz_core import progress
 from ttviz_core.errors import ReportError, first_line
 from ttviz_core.ingest import archive, side_files, sqlite_file, timeline_files
-from ttviz_core.ingest.sniff import Content, Unrelated, sniff
+from ttviz_core.ingest.sniff import Content, NotAnInput, Unrelated, sniff
 from ttviz_core.ingest.source import Source
 
 DEVICE_LOG_NAME = "profile_log_device.csv"
@@ -32,6 +32,11 @@ class Search:
     sources: list[Source] = field(default_factory=list)
     problems: list[ReportError] = field(default_factory=list)
     archives: list[Path] = field(default_factory=list)
+
+    @property
+    def damage(self) -> list[ReportError]:
+        """The problems that matter even when a report was found."""
+        return [problem for problem in self.problems if not isinstance(problem, NotAnInput)]
 
 
 def archive_stem(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import IO, Any
 from ttviz_core.errors import ReportError
 from ttviz_core.ingest import archive, detect
 from ttviz_core.ingest.compression import Allowance
-from ttviz_core.ingest.sniff import Content, NotAnInput, sniff
+from ttviz_core.ingest.sniff import Content, sniff
 from ttviz_core.ingest.source import Source
 from ttviz_core.library import records
 from ttviz_core.library.records import Report
@@ -71,8 +71,8 @@ def store_synced(
         for relative, path in files.items():
             _store(path, folder / relative)
         search = detect.search_folder(folder, name)
-        if damage := next((problem for problem in search.problems if not isinstance(problem, NotAnInput)), None):
-            raise damage
+        if search.damage:
+            raise search.damage[0]
         first, *others = search.sources
         # Files that no report reads are kept too, or the next sync would fetch them again.
         read = {path for source in search.sources for path in source.paths()}
@@ -90,12 +90,20 @@ def _is_archive(path: Path) -> bool:
 
 
 def _add_all(search: detect.Search, **fields: Any) -> Added:
-    added = Added(problems=[problem for problem in search.problems if not isinstance(problem, NotAnInput)])
+    def add_one(source: Source) -> Report:
+        base = search.folder if fields["location"] else Path(os.path.commonpath([p.parent for p in source.paths()]))
+        return add(source, base, **fields)
+
+    return add_each(search, add_one)
+
+
+def add_each(search: detect.Search, add_one: Callable[[Source], Report]) -> Added:
+    """One bad report does not stop the others. It is an error only if none could be added."""
+    added = Added(problems=search.damage)
     failures: list[ReportError] = []
     for source in search.sources:
         try:
-            base = search.folder if fields["location"] else Path(os.path.commonpath([p.parent for p in source.paths()]))
-            added.reports.append(add(source, base, **fields))
+            added.reports.append(add_one(source))
         except ReportError as failure:
             failures.append(failure)
     if not added.reports:

@@ -5,9 +5,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from ttviz_core.errors import ReportError
 from ttviz_core.ingest import detect
-from ttviz_core.ingest.sniff import NotAnInput
 from ttviz_core.ingest.source import Source
 from ttviz_core.library import adding, records
 from ttviz_core.library.adding import Added
@@ -19,17 +17,9 @@ def add_copy(path: Path, *, name: str | None = None, suffix: str = "") -> Added:
 
     `suffix` is added to their own names, which are the same for each run that overwrites the files.
     """
-    search = detect.search(path)
-    added, failures = Added(), []
-    for source in search.sources:
-        try:
-            added.reports.append(_copy(replace(source, name=name or source.name + suffix)))
-        except ReportError as failure:
-            failures.append(failure)
-    if not added.reports:
-        raise failures[0]
-    added.problems = [*(problem for problem in search.problems if not isinstance(problem, NotAnInput)), *failures]
-    return added
+    return adding.add_each(
+        detect.search(path), lambda source: _copy(replace(source, name=name or source.name + suffix))
+    )
 
 
 def _copy(source: Source) -> Report:

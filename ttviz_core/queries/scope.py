@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from ttviz_core.engine.database import Database, Query
 from ttviz_core.errors import ReportError
-from ttviz_core.ingest.job import Row
 
 IN_SCOPE = "rank = $rank AND operation_id BETWEEN $first AND $last"
 LIVE_IN_SCOPE = "rank = $rank AND last_operation_id >= $first AND first_operation_id <= $last"
@@ -23,18 +22,20 @@ class Scope:
         return self.database.query(sql, **{"rank": self.rank, "first": self.first, "last": self.last, **parameters})
 
 
-def ranks(database: Database) -> list[Row]:
-    return database.query(
+def hosts(database: Database) -> list[Scope]:
+    """All operations of each host, by rank."""
+    rows = database.query(
         "SELECT rank, min(operation_id) AS first, max(operation_id) AS last FROM _calls GROUP BY rank ORDER BY rank"
     ).rows()
+    return [Scope(database, **row) for row in rows]
 
 
 def whole(database: Database, rank: int | None = None) -> Scope:
     """All operations of one host, by default the first."""
-    known = ranks(database) or [{"rank": 0, "first": 0, "last": 0}]
-    chosen = next((row for row in known if rank in (None, row["rank"])), None)
+    known = hosts(database) or [Scope(database, 0, 0, 0)]
+    chosen = next((host for host in known if rank in (None, host.rank)), None)
     if chosen is None:
         raise ReportError(
-            f"The memory report has no rank {rank}. It has: {', '.join(str(row['rank']) for row in known)}."
+            f"The memory report has no rank {rank}. It has: {', '.join(str(host.rank) for host in known)}."
         )
-    return Scope(database, **chosen)
+    return chosen

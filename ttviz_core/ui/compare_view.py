@@ -40,9 +40,7 @@ def trace(diff: TraceDiff, earlier_name: str) -> None:
         only = st.pills(
             "Only", _CHANGES, selection_mode="multi", key="changes", bind="query-params", label_visibility="collapsed"
         )
-        changes = diff.changes(only)
         if kind := next((row for row in op_types if row["op_code"] == st.query_params.get("type")), None):
-            changes = diff.changes(only, op_codes=kind["op_codes"])
             st.button(
                 literal(f"Clear: {kind['op_code']}"),
                 icon=":material/close:",
@@ -57,7 +55,7 @@ def trace(diff: TraceDiff, earlier_name: str) -> None:
             navigation.show("id", row["after_id"])
 
     widgets.table(
-        changes,
+        diff.changes(only, op_codes=kind["op_codes"] if kind else ()),
         "op_changes",
         on_click=show,
         hide=("op_code", "category", "operation_id"),
@@ -84,8 +82,7 @@ def memory(diff: MemoryDiff) -> None:
         ),
     )
     curves = (buffers.usage(scope, name).df() for scope in (diff.before, diff.after))
-    bank = "core" if name.startswith("L1") else "bank"
-    widgets.chart(charts.usage(*curves, bank=bank), "Use over both runs", opens="operation_id")
+    widgets.chart(charts.usage(*curves, bank=units.bank(name)), "Use over both runs", opens="operation_id")
     st.subheader("Allocations at only one of the peaks", anchor=False)
     widgets.table(diff.at_peak(name), "peak_changes", max_rows=8, empty="Both peaks hold the same tensors.")
     if name == "L1":

@@ -30,8 +30,7 @@ def _finish(added: library.Added) -> None:
     """One run is opened at once; several, or any problem, stay on this page to be looked at."""
     kinds = [report.kind for report in added.reports]
     if len(kinds) == len(set(kinds)):
-        others = [report for report in selection.chosen() if report.kind not in kinds]
-        selection.choose([*added.reports, *others], page=None if added.problems else "overview")
+        selection.choose([*added.reports, *selection.chosen()], page=None if added.problems else "overview")
     st.session_state[_NEWS] = added if added.problems or len(kinds) > len(set(kinds)) else None
     st.rerun()
 

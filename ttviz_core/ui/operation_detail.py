@@ -30,36 +30,32 @@ def show(scope: Scope, operation: Row) -> None:
         widgets.table(performance.ops_of_operation(scope.database, scope.rank, number), "linked_ops", opens="id")
     accuracy = operations.comparisons(scope, number)
     names = ["Memory", "Steps", "Cores", "Arguments", "Source", *(["Accuracy"] if accuracy.rows() else [])]
-    tabs = dict(zip(names, st.tabs(names, key="detail", bind="query-params"), strict=True))
-    for name, tab in tabs.items():
-        if not tab.open:
-            continue
-        with tab:
-            if name == "Memory":
-                _before_and_after(scope, operation)
-            elif name == "Steps":
-                st.caption(
-                    "What happened inside the call, in order: device operations, "
-                    "their buffers and their circular buffers."
-                )
-                widgets.table(
-                    operations.steps(scope, number),
-                    "steps",
-                    max_rows=25,
-                    empty="The report captured no steps for this call.",
-                )
-            elif name == "Cores":
-                _cores(scope, operation)
-            elif name == "Arguments":
-                widgets.pairs(
-                    operations.arguments(scope, number),
-                    "arguments",
-                    empty="The report holds no arguments for this call.",
-                )
-            elif name == "Source":
-                source_view.show(scope, operation)
-            else:
-                widgets.table(accuracy, "accuracy", opens="tensor_id")
+    name, tab = widgets.open_tab(names, key="detail")
+    with tab:
+        if name == "Memory":
+            _before_and_after(scope, operation)
+        elif name == "Steps":
+            st.caption(
+                "What happened inside the call, in order: device operations, their buffers and their circular buffers."
+            )
+            widgets.table(
+                operations.steps(scope, number),
+                "steps",
+                max_rows=25,
+                empty="The report captured no steps for this call.",
+            )
+        elif name == "Cores":
+            _cores(scope, operation)
+        elif name == "Arguments":
+            widgets.pairs(
+                operations.arguments(scope, number),
+                "arguments",
+                empty="The report holds no arguments for this call.",
+            )
+        elif name == "Source":
+            source_view.show(scope, operation)
+        else:
+            widgets.table(accuracy, "accuracy", opens="tensor_id")
 
 
 def _header(operation: Row) -> None:

@@ -97,8 +97,7 @@ def _finish(job: _Job) -> None:
     stored = [report for outcome in job.outcomes for report in outcome.reports]
     errors = [outcome.error for outcome in job.outcomes if outcome.error]
     warnings = [warning for outcome in job.outcomes for warning in outcome.warnings]
-    kinds = {report.kind for report in stored}
-    chosen = [*stored, *(report for report in selection.chosen() if report.kind not in kinds)]
+    chosen = [*stored, *selection.chosen()]
     if not errors and not warnings and time.monotonic() - job.last_seen < _WATCHING_SECONDS:
         selection.choose(chosen)
         st.rerun()

@@ -124,7 +124,7 @@ def _row(link: Link, report: RemoteReport, copies: Copies) -> None:
 
 
 def _open(reports: list[library.Report]) -> None:
-    selection.choose([*reports, *(other for other in selection.chosen() if other.kind != reports[0].kind)])
+    selection.choose([*reports, *selection.chosen()])
 
 
 def _frame(reports: list[RemoteReport], copies: Copies) -> pd.DataFrame:

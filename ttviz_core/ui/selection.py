@@ -103,7 +103,7 @@ def _changed(kind: Kind) -> None:
 def _scope_widgets() -> None:
     try:
         hosts = {
-            row["rank"]: row for row in scope.ranks(open_reports([r for r in chosen() if r.kind == "memory"]).database)
+            host.rank: host for host in scope.hosts(open_reports([r for r in chosen() if r.kind == "memory"]).database)
         }
     except ReportError:
         return  # The page that needs the report says what is wrong; Reports must still open, to mend it.
@@ -117,9 +117,9 @@ def _scope_widgets() -> None:
             on_change=st.session_state.pop,
             args=("range", None),
         )
-    host = hosts.get(st.session_state.get("rank")) or next(iter(hosts.values()), None)
-    if host and host["last"] > host["first"]:
-        ends = (host["first"], host["last"])
+    host = hosts.get(st.session_state.get("rank", -1)) or next(iter(hosts.values()), None)
+    if host and host.last > host.first:
+        ends = (host.first, host.last)
         st.sidebar.slider(
             "Operation range", *ends, ends, key="range", bind="query-params", help="Narrows the memory pages."
         )

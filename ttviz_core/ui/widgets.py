@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from ttviz_core import units
 from ttviz_core.charts import palette
@@ -168,6 +169,12 @@ def choice(label: str, options: Sequence[str], *, key: str, help: str | None = N
     return st.segmented_control(
         label, options, default=options[0], required=True, key=key, bind="query-params", help=help
     )
+
+
+def open_tab(names: Sequence[str], *, key: str) -> tuple[str, DeltaGenerator]:
+    """Draws tabs whose choice is kept in the URL. Only the open one is returned, so the others cost nothing."""
+    tabs = st.tabs(names, key=key, bind="query-params")
+    return next((name, tab) for name, tab in zip(names, tabs, strict=True) if tab.open)
 
 
 def search(placeholder: str, *, key: str, label: str = "Search", is_labelled: bool = True) -> str:
