@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from tests import controls, needs
@@ -6,7 +7,7 @@ from tests.build import buffer, cb, launch, memory_report, op, row, signpost, te
 from ttviz_core import demo, library, open_run
 from ttviz_core.queries import operations, report_facts, scope
 from ttviz_core.queries.examples import EXAMPLES
-from ttviz_core.ui import navigation
+from ttviz_core.ui import columns, navigation
 
 DEMO = {"memory": demo.MEMORY, "perf": demo.TRACE}
 MEMORY_SAMPLES = needs.sample_cases(
@@ -100,6 +101,12 @@ def test_roll_up_by_source_keeps_the_totals(with_demo, level):
         assert (rolled["calls"].sum(), rolled["peak_bytes"].max()) == (53, 409_600)
         assert rolled["late_allocated_bytes"].sum() == (24 + 32 + 8) * 1024
         assert rolled["device_time_us"].sum() == pytest.approx(run.sql("FROM perf_ops")["device_time_us"].sum())
+
+
+@pytest.mark.parametrize(("column", "large"), [("size_bytes", 512 << 20), ("gap_us", -8_174_715.0)])
+def test_a_column_has_room_for_a_large_number_far_down(column, large):
+    narrow, wide = (columns.prepare(pd.DataFrame({column: [None] * 50 + [last]}))[1][column] for last in (1.0, large))
+    assert wide["width"] > narrow["width"] + 30
 
 
 def test_failed_run_leads_the_buffers_page(with_demo):

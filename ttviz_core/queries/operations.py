@@ -167,8 +167,8 @@ def steps(scope: Scope, operation_id: int) -> Query:
             FROM circular_buffers JOIN _launches l USING (rank, operation_id, step) WHERE {_THIS}
         ),
         levels AS (SELECT step, max(buffer_bytes + cb_bytes) AS level FROM _l1_levels WHERE {_THIS} GROUP BY step)
-        SELECT repeat('·  ', depth) || event AS event, shapes, address, bytes_per_bank, cores, size_bytes,
-            level AS l1_level_bytes
+        SELECT repeat('·  ', depth) || event AS event, address, bytes_per_bank, cores, size_bytes,
+            level AS l1_level_bytes, shapes
         FROM lines ASOF LEFT JOIN levels ON lines.step::DOUBLE >= levels.step ORDER BY lines.step, slot""",
         id=operation_id,
     )

@@ -79,14 +79,17 @@ def prepare(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
         if "bytes" in column.split("_") and not column.endswith("_pct"):
             shown[column] = frame[column].astype("Float64") / 1024
             config[column] = st.column_config.NumberColumn(
-                format="%,.2f KiB" if 0 < shown[column].fillna(0).max() < 1 else "%,.1f KiB", **options
+                format="%,.2f KiB" if 0 < shown[column].fillna(0).max() < 1 else "%,.1f KiB",
+                width=_number_width(column, shown[column], "KiB"),
+                **options,
             )
         elif column == "share_pct":
             config[column] = st.column_config.ProgressColumn(
                 format="%.1f %%", min_value=0, max_value=100, width=110, **options
             )
         elif number_format := _format(column, frame[column]):
-            config[column] = st.column_config.NumberColumn(format=number_format, **options)
+            width = _number_width(column, frame[column], "µs") if column.endswith("_us") else None
+            config[column] = st.column_config.NumberColumn(format=number_format, width=width, **options)
         else:
             pinned = column == frame.columns[0] and column in _PINNED
             config[column] = st.column_config.Column(
@@ -101,6 +104,12 @@ def _width(column: str, values: pd.Series) -> int | None:
         values.str.len().quantile(0.9, interpolation="higher") if pd.api.types.is_string_dtype(values.dropna()) else 0
     )
     return min(_MAX_PIXELS, round(20 + _PIXELS_PER_CHAR * longest)) if longest > max(12, len(label(column))) else None
+
+
+def _number_width(column: str, values: pd.Series, unit: str) -> int | None:
+    """Likewise, and a number that is cut loses its leading digits, so it reads as another."""
+    longest = max((len(f"{end:,.1f} {unit}") for end in (values.min(), values.max()) if pd.notna(end)), default=0)
+    return round(20 + _PIXELS_PER_CHAR * longest) if longest > len(label(column)) else None
 
 
 def _format(column: str, values: pd.Series) -> str | None:
