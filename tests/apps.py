@@ -9,6 +9,7 @@ import urllib.request
 from contextlib import contextmanager
 
 from streamlit.testing.v1 import AppTest
+from streamlit.util import calc_hash
 
 from tests import needs
 from ttviz_core.ui import navigation
@@ -22,6 +23,16 @@ def page(name, **parameters):
     app.run()
     app.switch_page(navigation.path(name))
     return rerun(app, **parameters)
+
+
+def link(name, **parameters):
+    """A new visitor, who arrives at this page's address."""
+    app = AppTest.from_string("from ttviz_core.ui.shell import main\nmain()", default_timeout=90)
+    # AppTest has no public way to start on another page than the first.
+    app._page_hash = calc_hash(name)
+    for key, value in parameters.items():
+        app.query_params[key] = [str(item) for item in value] if isinstance(value, list) else str(value)
+    return rerun(app)
 
 
 def rerun(app, **parameters):

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from pytest import approx
 
 from tests import apps, needs
-from tests.build import row, rows, trace
+from tests.build import row, rows, timeline, trace
 from ttviz_core import library, open_run
 from ttviz_core.ingest import json_stream
 from ttviz_core.queries import npe, npe_scene
@@ -19,36 +19,6 @@ from ttviz_core.queries import npe, npe_scene
 SAMPLES = needs.sample_cases(
     "npe/expected.json", lambda index: [pytest.param(item, id=item[0]) for item in index.items()]
 )
-EAST = [0, 1, 0, "NOC0_EAST"]
-
-
-def transfer(number, size, zone, event="READ"):
-    links = [[0, 1, 0, "NOC0_IN"], EAST, [0, 1, 1, "NOC0_OUT"]]
-    ends = {"src": [0, 1, 0], "dst": [[0, 1, 1]], "start_cycle": 0, "end_cycle": 6400}
-    route = [ends | {"device_id": 0, "noc_type": "NOC0", "injection_rate": 23.2, "links": links}]
-    return ends | {"id": number, "total_bytes": size, "noc_event_type": event, "zones": zone, "route": route}
-
-
-def timeline(path, demands=(15, 60, 30, 0), arch="wormhole_b0"):
-    steps = [
-        {
-            "start_cycle": 32 * n,
-            "end_cycle": 32 * n + 32,
-            "active_transfers": [7, 3],
-            "link_demand": [[*EAST, demand, "extra"]] * bool(demand),
-        }
-        | {"noc": {"NOC0": {"max_link_demand": demand / 0.3}}}
-        for n, demand in enumerate(demands)
-    ]
-    content = {
-        "timestep_data": [*steps, {"start_cycle": 0, "end_cycle": 0, "link_demand": []}],
-        "noc_transfers": [transfer(7, 3072, "K[0]/FETCH{[1]"), transfer(3, 1024, "K[0]", "WRITE_")],
-        "common_info": {"version": "1.0.0", "arch": arch, "cycles_per_timestep": 32, "max_link_demand": 1},
-        "chips": {},
-    }
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(content, indent=1))
-    return path
 
 
 @pytest.mark.parametrize("case", SAMPLES)
