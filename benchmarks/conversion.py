@@ -124,7 +124,8 @@ def run(bench: Bench) -> Iterator[Result]:
 
 
 def _convert(path: Path, query: str, output: Path) -> None:
-    from ttviz_core import library, open_run, progress
+    from ttviz_core import library, open_run
+    from ttviz_core.basics import progress
 
     moments = [time.perf_counter()]
     with progress.listening(lambda _task, _fraction: moments.append(time.perf_counter())):

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.measure import TTVIZ, Bench, Result
-from tests import sshd
+from tests.support import sshd
 from ttviz_core.ingest import side_files
 
 

@@ -1,9 +1,10 @@
 import streamlit as st
 
-from ttviz_core import units
+from ttviz_core.basics import units
 from ttviz_core.charts import memory as charts
-from ttviz_core.queries import buffers, failures
-from ttviz_core.ui import columns, failure_view, memory_details, navigation, selection, widgets
+from ttviz_core.memory import buffers, failures
+from ttviz_core.ui import columns, navigation, selection, widgets
+from ttviz_core.ui.memory import details, failure_view
 
 st.title("Buffers", anchor=False)
 if not selection.current_run().has("db"):
@@ -85,4 +86,4 @@ widgets.table(
 failure_view.paste_box(scope)
 
 if (allocation_id := navigation.shown("allocation_id")) is not None:
-    memory_details.buffer(scope, allocation_id)
+    details.buffer(scope, allocation_id)

@@ -1,7 +1,8 @@
 import streamlit as st
 
 from ttviz_core import library
-from ttviz_core.ui import compare_view, navigation, selection, widgets
+from ttviz_core.ui import navigation, selection, widgets
+from ttviz_core.ui.changes import memory_tab, network_tab, time_tab
 from ttviz_core.ui.text import literal
 
 st.title("Compare", anchor=False)
@@ -29,8 +30,8 @@ names = [name for name, part in (("Time", diff.trace), ("Memory", diff.memory), 
 name, tab = widgets.open_tab(names, key="part")
 with tab:
     if name == "Time" and diff.trace:
-        compare_view.trace(diff.trace, next(report.name for report in earlier if report.kind == "perf"))
+        time_tab.show(diff.trace, next(report.name for report in earlier if report.kind == "perf"))
     elif name == "Memory" and diff.memory:
-        compare_view.memory(diff.memory)
+        memory_tab.show(diff.memory)
     elif diff.timeline:
-        compare_view.timeline(diff.timeline)
+        network_tab.show(diff.timeline)

@@ -1,8 +1,8 @@
 import streamlit as st
 
-from ttviz_core import units
+from ttviz_core.basics import units
 from ttviz_core.charts import graph as charts
-from ttviz_core.queries import graph, operations
+from ttviz_core.memory import graph, operations
 from ttviz_core.ui import selection, widgets
 
 st.title("Graph", anchor=False)

@@ -2,11 +2,12 @@ import functools
 
 import streamlit as st
 
-from ttviz_core import units
+from ttviz_core.basics import units
 from ttviz_core.charts import history as charts
 from ttviz_core.history import store, trend
-from ttviz_core.queries.history import PEAKS
-from ttviz_core.ui import columns, history_view, navigation, widgets
+from ttviz_core.history.tracked import PEAKS
+from ttviz_core.ui import columns, navigation, widgets
+from ttviz_core.ui.changes import history_view
 from ttviz_core.ui.text import literal
 
 SHIFT_HELP = "A shift is a move to a new level, larger than the run-to-run noise, that the next run did not undo."

@@ -1,8 +1,9 @@
 import streamlit as st
 
-from ttviz_core import units
-from ttviz_core.queries import npe
-from ttviz_core.ui import columns, npe_view, selection, widgets
+from ttviz_core.basics import units
+from ttviz_core.noc import npe
+from ttviz_core.ui import columns, selection, widgets
+from ttviz_core.ui.noc import npe_view
 
 st.title(
     "NPE",

@@ -1,8 +1,10 @@
 import streamlit as st
 
-from ttviz_core import units
-from ttviz_core.queries import operations
-from ttviz_core.ui import navigation, operation_detail, selection, trace_controls, widgets
+from ttviz_core.basics import units
+from ttviz_core.memory import operations
+from ttviz_core.ui import navigation, selection, widgets
+from ttviz_core.ui.memory import operation_detail
+from ttviz_core.ui.perf import trace_controls
 
 number = navigation.shown("operation_id")
 if number is None:

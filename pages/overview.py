@@ -2,7 +2,9 @@ import streamlit as st
 
 from ttviz_core import export, library
 from ttviz_core.findings import summary
-from ttviz_core.ui import findings_view, library_view, navigation, selection, widgets
+from ttviz_core.ui import navigation, selection, widgets
+from ttviz_core.ui.library import library_view
+from ttviz_core.ui.overview import findings_view
 from ttviz_core.ui.text import literal
 
 if not selection.chosen():
@@ -25,7 +27,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
 
 found = summary.summarise(run.database)
 widgets.headline(" ".join(found.verdict))
-widgets.figures(*((figure.label, figure.text, literal(figure.meaning)) for figure in found.figures))
+widgets.figures(*((figure.label, str(figure), literal(figure.meaning)) for figure in found.figures))
 if found.split and found.split.total_us and not found.split.is_cold:
     widgets.time_bar(found.split.parts())
 st.caption(literal(" ".join(found.scope)))

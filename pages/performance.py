@@ -1,18 +1,10 @@
 import streamlit as st
 
-from ttviz_core import units
-from ttviz_core.queries import performance
+from ttviz_core.basics import units
+from ttviz_core.perf import performance
 from ttviz_core.run import MISSING
-from ttviz_core.ui import (
-    columns,
-    device_log_view,
-    navigation,
-    op_detail,
-    performance_tabs,
-    selection,
-    trace_controls,
-    widgets,
-)
+from ttviz_core.ui import columns, navigation, selection, widgets
+from ttviz_core.ui.perf import device_log_view, performance_tabs, trace_controls, trace_op
 
 st.title("Performance", anchor=False)
 run = selection.require("perf")
@@ -66,4 +58,4 @@ with tab:
 performance_tabs.original_files(run)
 
 if (row_id := navigation.shown("id")) is not None:
-    op_detail.show(run, row_id, merged=span.window.merge_devices)
+    trace_op.show(run, row_id, merged=span.window.merge_devices)

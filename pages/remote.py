@@ -1,7 +1,8 @@
 import streamlit as st
 
 from ttviz_core.remote import connections
-from ttviz_core.ui import access, remote_connections, remote_job, remote_reports
+from ttviz_core.ui import access
+from ttviz_core.ui.remote import remote_connections, remote_job, remote_reports
 
 st.title("Remote", anchor=False)
 

@@ -1,7 +1,8 @@
 import streamlit as st
 
 from ttviz_core import library
-from ttviz_core.ui import access, library_view, recording
+from ttviz_core.ui import access, recording
+from ttviz_core.ui.library import library_view
 
 st.title("Reports", anchor=False)
 library_view.news()

@@ -1,7 +1,9 @@
 import streamlit as st
 
-from ttviz_core.queries.examples import EXAMPLES
-from ttviz_core.ui import selection, sql_console, trace_controls
+from ttviz_core.structure.examples import EXAMPLES
+from ttviz_core.ui import selection
+from ttviz_core.ui.perf import trace_controls
+from ttviz_core.ui.sql import sql_console
 
 st.title("SQL", anchor=False)
 run = selection.current_run()

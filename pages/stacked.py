@@ -1,12 +1,13 @@
 import streamlit as st
 
-from ttviz_core import units
+from ttviz_core.basics import units
 from ttviz_core.charts import stacked as charts
 from ttviz_core.charts import stacked_image
 from ttviz_core.compare import side_by_side
-from ttviz_core.queries import perf_charts, performance, stacked
-from ttviz_core.queries.window import Window, resolve
-from ttviz_core.ui import navigation, selection, trace_controls, widgets
+from ttviz_core.perf import perf_charts, performance, stacked
+from ttviz_core.perf.window import Window, resolve
+from ttviz_core.ui import navigation, selection, widgets
+from ttviz_core.ui.perf import trace_controls
 from ttviz_core.ui.text import literal
 
 GROUPINGS = {

@@ -1,8 +1,9 @@
 import streamlit as st
 
-from ttviz_core import units
-from ttviz_core.queries import tensors
-from ttviz_core.ui import columns, memory_details, navigation, selection, widgets
+from ttviz_core.basics import units
+from ttviz_core.memory import tensors
+from ttviz_core.ui import columns, navigation, selection, widgets
+from ttviz_core.ui.memory import details
 
 st.title("Tensors", anchor=False)
 scope = selection.memory_scope()
@@ -54,4 +55,4 @@ rows = tensors.listing(
 widgets.table(rows, "tensors", opens="tensor_id", max_rows=16, empty="No tensor passes these filters.")
 
 if (tensor_id := navigation.shown("tensor_id")) is not None:
-    memory_details.tensor(scope, tensor_id)
+    details.tensor(scope, tensor_id)

@@ -2,9 +2,11 @@ from typing import Any
 
 import streamlit as st
 
-from ttviz_core import ReportError, units
+from ttviz_core import ReportError
+from ttviz_core.basics import units
 from ttviz_core.charts import topology as charts
-from ttviz_core.queries import topology, window
+from ttviz_core.perf import window
+from ttviz_core.topology import system
 from ttviz_core.ui import columns, navigation, recording, selection, widgets
 from ttviz_core.ui.text import literal
 
@@ -24,10 +26,10 @@ if not run.has("cluster"):
     recording.show("cluster")
     st.stop()
 
-facts = topology.overview(run.database)
+facts = system.overview(run.database)
 has_hosts = facts["hosts"] > 1
-widgets.headline(topology.headline(facts))
-widgets.warnings(topology.doubts(run.database))
+widgets.headline(system.headline(facts))
+widgets.warnings(system.doubts(run.database))
 
 span = None
 if run.has("ops"):
@@ -35,10 +37,10 @@ if run.has("ops"):
         span = window.resolve(run.database, window.Window())
     except ReportError as error:
         widgets.warnings([f"Chips are not coloured by device time. {error}"])
-chip_rows = topology.chips(run.database, span)
+chip_rows = system.chips(run.database, span)
 chips = chip_rows.rows()
 if span:
-    widgets.warnings([topology.trace_mismatch(span, chips)])
+    widgets.warnings([system.trace_mismatch(span, chips)])
 
 counts = (
     ("Boards", facts["boards"] or None, "Cards or trays that carry the chips."),
@@ -48,9 +50,9 @@ counts = (
 )
 widgets.figures(*((label, f"{count:,}", tooltip) for label, count, tooltip in counts if count is not None))
 
-widgets.chart(charts.system(chips, topology.edges(run.database).rows()), "topology", opens=open_chip)
+widgets.chart(charts.system(chips, system.edges(run.database).rows()), "topology", opens=open_chip)
 st.caption(
-    f"{topology.placement(run.database)} "
+    f"{system.placement(run.database)} "
     + "A circled number counts links; point at it for their channels. " * bool(facts["links"] or facts["unresolved"])
     + "Click a chip for its cores. "
     + (
@@ -63,21 +65,21 @@ st.caption(
 one_host = () if has_hosts else ("rank", "peer_rank")
 chips_tab, links_tab = st.tabs(["Chips", "Links"])
 with chips_tab:
-    listing = topology.chip_listing(chip_rows)
+    listing = system.chip_listing(chip_rows)
     widgets.table(listing, "chips", on_click=lambda row: open_chip(row["key"]), hide=("key", *one_host[:1]))
 with links_tab:
-    widgets.table(topology.links(run.database), "links", hide=one_host, empty="There are no Ethernet links.")
+    widgets.table(system.links(run.database), "links", hide=one_host, empty="There are no Ethernet links.")
 
 
 def chip_detail(chip: dict[str, Any]) -> None:
-    if cores := topology.cores(run.database, chip).rows():
+    if cores := system.cores(run.database, chip).rows():
         widgets.headline(f"{units.count(chip['usable_cores'], 'usable core')}, {chip['harvested_cores']} harvested.")
         st.caption(f"Harvested: {columns.describe('harvested_cores')} The gaps hold other kinds of core.")
         widgets.chart(charts.cores(cores), "cores")
     else:
         st.caption("Which cores of this chip are harvested is not known.")
     widgets.table(
-        topology.links_of(run.database, chip), "chip_links", hide=one_host[1:], empty="It has no Ethernet links."
+        system.links_of(run.database, chip), "chip_links", hide=one_host[1:], empty="It has no Ethernet links."
     )
 
 

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests import needs, remote_lab
+from tests.support import needs, remote_lab
 from ttviz_core import cli as ttviz_cli
 
-pytest.register_assert_rewrite("tests.apps")
+pytest.register_assert_rewrite("tests.support.apps")
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)

@@ -7,7 +7,7 @@ import shlex
 
 import pytest
 
-from tests import needs
+from tests.support import needs
 from ttviz_core.cli import COMMANDS
 from ttviz_core.ui import recording
 

@@ -3,9 +3,9 @@
 The names exported here are the public Python API.
 """
 
+from ttviz_core.basics.errors import QueryError, ReportError, TtvizError
 from ttviz_core.engine.options import TraceOptions
-from ttviz_core.errors import QueryError, ReportError, TtvizError
-from ttviz_core.queries.window import Window
+from ttviz_core.perf.window import Window
 from ttviz_core.run import Run, open_run
 
 __all__ = ["QueryError", "ReportError", "Run", "TraceOptions", "TtvizError", "Window", "open_run"]

@@ -7,23 +7,31 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
-from ttviz_core import findings, library, units
+from ttviz_core import library, subjects
+from ttviz_core.basics import units
+from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine import sandbox
 from ttviz_core.engine.database import Database
 from ttviz_core.engine.options import TraceOptions
-from ttviz_core.errors import ReportError
+from ttviz_core.engine.source import KIND_LABELS, Kind, Source
+from ttviz_core.findings.questions import FindingsQuestions
+from ttviz_core.history.questions import HistoryQuestions
 from ttviz_core.ingest import detect
-from ttviz_core.ingest.source import KIND_LABELS, Kind, Source
-from ttviz_core.queries import notices, npe, stacked
-from ttviz_core.queries.window import Window, resolve
+from ttviz_core.memory.doubts import memory_doubts
+from ttviz_core.memory.questions import MemoryQuestions
+from ttviz_core.noc.questions import NocQuestions
+from ttviz_core.perf.doubts import trace_doubts
+from ttviz_core.perf.questions import PerfQuestions
+from ttviz_core.perf.window import Window
+from ttviz_core.structure.questions import StructureQuestions
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from ttviz_core.compare.runs import Diff
-    from ttviz_core.history.verdict import Verdict
+    from ttviz_core.compare.verdict import Verdict
 
-findings.register()
+subjects.register()
 
 MISSING = {
     "db": "memory report. Give a db.sqlite, or the folder that holds one.",
@@ -35,7 +43,7 @@ MISSING = {
 }
 
 
-class Run:
+class Run(MemoryQuestions, PerfQuestions, StructureQuestions, NocQuestions, FindingsQuestions, HistoryQuestions):
     """Immutable and safe to share between threads. Make one with `open_run`.
 
     Tables are converted when a query first needs them. A view whose report is absent is empty.
@@ -44,14 +52,10 @@ class Run:
     def __init__(self, sources: Iterable[Source], options: TraceOptions | None = None) -> None:
         self.sources = tuple(sources)
         self.options = options or TraceOptions()
-        self.database = Database(self.sources, self.options, _history_tables)
+        self.database = self._database = Database(self.sources, self.options, _history_tables)
 
     def source(self, kind: Kind) -> Source | None:
         return next((source for source in self.sources if source.kind == kind), None)
-
-    def has(self, role: str) -> bool:
-        """Whether the run has a file of this role: `db`, `ops`, `device_log`, `timeline` or `cluster`."""
-        return role in self.database.tables.source_by_role
 
     def require(self, role: str) -> None:
         if not self.has(role):
@@ -62,49 +66,11 @@ class Run:
         """One read-only statement over the model's views, with no limit on time or rows."""
         return sandbox.execute(self.database, query, sandbox.Limits(), lambda result: result.df())
 
-    def operations(self) -> "pd.DataFrame":
-        """The memory report's operations, in call order."""
-        return self.database.query("FROM operations").df()
-
-    def tensors(self) -> "pd.DataFrame":
-        """The memory report's tensors."""
-        return self.database.query("FROM tensors").df()
-
-    def buffers(self) -> "pd.DataFrame":
-        """Each buffer's lifetime: the `allocations` view."""
-        return self.database.query("FROM allocations").df()
-
-    def performance(self, window: Window | None = None) -> "pd.DataFrame":
-        """The trace's ops in a window, in execution order. The default is the default window."""
-        return resolve(self.database, window or Window()).ops().then("FROM this ORDER BY position").df()
-
-    def stacked(self, window: Window | None = None, *, by: str = "op") -> "pd.DataFrame":
-        """Device time by `op`, `memory`, `category`, `section`, `device`, `operation` or `source`."""
-        return stacked.summary(resolve(self.database, window or Window()), by=by).df()
-
-    def npe(self) -> "pd.DataFrame":
-        """Each NoC timeline's worst link, congestion and totals."""
-        return npe.summaries(self.database).df()
-
-    def findings(self) -> "pd.DataFrame":
-        """What to look at, most important first: the `findings` view."""
-        return self.database.query("FROM findings").df()
-
-    def verdict(self) -> str:
-        """The two or three sentences that head the Overview page."""
-        from ttviz_core.findings import summary
-
-        return " ".join(summary.summarise(self.database).verdict)
-
     def diff(self, before: "Run", *, window: Window | None = None, rank: int | None = None) -> "Diff":
         """What changed from an earlier run to this one. `window` applies to both traces."""
         from ttviz_core.compare import runs
 
-        return runs.between(before, self, window or Window(), rank)
-
-    def history(self) -> "pd.DataFrame":
-        """The runs of every series in the library, whichever reports this run holds."""
-        return self.database.query("FROM history").df()
+        return runs.between(before._database, self._database, window or Window(), rank)
 
     def check(
         self,
@@ -115,7 +81,8 @@ class Run:
         sweep: bool = False,
     ) -> "Verdict":
         """Whether this run regressed against baselines, each a run or a path, or against a series of the library."""
-        from ttviz_core.history import check, judge
+        from ttviz_core.compare import check, judge
+        from ttviz_core.history import check_series
 
         if bool(baselines) == (series is not None):
             raise ReportError("A check needs baselines or a series. Give one of the two.")
@@ -123,17 +90,13 @@ class Run:
             margin_pct=margin_pct, op_margin_pct=op_margin_pct, sweep=sweep, in_order=series is not None
         )
         if series is not None:
-            return check.against_series(self.database, series, rules)
+            return check_series.against(self.database, series, rules)
         sources = [run.sources if isinstance(run, Run) else _sources_at(os.fspath(run)) for run in baselines]
         return check.against(self.database, sources, rules)
 
     def notices(self) -> list[str]:
         """Doubts about the data that a reader of any figure should know."""
-        return [*notices.about_memory(self.database), *notices.about_trace(self.database)]
-
-    def link(self) -> tuple[bool, str] | None:
-        """Whether the trace is linked to the memory report, and how well or why not. None unless the run has both."""
-        return notices.about_link(self.database)
+        return [str(doubt) for doubt in (*memory_doubts(self.database), *trace_doubts(self.database))]
 
     def close(self) -> None:
         self.database.close()

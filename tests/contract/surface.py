@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 import ttviz_core
-from tests import build
+from tests.support import build
 from ttviz_core import cli
 
 TRACE, TIDY_TRACE = "wh_encoder (modelled timings)", "wh_encoder_tidy (modelled timings)"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests import apps, build
+from tests.support import apps, build
 from ttviz_core import cli
 
 MEMORY = {"memory": "wh_encoder"}

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from ttviz_core import units
+from ttviz_core.basics import units
 from ttviz_core.charts import base, palette
 
 _MAX_BARS = 12

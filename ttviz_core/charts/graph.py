@@ -4,10 +4,10 @@ import math
 
 import plotly.graph_objects as go
 
-from ttviz_core import units
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Row
 from ttviz_core.charts import base, palette
-from ttviz_core.ingest.job import Row
-from ttviz_core.queries.graph import Flow
+from ttviz_core.memory.graph import Flow
 
 _VISIBLE_ROWS = 19
 _VISIBLE_COLUMNS = 5

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import plotly.graph_objects as go
 
-from ttviz_core import units
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Row
 from ttviz_core.charts import base, palette
-from ttviz_core.history.verdict import signed_percent
-from ttviz_core.ingest.job import Row
-from ttviz_core.queries.history import PEAKS
+from ttviz_core.compare.verdict import signed_percent
+from ttviz_core.history.tracked import PEAKS
 
 MAX_OP_TYPES = len(palette.SERIES)
 

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from ttviz_core import units
+from ttviz_core.basics import units
 from ttviz_core.charts import base, palette
-from ttviz_core.queries.buffers import L1_PARTS
+from ttviz_core.memory.buffers import L1_PARTS
 
 COLOURINGS = ("Tensor", "Layout", "Lateness")
 _HEX_AXIS = {"tickformat": "x", "tickprefix": "0x"}

@@ -3,7 +3,7 @@
 import pandas as pd
 import plotly.graph_objects as go
 
-from ttviz_core import units
+from ttviz_core.basics import units
 from ttviz_core.charts import base, palette
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from ttviz_core import hardware, units
+from ttviz_core.basics import hardware, units
 from ttviz_core.charts import base, palette
-from ttviz_core.queries.performance import PROCESSORS, TimeSplit
+from ttviz_core.perf.performance import PROCESSORS, TimeSplit
 
 _MAX_SECTION_DEPTH = 3
 _MAX_SECTIONS = 400

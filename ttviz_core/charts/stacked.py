@@ -5,7 +5,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from ttviz_core import units
+from ttviz_core.basics import units
 from ttviz_core.charts import base, palette
 from ttviz_core.charts.stacked_image import stack_order
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ttviz_core import units
+from ttviz_core.basics import units
 from ttviz_core.charts import palette
 
 _LABELLED_FROM_PCT = 2

@@ -6,8 +6,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from ttviz_core.basics.hardware import TILE
 from ttviz_core.charts import base, palette
-from ttviz_core.hardware import TILE
 
 _MAX_LINES = 96
 _MAX_SHARDS = 256

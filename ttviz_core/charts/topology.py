@@ -9,9 +9,9 @@ from typing import Any
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
-from ttviz_core import hardware, units
+from ttviz_core.basics import hardware, units
+from ttviz_core.basics.answer import Row
 from ttviz_core.charts import base, palette
-from ttviz_core.ingest.job import Row
 
 Point = tuple[float, float]
 

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 
 from ttviz_core import library
+from ttviz_core.basics.errors import TtvizError
 from ttviz_core.cli import output
-from ttviz_core.errors import TtvizError
 
 COMMANDS = {
     "app": "start the app (the default)",

@@ -4,7 +4,8 @@ import argparse
 import os
 from pathlib import Path
 
-from ttviz_core import library, settings
+from ttviz_core import library
+from ttviz_core.basics import settings
 from ttviz_core.cli import output
 
 

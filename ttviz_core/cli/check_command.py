@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ttviz_core import ReportError, open_run
 from ttviz_core.cli import output
+from ttviz_core.compare.verdict import Verdict
 from ttviz_core.export.verdict import as_markdown, footer, listings
-from ttviz_core.history.verdict import Verdict
 
 REGRESSION = 3
 

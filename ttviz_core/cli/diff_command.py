@@ -2,13 +2,12 @@
 
 import argparse
 
-from ttviz_core import Window, open_run, units
-from ttviz_core.cli import output
-from ttviz_core.compare.memory import MemoryDiff
+from ttviz_core import Window, open_run
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Row
+from ttviz_core.cli import diff_memory, output
 from ttviz_core.compare.runs import Diff
 from ttviz_core.compare.traces import TraceDiff
-from ttviz_core.ingest.job import Row
-from ttviz_core.queries import buffers
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,9 +33,9 @@ def run(arguments: argparse.Namespace) -> None:
         if diff.trace:
             _print_trace(diff.trace, top)
         if diff.memory:
-            _print_memory(diff.memory, top)
+            diff_memory.show(diff.memory, top)
         if diff.timeline:
-            _table("Links, by change in mean demand", diff.timeline.links, top)
+            output.print_top("Links, by change in mean demand", diff.timeline.as_json()["links"], top)
 
 
 def _as_json(diff: Diff) -> Row:
@@ -49,20 +48,11 @@ def _as_json(diff: Diff) -> Row:
             "op_types": trace.by_op_type(),
             "scope": trace.scope(),
         }
-    if memory := diff.memory:
-        peaks = [row | {"allocations": memory.at_peak(row["memory"])} for row in memory.peaks]
-        found["memory"] = {"peaks": peaks, "late_allocations": memory.late}
+    if diff.memory:
+        found["memory"] = diff.memory.as_json()
     if diff.timeline:
-        found["npe"] = diff.timeline.totals | {"links": diff.timeline.links}
+        found["npe"] = diff.timeline.as_json()
     return found
-
-
-def _table(title: str, rows: list[Row], top: int, total: int | None = None) -> None:
-    if rows:
-        output.write(f"\n{title}")
-        output.print_records(rows[:top])
-        if (rest := (total or len(rows)) - top) > 0:
-            output.say(f"and {rest:,} more; --json lists them all.")
 
 
 def _print_trace(trace: TraceDiff, top: int) -> None:
@@ -84,36 +74,11 @@ def _print_trace(trace: TraceDiff, top: int) -> None:
         for row in trace.by_op_type()
         if row["delta_us"] or row["before_ops"] != row["after_ops"]
     ]
-    _table("By op type", kinds, top)
+    output.print_top("By op type", kinds, top)
     ops = trace.changes().then(
         """SELECT before_id AS "ID before", after_id AS "ID after", label AS "Op", before_us AS "Before (µs)",
             after_us AS "After (µs)", delta_us AS "Change (µs)", source AS "Source",
             if(change IN ('added', 'removed'), change, differences) AS "What differs" FROM this LIMIT $top""",
         top=top,
     )
-    _table("By op", ops.rows(), top, totals["changed"])
-
-
-def _print_memory(memory: MemoryDiff, top: int) -> None:
-    peaks = [
-        {
-            "Memory": row["memory"],
-            "Before": row["before_bytes"],
-            "After": row["after_bytes"],
-            "Change": row["delta_bytes"],
-        }
-        for row in memory.peaks
-    ]
-    _table("Peaks, in bytes per bank", peaks, len(peaks))
-    for row in memory.peaks:
-        parts = [
-            f"{buffers.L1_PARTS[part].lower()} {units.signed(units.size, size)}"
-            for part, size in row["parts"].items()
-            if size
-        ]
-        if parts:
-            output.say(f"The L1 peak changed by: {', '.join(parts)}.")
-    for row in memory.peaks:
-        if row["delta_bytes"]:
-            _table(f"Allocations at only one of the {row['memory']} peaks", memory.at_peak(row["memory"]), top)
-    _table("Late allocations", memory.late, top)
+    output.print_top("By op", ops.rows(), top, totals["changed"])

@@ -5,8 +5,8 @@ import contextlib
 from pathlib import Path
 
 from ttviz_core import export, open_run
+from ttviz_core.basics.errors import ReportError, first_line
 from ttviz_core.cli import output
-from ttviz_core.errors import ReportError, first_line
 
 _FORMATS: dict[str, export.Format] = {".html": "html", ".htm": "html", ".md": "md", ".markdown": "md"}
 

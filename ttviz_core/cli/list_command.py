@@ -3,7 +3,8 @@
 import argparse
 from dataclasses import asdict
 
-from ttviz_core import library, units
+from ttviz_core import library
+from ttviz_core.basics import units
 from ttviz_core.cli import output
 
 

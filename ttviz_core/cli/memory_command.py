@@ -4,12 +4,13 @@ import argparse
 import sys
 from dataclasses import asdict
 
-from ttviz_core import open_run, units
+from ttviz_core import open_run
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Row
+from ttviz_core.basics.errors import ReportError
 from ttviz_core.cli import output
-from ttviz_core.errors import ReportError
-from ttviz_core.ingest.job import Row
-from ttviz_core.queries import buffers, failures, scope, tensors
-from ttviz_core.queries.failures import Failure
+from ttviz_core.memory import buffers, failures, scope, tensors
+from ttviz_core.memory.failures import Failure
 
 _MAX_LISTED = 15
 
@@ -43,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
         _print(host)
 
 
-def _gather(part: scope.Scope, message: str | None) -> Row:
+def _gather(part: scope.HostOperations, message: str | None) -> Row:
     limits, facts = buffers.limits(part), tensors.overview(part)
     ranges = {memory: buffers.address_range(limits, memory) for memory in buffers.memories(part)}
     return {

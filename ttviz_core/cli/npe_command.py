@@ -2,12 +2,13 @@
 
 import argparse
 
-from ttviz_core import open_run, units
+from ttviz_core import open_run
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Row
+from ttviz_core.basics.errors import ReportError
 from ttviz_core.cli import output
 from ttviz_core.engine.database import Database
-from ttviz_core.errors import ReportError
-from ttviz_core.ingest.job import Row
-from ttviz_core.queries import npe
+from ttviz_core.noc import npe
 
 _TOP = 10
 

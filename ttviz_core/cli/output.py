@@ -11,8 +11,9 @@ from pathlib import Path
 
 import orjson
 
-from ttviz_core import progress
-from ttviz_core.errors import TtvizError, first_line
+from ttviz_core.basics import progress
+from ttviz_core.basics.answer import to_json
+from ttviz_core.basics.errors import TtvizError, first_line
 
 # Report text must not be able to move the cursor or recolour the terminal.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
@@ -56,13 +57,15 @@ def write(text: str) -> None:
     print(text.encode(sys.stdout.encoding or "utf-8", "replace").decode(sys.stdout.encoding or "utf-8"))
 
 
-def note(*texts: str | None) -> None:
+def note(*texts: object) -> None:
     _bar.close()
     for text in filter(None, texts):
         print(plain(text), file=sys.stderr)
 
 
-def print_json(value: object) -> None:
+def print_json(answer: object) -> None:
+    value = to_json(answer)
+
     def fallback(item: object) -> object:
         return float(item) if isinstance(item, Decimal) else str(item)
 
@@ -141,3 +144,12 @@ def progress_bar() -> Iterator[None]:
 
     with progress.listening(show), _bar:
         yield
+
+
+def print_top(title: str, rows: Sequence[Mapping[str, object]], top: int, total: int | None = None) -> None:
+    """The first `top` rows under a title, and how many more there are."""
+    if rows:
+        write(f"\n{title}")
+        print_records(rows[:top])
+        if (rest := (total or len(rows)) - top) > 0:
+            say(f"and {rest:,} more; --json lists them all.")

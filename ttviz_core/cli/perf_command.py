@@ -7,10 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ttviz_core import Run, TraceOptions, Window, open_run
+from ttviz_core.basics.errors import ReportError, first_line
 from ttviz_core.cli import output
-from ttviz_core.errors import ReportError, first_line
-from ttviz_core.queries import notices, perf_report, performance, stacked
-from ttviz_core.queries.window import Span, parse_id_range, resolve
+from ttviz_core.perf import perf_report, performance, stacked
+from ttviz_core.perf.doubts import trace_doubts
+from ttviz_core.perf.window import ResolvedWindow, parse_id_range, resolve
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -82,7 +83,7 @@ def run(arguments: argparse.Namespace) -> None:
         output.note(
             f"Reporting on {span.label}. {performance.scoring(opened.database)}",
             left_out and f"{left_out} --ignore-signposts reports on everything.",
-            *notices.about_trace(opened.database, span),
+            *trace_doubts(opened.database, span),
         )
         # Where no signpost cuts the trace, they stay in the table as landmarks.
         signposts = arguments.print_signposts or arguments.ignore_signposts
@@ -126,7 +127,7 @@ def _window(arguments: argparse.Namespace) -> Window:
     )
 
 
-def _print_json(span: Span, arguments: argparse.Namespace) -> None:
+def _print_json(span: ResolvedWindow, arguments: argparse.Namespace) -> None:
     split = performance.time_split(span)
     output.print_json(
         {
@@ -138,7 +139,7 @@ def _print_json(span: Span, arguments: argparse.Namespace) -> None:
     )
 
 
-def _write_summary(opened: Run, span: Span, arguments: argparse.Namespace) -> None:
+def _write_summary(opened: Run, span: ResolvedWindow, arguments: argparse.Namespace) -> None:
     from ttviz_core.charts import stacked_image
 
     groups = stacked.summary(span, by=arguments.group_by).rows()

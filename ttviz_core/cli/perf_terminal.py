@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from ttviz_core import units
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Row
 from ttviz_core.cli import output
 from ttviz_core.cli.output import Cell
-from ttviz_core.ingest.job import Row
-from ttviz_core.queries import perf_report, performance, stacked
-from ttviz_core.queries.perf_report import HIGH_GAP_US
-from ttviz_core.queries.window import Span
+from ttviz_core.perf import perf_report, performance, stacked
+from ttviz_core.perf.perf_report import HIGH_GAP_US
+from ttviz_core.perf.window import ResolvedWindow
 
 GREY, RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN, WHITE, ORANGE = 8, 9, 10, 11, 12, 13, 14, 15, 208
 
@@ -123,7 +123,7 @@ def _total_row(ops: list[Row], split: performance.TimeSplit, peak_gb_s: float | 
     }
 
 
-def print_report(span: Span, style: Style, *, signposts: bool, advice: bool) -> None:
+def print_report(span: ResolvedWindow, style: Style, *, signposts: bool, advice: bool) -> None:
     ops = perf_report.table(span, signposts=signposts).rows()
     if not ops:
         names = units.listing(performance.signpost_names(span.database))
@@ -188,7 +188,7 @@ def _print_advice(rows: list[tuple[Row, str]], split: performance.TimeSplit) -> 
             )
 
 
-def print_summary(span: Span, *, by: str) -> None:
+def print_summary(span: ResolvedWindow, *, by: str) -> None:
     groups = stacked.summary(span, by=by).rows()
     if not groups:
         return

@@ -4,10 +4,11 @@ import argparse
 import shutil
 import textwrap
 
-from ttviz_core import open_run, units
+from ttviz_core import open_run
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Row
 from ttviz_core.cli import output
 from ttviz_core.findings import summary
-from ttviz_core.ingest.job import Row
 
 _PLACES_SHOWN = 3
 _WIDEST = 110
@@ -30,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     _paragraph(" ".join(found.verdict))
     output.say()
     for figure in found.figures:
-        output.say(f"  {figure.label:<20}{figure.text}")
+        output.say(f"  {figure.label:<20}{figure}")
     if found.scope:
         output.say()
         _paragraph(" ".join(found.scope))

@@ -11,7 +11,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ttviz_core import units
+from ttviz_core.basics import units
 from ttviz_core.cli import BAD_INPUT, output
 from ttviz_core.remote import checkup, connections, dial, in_place, known_hosts, listing, sync
 from ttviz_core.remote.connections import Connection

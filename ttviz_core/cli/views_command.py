@@ -2,12 +2,11 @@
 
 import argparse
 
-from ttviz_core import units
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Row
+from ttviz_core.basics.errors import QueryError
 from ttviz_core.cli import output
-from ttviz_core.engine import schema
-from ttviz_core.errors import QueryError
-from ttviz_core.ingest.job import Row
-from ttviz_core.sql import catalog
+from ttviz_core.engine import catalog, schema
 
 _INTRODUCTION = """# SQL views
 

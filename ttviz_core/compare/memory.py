@@ -5,11 +5,11 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from ttviz_core import units
-from ttviz_core.analysis.align import Item, align
-from ttviz_core.ingest.job import Row
-from ttviz_core.queries import buffers, failures
-from ttviz_core.queries.scope import IN_SCOPE, Scope
+from ttviz_core.basics import units
+from ttviz_core.basics.align import Item, align
+from ttviz_core.basics.answer import Row
+from ttviz_core.memory import buffers, failures
+from ttviz_core.memory.scope import IN_SCOPE, HostOperations
 
 _CALLS = f"""
     SELECT operation_id, name, first(shape ORDER BY slot) FILTER (role = 'output')::VARCHAR AS shape
@@ -20,8 +20,8 @@ _SHOWN = ("bytes_per_bank", "tensor_id", "shape", "dtype", "made_by", "source", 
 
 @dataclass(frozen=True)
 class MemoryDiff:
-    before: Scope
-    after: Scope
+    before: HostOperations
+    after: HostOperations
 
     @functools.cached_property
     def peaks(self) -> list[Row]:
@@ -58,6 +58,10 @@ class MemoryDiff:
         """Late L1 allocations that are gone, and new ones."""
         old, new = (buffers.listing(scope, "L1", only="late").rows() for scope in (self.before, self.after))
         return self._unmatched(old, new)
+
+    def as_json(self) -> Row:
+        peaks = [row | {"allocations": self.at_peak(row["memory"])} for row in self.peaks]
+        return {"peaks": peaks, "late_allocations": self.late}
 
     def verdict(self) -> str:
         failed = [bool(failures.recorded(scope)) for scope in (self.before, self.after)]
@@ -120,7 +124,7 @@ def _cancel(
     return [row for rest in waiting.values() for row in rest], added
 
 
-def _peak(scope: Scope, memory: str) -> Row:
+def _peak(scope: HostOperations, memory: str) -> Row:
     if memory == "L1":
         return buffers.l1_peak(scope) or {"level": 0}
     found = buffers.snapshot_peak(scope, memory)

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ttviz_core.analysis.align import Item, align
+from ttviz_core.basics.align import Item, align
 
 if TYPE_CHECKING:
     import numpy as np

@@ -3,18 +3,17 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ttviz_core.basics.errors import ReportError
 from ttviz_core.compare.memory import MemoryDiff
 from ttviz_core.compare.timelines import TimelineDiff
 from ttviz_core.compare.traces import TraceDiff
-from ttviz_core.errors import ReportError
-from ttviz_core.queries import buffers, scope
-from ttviz_core.queries.scope import Scope
-from ttviz_core.queries.window import Window, resolve
+from ttviz_core.engine.database import Database
+from ttviz_core.memory import buffers, scope
+from ttviz_core.memory.scope import HostOperations
+from ttviz_core.perf.window import Window, resolve
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from ttviz_core.run import Run
 
 
 @dataclass(frozen=True)
@@ -38,16 +37,19 @@ class Diff:
         return self.trace.changes().df()
 
 
-def between(before: "Run", after: "Run", window: Window, rank: int | None = None) -> Diff:
+def between(before: Database, after: Database, window: Window, rank: int | None = None) -> Diff:
     """Of a multi-host memory report, the host with the highest L1 peak is compared unless `rank` names one."""
     shared = {role for role in ("ops", "db", "timeline") if before.has(role) and after.has(role)}
     if not shared:
-        old, new = (" and ".join(source.name for source in run.sources) or "nothing" for run in (before, after))
+        old, new = (
+            " and ".join(dict.fromkeys(source.name for source in run.tables.source_by_role.values())) or "nothing"
+            for run in (before, after)
+        )
         raise ReportError(
             f"{old} and {new} have no kind of report in common. Compare two ops CSVs, "
             "two memory reports or two timelines."
         )
-    old_data, new_data = before.database, after.database
+    old_data, new_data = before, after
     return Diff(
         TraceDiff(resolve(old_data, window), resolve(new_data, window)) if "ops" in shared else None,
         MemoryDiff(_host(before, rank), _host(after, rank)) if "db" in shared else None,
@@ -55,8 +57,8 @@ def between(before: "Run", after: "Run", window: Window, rank: int | None = None
     )
 
 
-def _host(run: "Run", rank: int | None) -> Scope:
-    hosts = scope.hosts(run.database)
+def _host(run: Database, rank: int | None) -> HostOperations:
+    hosts = scope.hosts(run)
     if rank is not None or len(hosts) < 2:
-        return scope.whole(run.database, rank)
+        return scope.whole(run, rank)
     return max(hosts, key=lambda host: (buffers.l1_peak(host) or {}).get("level") or 0)

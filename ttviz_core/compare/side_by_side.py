@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 
-from ttviz_core import units
-from ttviz_core.analysis.align import family
-from ttviz_core.ingest.job import Row
-from ttviz_core.queries import stacked
-from ttviz_core.queries.window import Span
+from ttviz_core.basics import units
+from ttviz_core.basics.align import family
+from ttviz_core.basics.answer import Row
+from ttviz_core.perf import stacked
+from ttviz_core.perf.window import ResolvedWindow
 
 
-def groups(spans: dict[str, Span], *, by: str) -> list[Row]:
+def groups(spans: dict[str, ResolvedWindow], *, by: str) -> list[Row]:
     """One row per trace and group, the largest first. An op that was renamed between releases keeps one name."""
     names: dict[str, str] = {}
     merged: dict[tuple[str, str], Row] = {}

@@ -3,10 +3,10 @@
 import functools
 from dataclasses import dataclass
 
-from ttviz_core import units
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Database
-from ttviz_core.ingest.job import Row
-from ttviz_core.queries import npe
+from ttviz_core.noc import npe
 
 _LOADS = """
     SELECT chip, "row", col, link, max(demand_pct) AS peak_pct,
@@ -46,6 +46,9 @@ class TimelineDiff:
                 means = {"mean_change_pct": mean[1] - mean[0], "before_mean_pct": mean[0], "after_mean_pct": mean[1]}
                 rows.append(vars(spot) | means | {"before_peak_pct": peak[0], "after_peak_pct": peak[1]})
         return sorted(rows, key=lambda row: -abs(row["mean_change_pct"]))
+
+    def as_json(self) -> Row:
+        return self.totals | {"links": self.links}
 
     def verdict(self) -> str:
         old, new = self.totals["before"], self.totals["after"]

@@ -8,16 +8,18 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
-from ttviz_core import cache, progress, units
-from ttviz_core.analysis.align import Item, family
+from ttviz_core.basics import progress, units
+from ttviz_core.basics.align import Item, family
+from ttviz_core.basics.answer import Row
+from ttviz_core.basics.errors import ReportError, first_line
 from ttviz_core.compare import pairing
+from ttviz_core.engine import cache
+from ttviz_core.engine.catalog import literal
 from ttviz_core.engine.checksum import is_whole, publish
 from ttviz_core.engine.database import Query, connect
-from ttviz_core.errors import ReportError, first_line
-from ttviz_core.ingest.job import Row
-from ttviz_core.queries import notices, performance
-from ttviz_core.queries.window import Span
-from ttviz_core.sql.catalog import literal
+from ttviz_core.perf import performance
+from ttviz_core.perf.doubts import trace_doubts
+from ttviz_core.perf.window import ResolvedWindow
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -95,8 +97,8 @@ _MACROS = """
 
 @dataclass(frozen=True)
 class TraceDiff:
-    before: Span
-    after: Span
+    before: ResolvedWindow
+    after: ResolvedWindow
 
     def all_ops(self) -> Query:
         """One row per pair of ops, and per op that only one side has. The largest change comes first."""
@@ -159,7 +161,7 @@ class TraceDiff:
 
     def doubts(self) -> list[str]:
         sides = (("Before", self.before), ("After", self.after))
-        old, new = (notices.about_trace(span.database, span) for _, span in sides)
+        old, new = (list(map(str, trace_doubts(span.database, span))) for _, span in sides)
         found = [
             f"{'Before' if text not in new else 'After' if text not in old else 'Both runs'}: {text}"
             for text in dict.fromkeys([*old, *new])

@@ -7,10 +7,11 @@ import csv
 import io
 import math
 
-from ttviz_core import Run, hardware
-from ttviz_core.ingest.job import Row
-from ttviz_core.ingest.ops_csv import MODELLED_COLUMN
-from ttviz_core.ingest.source import Source
+from ttviz_core import Run
+from ttviz_core.basics import hardware
+from ttviz_core.basics.answer import Row
+from ttviz_core.engine.source import Source
+from ttviz_core.perf.ops_csv import MODELLED_COLUMN
 
 _CHIP = hardware.WORMHOLE
 _FIDELITY = "HiFi2"

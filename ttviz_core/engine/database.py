@@ -3,28 +3,29 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
 
-from ttviz_core import cache, progress
+from ttviz_core.basics import progress
+from ttviz_core.basics.answer import Answer, Row, Table
+from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core.engine import cache, catalog, copies
 from ttviz_core.engine.checksum import is_whole, publish
+from ttviz_core.engine.job import Job, fetch_rows
 from ttviz_core.engine.options import TraceOptions
-from ttviz_core.engine.steps import STEP_BY_TABLE, Derivation
-from ttviz_core.engine.tables import HISTORY, Tables, needs
-from ttviz_core.errors import ReportError, first_line
-from ttviz_core.ingest import archive
-from ttviz_core.ingest.job import Job, Row, fetch_rows
-from ttviz_core.ingest.source import Source
-from ttviz_core.sql import catalog
+from ttviz_core.engine.registry import STEP_BY_TABLE, SUPPLIED, Derivation
+from ttviz_core.engine.source import Source
+from ttviz_core.engine.tables import Tables, needs
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
 T = TypeVar("T")
+A = TypeVar("A", bound=Answer)
 
 _MEMORY_LIMIT = "1200MB"
 _TOUCH_SECONDS = 30
@@ -45,11 +46,11 @@ def connect(**config: str) -> duckdb.DuckDBPyConnection:
 
 class Database:
     def __init__(
-        self, sources: Iterable[Source], options: TraceOptions, history: Callable[[], Mapping[str, Path]] = dict
+        self, sources: Iterable[Source], options: TraceOptions, supply: Callable[[], Mapping[str, Path]] = dict
     ) -> None:
-        """`history` gives the current files of the history tables. It is called for each query that needs them."""
+        """`supply` gives the current files of the supplied tables. It is called for each query that needs them."""
         self.tables = Tables(sources, options)
-        self._history = history
+        self._supply = supply
         self._connection = connect()
         self._defined: set[str] = set()
         self._lock = threading.Lock()
@@ -59,6 +60,9 @@ class Database:
     def query(self, sql: str, **parameters: object) -> "Query":
         """One of our own queries. Values are bound as `$name`; those it does not name are ignored."""
         return Query(self, sql, parameters)
+
+    def has(self, role: str) -> bool:
+        return role in self.tables.source_by_role
 
     def close(self) -> None:
         self._connection.close()
@@ -117,8 +121,8 @@ class Database:
             cache.evict(keep=self.tables.folders())
 
     def supplied(self, names: Iterable[str]) -> Mapping[str, Path]:
-        """The files of the history tables, if these relations read any."""
-        return self._history() if set(HISTORY).intersection(self.tables.in_order(names)) else {}
+        """The files of the supplied tables, if these relations read any."""
+        return self._supply() if SUPPLIED.intersection(self.tables.in_order(names)) else {}
 
     def _cursor(self) -> duckdb.DuckDBPyConnection:
         with self._lock:
@@ -129,7 +133,7 @@ class Database:
         supplied = self.supplied(ordered)
         with self._lock:
             for name in ordered:
-                if name not in self._defined or name in HISTORY:
+                if name not in self._defined or name in SUPPLIED:
                     self._connection.execute(self.tables.definition(name, supplied.get(name)))
                     self._defined.add(name)
 
@@ -143,7 +147,7 @@ class Database:
             with cache.writing(path.with_name(tables[0])) as scratch, self._cursor() as cursor:
                 if is_whole(path):
                     return
-                archive.restore(source.paths())
+                copies.restore(source.paths())
                 job = Job(source, cursor, scratch)
                 if isinstance(step, Derivation):
                     step.run(job, self)
@@ -200,6 +204,19 @@ class Query:
 
     def rows(self) -> list[Row]:
         return self.database.run(self.sql, self.parameters, fetch_rows)
+
+    def table(self, meanings: Mapping[str, str] | None = None) -> Table:
+        """`meanings` describe the columns that the query computes."""
+        views = tuple(name for name in catalog.references(self.sql) if catalog.relations()[name].is_public)
+        return Table(self.df(), views, meanings or {})
+
+    def records(self, kind: type[A]) -> list[A]:
+        """Each row as an answer, whose fields are filled from the columns of the same names."""
+        names = {own.name for own in fields(kind)}
+        return [kind(**{name: value for name, value in row.items() if name in names}) for row in self.rows()]
+
+    def record(self, kind: type[A]) -> A | None:
+        return next(iter(self.records(kind)), None)
 
     def first(self) -> Row | None:
         return next(iter(self.rows()), None)

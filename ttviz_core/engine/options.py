@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ttviz_core import hardware
-from ttviz_core.errors import ReportError
+from ttviz_core.basics import hardware
+from ttviz_core.basics.errors import ReportError
 
 
 @dataclass(frozen=True, kw_only=True)

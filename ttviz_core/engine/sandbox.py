@@ -20,12 +20,11 @@ from typing import TypeVar
 
 import duckdb
 
-from ttviz_core import settings
-from ttviz_core.engine import schema
+from ttviz_core.basics import settings
+from ttviz_core.basics.errors import QueryError
+from ttviz_core.engine import catalog, schema
+from ttviz_core.engine.catalog import literal
 from ttviz_core.engine.database import Database, connect
-from ttviz_core.errors import QueryError
-from ttviz_core.sql import catalog
-from ttviz_core.sql.catalog import literal
 
 T = TypeVar("T")
 

@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Iterator
 
+from ttviz_core.engine import catalog
+from ttviz_core.engine.catalog import literal
 from ttviz_core.engine.database import connect
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.tables import Tables
-from ttviz_core.sql import catalog
-from ttviz_core.sql.catalog import literal
 
 
 @functools.cache

@@ -4,23 +4,20 @@ import functools
 from collections.abc import Iterable
 from pathlib import Path
 
-from ttviz_core import cache
+from ttviz_core.engine import cache, catalog
+from ttviz_core.engine.catalog import literal
+from ttviz_core.engine.job import ROW_NUMBER
 from ttviz_core.engine.options import TraceOptions
-from ttviz_core.engine.steps import STEP_BY_TABLE, Derivation
-from ttviz_core.ingest.job import ROW_NUMBER
-from ttviz_core.ingest.source import Source
-from ttviz_core.sql import catalog
-from ttviz_core.sql.catalog import literal
+from ttviz_core.engine.registry import STEP_BY_TABLE, SUPPLIED, Derivation
+from ttviz_core.engine.source import Source
 
 OPTIONS = "_options"
-# These come from the library, so they can change while a run is open.
-HISTORY = ("_history_runs", "_history_cases", "_history_shifts")
 
 
 def needs(name: str) -> tuple[str, ...]:
     relation = catalog.relations()[name]
     if relation.form == "filled":
-        return STEP_BY_TABLE[name].needs if name not in (OPTIONS, *HISTORY) else ()
+        return STEP_BY_TABLE[name].needs if name not in (OPTIONS, *SUPPLIED) else ()
     return catalog.references(relation.body)
 
 

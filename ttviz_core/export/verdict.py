@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ttviz_core import units
+from ttviz_core.basics import units
+from ttviz_core.compare.verdict import Change, Part, Verdict, signed_percent
 from ttviz_core.export import markdown
 from ttviz_core.export.blocks import Block, Heading, Paragraph, Table
-from ttviz_core.history.verdict import Change, Part, Verdict, signed_percent
 
 # A pull request's comment holds 65,536 characters.
 _MOST_ROWS = 20

@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import NamedTuple, get_args
 from urllib.parse import urlencode
 
-from ttviz_core import progress, units
+from ttviz_core.basics import progress, units
+from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Database, Query
 from ttviz_core.findings import rules
-from ttviz_core.findings.model import Finding, Level, Subject
-from ttviz_core.ingest.job import Row
+from ttviz_core.findings.model import Finding, Level
+from ttviz_core.findings.study import Study
 
 MAX_PLACES = 50
 
@@ -28,7 +29,7 @@ class _Settled(NamedTuple):
 
 def evaluate(database: Database) -> tuple[list[Row], list[Row]]:
     """The rows of `findings` and of `finding_places`."""
-    found = list(_run_rules(Subject(database)))
+    found = list(_run_rules(Study(database)))
     settled = [*(_Settled(f) for f in found if not f.claim), *_settle(database, [f for f in found if f.claim])]
     rows, places = [], []
     for position, (finding, saving_us) in enumerate(sorted(settled, key=_Settled.importance), 1):
@@ -41,11 +42,11 @@ def evaluate(database: Database) -> tuple[list[Row], list[Row]]:
     return rows, places
 
 
-def _run_rules(subject: Subject) -> Iterator[Finding]:
+def _run_rules(study: Study) -> Iterator[Finding]:
     names = sorted(module.name for module in pkgutil.iter_modules(rules.__path__))
     for done, name in enumerate(names):
         progress.report("Looking for findings", done, len(names))
-        yield from importlib.import_module(f"{rules.__name__}.{name}").find(subject)
+        yield from importlib.import_module(f"{rules.__name__}.{name}").find(study)
 
 
 def _settle(database: Database, findings: list[Finding]) -> Iterator[_Settled]:

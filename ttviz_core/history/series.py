@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from ttviz_core import library, units
-from ttviz_core.errors import ReportError
+from ttviz_core import library
+from ttviz_core.basics import units
+from ttviz_core.basics.errors import ReportError
 from ttviz_core.library import Report
 
 _TRACKED_ROLES = ("ops", "db")

@@ -8,24 +8,26 @@ from pathlib import Path
 
 import duckdb
 
-from ttviz_core import cache, progress
-from ttviz_core.analysis.align import family
+from ttviz_core.basics import progress
+from ttviz_core.basics.align import family
+from ttviz_core.basics.answer import Row
+from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core.engine import cache
 from ttviz_core.engine.checksum import is_whole, publish
 from ttviz_core.engine.database import Database, connect
+from ttviz_core.engine.job import Job
 from ttviz_core.engine.options import TraceOptions
-from ttviz_core.engine.tables import HISTORY, Tables
-from ttviz_core.errors import ReportError, first_line
+from ttviz_core.engine.source import Source
+from ttviz_core.engine.tables import Tables
 from ttviz_core.history import series, shifts
+from ttviz_core.history.registration import SUBJECT
 from ttviz_core.history.series import Entry
-from ttviz_core.ingest.job import Job, Row
-from ttviz_core.ingest.source import Source
 from ttviz_core.library import Report
 
 _TRACKED = {"perf": ("_tracked_ops",), "memory": ("_tracked_peaks", "_tracked_state")}
 _PEAK_COLUMNS = {"L1": "l1_peak_bytes", "L1_SMALL": "l1_small_peak_bytes", "DRAM": "dram_peak_bytes"}
 # An outdated history is kept this long for the queries that may still be reading it.
 _GRACE_SECONDS = 600
-_OWN_CODE = sorted(Path(__file__).parent.glob("*.py"))
 
 _CASES = """
     SELECT series, run_number, left(md5(family || chr(10) || setup), 12) AS case_key,
@@ -46,8 +48,8 @@ def tables() -> dict[str, Path]:
         return {}
     sources = {report.id: _source(report) for entry in entries for report in entry.reports}
     states = [source.fingerprint() if isinstance(source, Source) else source for source in sources.values()]
-    folder = cache.root() / f"history-{cache.digest([cache.version(), cache.fingerprint(_OWN_CODE), entries, states])}"
-    paths = {name: folder / f"{name}.parquet" for name in HISTORY}
+    folder = cache.root() / f"history-{cache.digest([cache.version(), entries, states])}"
+    paths = {name: folder / f"{name}.parquet" for name in SUBJECT.supplied}
     if not all(map(is_whole, paths.values())):
         try:
             with cache.writing(folder / "history") as scratch, connect() as connection:

@@ -1,8 +1,8 @@
 """What a series' history comes to, in a few sentences."""
 
-from ttviz_core import units
-from ttviz_core.ingest.job import Row
-from ttviz_core.queries.history import PEAKS
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Row
+from ttviz_core.history.tracked import PEAKS
 
 
 def headline(runs: list[Row], shifts: list[Row]) -> str:

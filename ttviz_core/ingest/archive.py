@@ -3,13 +3,14 @@
 import errno
 import io
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from ttviz_core import cache, progress
-from ttviz_core.errors import ReportError, first_line
-from ttviz_core.ingest import compression, copies
+from ttviz_core.basics import progress
+from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core.engine import cache, copies
+from ttviz_core.ingest import compression
 from ttviz_core.ingest.compression import Allowance
 
 _CHUNK_BYTES = 1 << 20
@@ -17,8 +18,6 @@ _MAX_FOLDER_DEPTH = 64
 # Dumped tensor values can be far larger than the report, and nothing reads them.
 _UNUSED_FOLDERS = {"__MACOSX", "tensors"}
 _BAD_NAME_ERRORS = {errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL}
-
-_archive_by_folder: dict[Path, Path] = {}
 
 
 class Unpacker:
@@ -54,20 +53,11 @@ class Unpacker:
 
 def unpacked(archive: Path) -> Path:
     """The archive's contents, unpacked once into the cache."""
-    folder = copies.kept(
+    return copies.kept(
         archive,
         f"unpacked-{cache.fingerprint([archive])}",
         lambda target: unpack(archive, target, Allowance(archive.name, archive.stat().st_size)),
     )
-    _archive_by_folder[folder] = archive
-    return folder
-
-
-def restore(paths: Iterable[Path]) -> None:
-    """Unpacks again any of these files that came from an archive and has left the cache since."""
-    for folder in {folder for path in paths for folder in path.parents}:
-        if (archive := _archive_by_folder.get(folder)) and archive.is_file():
-            unpacked(archive)
 
 
 def unpack(archive: Path, folder: Path, allowance: Allowance) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from ttviz_core import settings, units
-from ttviz_core.errors import ReportError, first_line
+from ttviz_core.basics import settings, units
+from ttviz_core.basics.errors import ReportError, first_line
 
 _SIGNATURES = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh": "bzip2", b"\xfd7zXZ\x00": "xz"}
 # Small files can honestly shrink a thousandfold, so the ratio is judged only beyond this size.

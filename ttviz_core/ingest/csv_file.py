@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ttviz_core import progress
-from ttviz_core.errors import ReportError, first_line
-from ttviz_core.sql.catalog import literal
+from ttviz_core.basics import progress
+from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core.engine.catalog import literal
 
 MAX_LINES_ABOVE_HEADER = 50
 # DuckDB's own limit, so that both readers take the same files.

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import duckdb
 
-from ttviz_core.errors import ReportError
+from ttviz_core.basics.errors import ReportError
+from ttviz_core.engine.job import Job
 from ttviz_core.ingest import csv_file, text_file, workbook
 from ttviz_core.ingest.csv_file import Header
-from ttviz_core.ingest.csv_tidy import Layout, Tidier
-from ttviz_core.ingest.job import Job
+from ttviz_core.ingest.csv_tidy import NumberColumns, Tidier
 
 _CHUNK_BYTES = 1 << 20
 _TAIL_BYTES = 1 << 18
@@ -25,7 +25,7 @@ class File:
     name: str
     path: Path
     header: Header
-    layout: Layout
+    layout: NumberColumns
     preamble: str
     is_tidied: bool = False
     notes: tuple[str, ...] = ()
@@ -41,15 +41,15 @@ class File:
 
 
 @dataclass(frozen=True)
-class Format:
+class CsvFormat:
     """`role` names the files, and `required` is the column that marks their header."""
 
     role: str
     required: str
-    layout: Callable[[Header], Layout]
+    layout: Callable[[Header], NumberColumns]
 
 
-def write(job: Job, table: str, form: Format, select: Callable[[int, File], str]) -> list[File]:
+def write(job: Job, table: str, form: CsvFormat, select: Callable[[int, File], str]) -> list[File]:
     """`select` gives the query for one host's file."""
     paths = job.source.paths(form.role)
     files = [_opened(path, form, job.scratch / f"text{host}.csv") for host, path in enumerate(paths)]
@@ -77,7 +77,7 @@ def _suits_duckdb(file: File) -> bool:
     return start == 0 or b"\n" in tail or b"\r" in tail
 
 
-def _opened(path: Path, form: Format, copy: Path) -> File:
+def _opened(path: Path, form: CsvFormat, copy: Path) -> File:
     name = path.name
     if workbook.is_workbook(path):
         workbook.write_csv(path, form.required, lambda header: len(form.layout(header).figures) > 0, copy)

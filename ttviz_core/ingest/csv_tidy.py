@@ -9,8 +9,8 @@ from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 
-from ttviz_core import units
-from ttviz_core.errors import ReportError
+from ttviz_core.basics import units
+from ttviz_core.basics.errors import ReportError
 from ttviz_core.ingest import csv_file, csv_numbers
 from ttviz_core.ingest.csv_file import Header
 
@@ -21,7 +21,7 @@ _PLACEHOLDERS = {"", "-", "nan", "inf", "-inf", "infinity", "n/a", "na", "none",
 _UNIT = re.compile(r"\[(\w+)\]$|\((%)\)$")
 
 
-class Figure(Enum):
+class NumberKind(Enum):
     """What a column of numbers holds, which decides what becomes of a rounded one."""
 
     EXACT = auto()  # An id, a size or a cycle that others are subtracted from. The file is refused.
@@ -31,15 +31,15 @@ class Figure(Enum):
 
 
 @dataclass(frozen=True)
-class Layout:
+class NumberColumns:
     """Column positions in one file. The profiler fills `proof` in every row, so a row without it is someone's own."""
 
-    figures: Mapping[int, Figure]
+    figures: Mapping[int, NumberKind]
     proof: int | None
 
 
 class Tidier:
-    def __init__(self, path: Path, header: Header, layout: Layout, shown_name: str) -> None:
+    def __init__(self, path: Path, header: Header, layout: NumberColumns, shown_name: str) -> None:
         self._path = path
         self._header = header
         self._layout = layout
@@ -118,7 +118,7 @@ class Tidier:
     def _habits(self) -> csv_numbers.Habits:
         return csv_numbers.Habits(cells for _, cells in self._records())
 
-    def _number(self, cell: str, line: int, column: int, figure: Figure) -> str:
+    def _number(self, cell: str, line: int, column: int, figure: NumberKind) -> str:
         # `32[19]` is a padded and a logical size. Spreadsheets take it for text and leave it alone.
         if cell.lower() in _PLACEHOLDERS or cell.endswith("]"):
             return cell
@@ -130,11 +130,11 @@ class Tidier:
             self._count("text", where)
             return ""
         if number.is_rounded:
-            if figure is Figure.EXACT:
+            if figure is NumberKind.EXACT:
                 raise ReportError(f"{self._name} has lost digits in a spreadsheet, such as {where}. {ORIGINAL}")
-            self._count("dropped" if figure is Figure.OPTIONAL else "rounded", where)
-            return "" if figure is Figure.OPTIONAL else number.plain()
-        if not number.is_ambiguous or figure is Figure.PERCENTAGE:
+            self._count("dropped" if figure is NumberKind.OPTIONAL else "rounded", where)
+            return "" if figure is NumberKind.OPTIONAL else number.plain()
+        if not number.is_ambiguous or figure is NumberKind.PERCENTAGE:
             return number.plain()
         is_separator = self._habits.is_separator(number.mark, column, self._header.delimiter)
         if is_separator is None:

@@ -5,11 +5,11 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ttviz_core import progress
-from ttviz_core.errors import ReportError, first_line
+from ttviz_core.basics import progress
+from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core.engine.source import Source
 from ttviz_core.ingest import archive, side_files, sqlite_file, timeline_files
 from ttviz_core.ingest.sniff import Content, NotAnInput, Unrelated, sniff
-from ttviz_core.ingest.source import Source
 
 DEVICE_LOG_NAME = "profile_log_device.csv"
 

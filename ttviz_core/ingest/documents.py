@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from ttviz_core.errors import ReportError, first_line
+from ttviz_core.basics.errors import ReportError, first_line
 from ttviz_core.ingest import text_file
 
 MAX_JSON_BYTES = 64 << 20

@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from pathlib import Path
 
-from ttviz_core.errors import ReportError, first_line
+from ttviz_core.basics.errors import ReportError, first_line
 from ttviz_core.ingest import compression, csv_file, side_files, sqlite_file, text_file, workbook
 
 _HEAD_BYTES = 1 << 16

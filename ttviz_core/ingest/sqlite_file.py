@@ -6,9 +6,10 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ttviz_core import cache, progress
-from ttviz_core.errors import ReportError, first_line
-from ttviz_core.ingest import compression, copies
+from ttviz_core.basics import progress
+from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core.engine import cache, copies
+from ttviz_core.ingest import compression
 
 if TYPE_CHECKING:
     import sqlite3

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ttviz_core import progress, units
+from ttviz_core.basics import progress, units
 from ttviz_core.ingest import compression
 
 _UTF8 = "utf-8-sig"

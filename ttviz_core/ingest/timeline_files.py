@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from ttviz_core.engine.job import Job
 from ttviz_core.ingest import documents, side_files
-from ttviz_core.ingest.job import Job
 
 FOLDER = "npe_viz"
 

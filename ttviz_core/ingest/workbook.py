@@ -9,8 +9,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from ttviz_core import progress, units
-from ttviz_core.errors import ReportError
+from ttviz_core.basics import progress, units
+from ttviz_core.basics.errors import ReportError
 from ttviz_core.ingest import compression, csv_file
 
 if TYPE_CHECKING:

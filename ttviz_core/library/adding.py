@@ -8,14 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
 
-from ttviz_core.errors import ReportError
+from ttviz_core.basics.errors import ReportError
+from ttviz_core.engine.source import Source
 from ttviz_core.ingest import archive, detect
 from ttviz_core.ingest.compression import Allowance
 from ttviz_core.ingest.sniff import Content, sniff
-from ttviz_core.ingest.source import Source
-from ttviz_core.library import records
+from ttviz_core.library import records, report_facts
 from ttviz_core.library.records import Report
-from ttviz_core.queries import report_facts
 
 
 @dataclass

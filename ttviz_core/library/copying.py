@@ -5,8 +5,8 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from ttviz_core.engine.source import Source
 from ttviz_core.ingest import detect
-from ttviz_core.ingest.source import Source
 from ttviz_core.library import adding, records
 from ttviz_core.library.adding import Added
 from ttviz_core.library.records import Report

@@ -11,10 +11,11 @@ from typing import Any
 
 import orjson
 
-from ttviz_core import cache, settings
-from ttviz_core.errors import ReportError, first_line
+from ttviz_core.basics import settings
+from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core.engine import cache
+from ttviz_core.engine.source import KIND_LABELS, Kind, Source
 from ttviz_core.ingest import archive, detect
-from ttviz_core.ingest.source import KIND_LABELS, Kind, Source
 
 FORMAT_VERSION = 1
 

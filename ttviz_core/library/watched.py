@@ -4,8 +4,8 @@ import threading
 import time
 from pathlib import Path
 
-from ttviz_core import settings
-from ttviz_core.errors import ReportError
+from ttviz_core.basics import settings
+from ttviz_core.basics.errors import ReportError
 from ttviz_core.ingest import detect
 from ttviz_core.library import adding, records
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ttviz_core import units
+from ttviz_core.basics import units
 from ttviz_core.remote import dial, listing, transfer
 from ttviz_core.remote.connections import Connection
 from ttviz_core.remote.errors import RemoteError

@@ -11,8 +11,8 @@ from typing import Any
 
 import orjson
 
-from ttviz_core import settings
-from ttviz_core.errors import first_line
+from ttviz_core.basics import settings
+from ttviz_core.basics.errors import first_line
 from ttviz_core.remote.errors import RemoteError
 
 FORMAT_VERSION = 1

@@ -9,8 +9,8 @@ from typing import IO, Any
 
 import paramiko
 
-from ttviz_core import progress
-from ttviz_core.errors import first_line
+from ttviz_core.basics import progress
+from ttviz_core.basics.errors import first_line
 from ttviz_core.remote import known_hosts, login, ssh_config
 from ttviz_core.remote.connections import Connection
 from ttviz_core.remote.errors import RemoteError

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ttviz_core import cache, progress, settings
+from ttviz_core.basics import progress, settings
+from ttviz_core.engine import cache
 from ttviz_core.remote.listing import RemoteReport, Stamp
 
 _ABANDONED_SECONDS = 14 * 24 * 3600

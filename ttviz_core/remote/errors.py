@@ -1,6 +1,6 @@
 """Failures of remote work, and the two that are really questions for the user."""
 
-from ttviz_core.errors import TtvizError
+from ttviz_core.basics.errors import TtvizError
 
 
 class RemoteError(TtvizError):

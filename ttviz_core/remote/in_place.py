@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from ttviz_core import progress, settings, units
-from ttviz_core.errors import QueryError
-from ttviz_core.ingest.memory_db import MEMORIES
+from ttviz_core.basics import progress, settings, units
+from ttviz_core.basics.errors import QueryError
+from ttviz_core.memory.memory_db import MEMORIES
 from ttviz_core.remote.errors import RemoteError
 from ttviz_core.remote.listing import RemoteReport
 from ttviz_core.remote.session import Session, complaint

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ttviz_core import settings
-from ttviz_core.errors import first_line
+from ttviz_core.basics import settings
+from ttviz_core.basics.errors import first_line
 from ttviz_core.remote.errors import RemoteError, UnknownHost
 from ttviz_core.remote.ssh_config import Hop
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
-from ttviz_core import library, progress, units
+from ttviz_core import library
+from ttviz_core.basics import progress, units
+from ttviz_core.engine.source import Kind
 from ttviz_core.ingest import side_files, timeline_files
-from ttviz_core.ingest.source import Kind
 from ttviz_core.remote import scan
 from ttviz_core.remote.errors import RemoteError
 from ttviz_core.remote.session import Pulse, Session

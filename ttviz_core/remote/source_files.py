@@ -5,7 +5,8 @@ import shlex
 import stat
 from collections.abc import Sequence
 
-from ttviz_core import library, units
+from ttviz_core import library
+from ttviz_core.basics import units
 from ttviz_core.remote import connections, sftp_read
 from ttviz_core.remote.connections import Connection
 from ttviz_core.remote.errors import RemoteError

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import paramiko
 
-from ttviz_core.errors import first_line
+from ttviz_core.basics.errors import first_line
 from ttviz_core.remote.connections import Connection
 from ttviz_core.remote.errors import RemoteError
 

@@ -6,8 +6,9 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from ttviz_core import library, progress, settings, units
-from ttviz_core.errors import ReportError, first_line
+from ttviz_core import library
+from ttviz_core.basics import progress, settings, units
+from ttviz_core.basics.errors import ReportError, first_line
 from ttviz_core.remote import downloads, listing, transfer
 from ttviz_core.remote.downloads import Downloads
 from ttviz_core.remote.errors import RemoteError

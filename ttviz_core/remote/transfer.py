@@ -13,7 +13,7 @@ from typing import IO, Any
 import paramiko
 import zstandard
 
-from ttviz_core.errors import first_line
+from ttviz_core.basics.errors import first_line
 from ttviz_core.remote import sftp_read
 from ttviz_core.remote.errors import ConnectionLost, RemoteError
 from ttviz_core.remote.session import Pulse, Session

@@ -5,8 +5,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from ttviz_core.sql import catalog
+from ttviz_core.basics.answer import Table
 from ttviz_core.ui.text import literal
+from ttviz_core.views import meaning
 
 _WORDS = {"l1": "L1", "dram": "DRAM", "flops": "FLOPs", "id": "ID", "pcc": "PCC", "noc": "NoC", "std": "std."}
 _WORDS |= {"pcie": "PCIe", "pci": "PCI"}
@@ -58,8 +59,9 @@ _PIXELS_PER_CHAR = 6.6
 _MAX_PIXELS = 400
 
 
-def describe(column: str) -> str | None:
-    text = _HELP.get(column) or catalog.describe_column(column)
+def describe(column: str, *views: str) -> str | None:
+    """A tooltip: what the column means in the first of these views that has it."""
+    text = _HELP.get(column) or meaning(column, *views)
     return text and literal(text)
 
 
@@ -71,11 +73,13 @@ def label(column: str) -> str:
     return _LABELS.get(column) or text[0].upper() + text[1:]
 
 
-def prepare(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
+def prepare(table: Table) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The frame in human units, which still sort as numbers, and its column configuration."""
+    frame = table.frame
     shown, config = frame.copy(), {}
     for column in frame.columns:
-        options: dict[str, Any] = {"label": label(column), "help": describe(column)}
+        tooltip = literal(table.meanings[column]) if column in table.meanings else describe(column, *table.views)
+        options: dict[str, Any] = {"label": label(column), "help": tooltip}
         if "bytes" in column.split("_") and not column.endswith("_pct"):
             shown[column] = frame[column].astype("Float64") / 1024
             config[column] = st.column_config.NumberColumn(

@@ -4,10 +4,13 @@ from collections.abc import Iterable
 
 import streamlit as st
 
-from ttviz_core import ReportError, Run, TraceOptions, library, settings
-from ttviz_core.ingest.source import KIND_LABELS, Kind, Source
-from ttviz_core.queries import notices, scope
-from ttviz_core.queries.scope import Scope
+from ttviz_core import ReportError, Run, TraceOptions, library
+from ttviz_core.basics import settings
+from ttviz_core.engine.source import KIND_LABELS, Kind, Source
+from ttviz_core.memory import scope
+from ttviz_core.memory.doubts import memory_doubts
+from ttviz_core.memory.scope import HostOperations
+from ttviz_core.perf.doubts import MODELLED
 from ttviz_core.run import MISSING
 from ttviz_core.ui import navigation, recording
 from ttviz_core.ui.text import literal
@@ -66,7 +69,7 @@ def sidebar() -> None:
         if name:
             chosen.append(by_name[name])
             if by_name[name].is_modelled:
-                st.sidebar.badge("Modelled timings", icon=":material/science:", color="orange", help=notices.MODELLED)
+                st.sidebar.badge("Modelled timings", icon=":material/science:", color="orange", help=MODELLED)
     st.session_state[_SOURCES] = chosen
     if st.session_state.get("memory"):
         _scope_widgets()
@@ -195,13 +198,13 @@ def require_file(run: Run, role: str) -> None:
         st.stop()
 
 
-def memory_scope() -> Scope:
+def memory_scope() -> HostOperations:
     """The chosen host and range of the memory report, with any doubts about it shown."""
     run = require("memory")
-    for notice in notices.about_memory(run.database):
+    for notice in memory_doubts(run.database):
         st.warning(literal(notice), icon=":material/warning:")
     whole = scope.whole(run.database, st.session_state.get("rank"))
     first, last = st.session_state.get("range") or (whole.first, whole.last)
     if (first, last) != (whole.first, whole.last):
         st.caption(f"Operations {first:,} to {last:,} of {whole.last:,}, as set in the sidebar.")
-    return Scope(run.database, whole.rank, first, last)
+    return HostOperations(run.database, whole.rank, first, last)

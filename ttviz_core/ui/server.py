@@ -13,7 +13,7 @@ from starlette.responses import PlainTextResponse
 from streamlit import config, net_util
 from streamlit.web.server import server_util
 
-from ttviz_core import settings
+from ttviz_core.basics import settings
 from ttviz_core.ui import access
 
 if TYPE_CHECKING:

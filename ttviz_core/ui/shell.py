@@ -7,8 +7,9 @@ from pathlib import Path
 
 import streamlit as st
 
-from ttviz_core import library, progress, settings
-from ttviz_core.errors import TtvizError
+from ttviz_core import library
+from ttviz_core.basics import progress, settings
+from ttviz_core.basics.errors import TtvizError
 from ttviz_core.ui import access, navigation, selection
 from ttviz_core.ui.text import literal
 

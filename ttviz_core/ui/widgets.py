@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -9,10 +10,10 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ttviz_core import units
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Answer, Row, Table, to_json
 from ttviz_core.charts import palette
 from ttviz_core.engine.database import Query
-from ttviz_core.ingest.job import Row
 from ttviz_core.ui import columns, navigation
 from ttviz_core.ui.text import literal
 
@@ -48,7 +49,7 @@ def time_bar(parts: Mapping[str, float]) -> None:
     st.html(f'<div class="time-bar">{bars}</div><div class="time-keys">{keys}</div>')
 
 
-def warnings(texts: Iterable[str | None]) -> None:
+def warnings(texts: Iterable[object]) -> None:
     for text in filter(None, texts):
         st.warning(literal(text), icon=":material/warning:")
 
@@ -78,9 +79,10 @@ def download(label: str, data: Callable[[], bytes], file_name: str) -> None:
 
 
 def table(
-    rows: Query | list[Row],
+    rows: Table | Sequence[Answer] | Query | list[Row],
     name: str,
     *,
+    views: tuple[str, ...] = (),
     opens: str | None = None,
     on_click: Callable[[pd.Series], None] | None = None,
     max_rows: int = 14,
@@ -89,21 +91,18 @@ def table(
 ) -> pd.DataFrame:
     """Columns with no values are left out. A click opens the id in the clicked cell, else the row's `opens` column.
 
-    `on_click` takes the clicked row instead.
+    `on_click` takes the clicked row instead. `views` describe the columns of a list of answers.
     """
-
-    def fetch(limit: int | None = None) -> pd.DataFrame:
-        if isinstance(rows, list):
-            return _frame(rows[:limit])
-        return (rows.then(f"FROM this LIMIT {limit}") if limit else rows).df()
-
-    frame = fetch(MAX_TABLE_ROWS + 1)
+    whole = _as_table(rows, views)
+    frame = whole.frame
     if frame.empty:
         st.caption(empty)
         return frame
     is_cut = len(frame) > MAX_TABLE_ROWS
     frame = frame.head(MAX_TABLE_ROWS)
-    shown, config = columns.prepare(frame.drop(columns=list(hide)).dropna(axis="columns", how="all"))
+    shown, config = columns.prepare(
+        replace(whole, frame=frame.drop(columns=list(hide)).dropna(axis="columns", how="all"))
+    )
     key = f"table_{name}_{st.session_state.get('table_clicks', 0)}"
     st.dataframe(
         shown,
@@ -128,13 +127,19 @@ def table(
             if opens
             else count + " Click one for more." * bool(on_click)
         )
-        download("CSV", lambda: to_csv(fetch()), f"{name}.csv")
+        download("CSV", lambda: to_csv(whole.frame), f"{name}.csv")
     return frame
 
 
-def _frame(rows: list[Row]) -> pd.DataFrame:
-    """Whole numbers stay whole beside missing values."""
-    return pd.DataFrame({name: pd.array([row[name] for row in rows]) for name in (rows[0] if rows else ())})
+def _as_table(rows: Table | Sequence[Answer] | Query | list[Row], views: tuple[str, ...] = ()) -> Table:
+    if isinstance(rows, Table):
+        return rows
+    if isinstance(rows, Query):
+        return rows.table()
+    records = to_json(rows)
+    names = records[0] if records else ()
+    # Whole numbers stay whole beside missing values.
+    return Table(pd.DataFrame({name: pd.array([record[name] for record in records]) for name in names}), views)
 
 
 def _cell_clicked(
@@ -151,15 +156,16 @@ def _cell_clicked(
             navigation.show(_LEADS_TO[source], value)
 
 
-def pairs(rows: Query, name: str, *, empty: str) -> None:
+def pairs(rows: Table | Query, name: str, *, empty: str) -> None:
     """Names and values that are too long for a table's cells, wrapped in full."""
-    found = [tuple(row.values()) for row in rows.rows()]
+    frame = _as_table(rows).frame
+    found = list(frame.fillna("").itertuples(index=False))
     if not found:
         st.caption(empty)
         return
     width = min(40, max(len(str(key)) for key, _ in found))
-    st.code("\n".join(f"{key!s:{width}}  {value or ''}" for key, value in found), language=None, wrap_lines=True)
-    download("CSV", lambda: to_csv(rows.df()), f"{name}.csv")
+    st.code("\n".join(f"{key!s:{width}}  {value}" for key, value in found), language=None, wrap_lines=True)
+    download("CSV", lambda: to_csv(frame), f"{name}.csv")
 
 
 def choice(label: str, options: Sequence[str], *, key: str, help: str | None = None) -> str:

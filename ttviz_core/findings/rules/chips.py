@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Query
-from ttviz_core.findings.model import Finding, Subject
-from ttviz_core.ingest.job import Row
-from ttviz_core.queries import performance
+from ttviz_core.findings.model import Finding
+from ttviz_core.findings.study import Study
+from ttviz_core.perf import performance
 
 _MUCH_TALK_SHARE = 0.1
 _ACROSS_CHIPS = """
@@ -15,20 +16,20 @@ _ACROSS_CHIPS = """
     ) USING (launch_position)"""
 
 
-def find(subject: Subject) -> Iterator[Finding]:
-    if not subject.has("ops"):
+def find(study: Study) -> Iterator[Finding]:
+    if not study.has("ops"):
         return
-    ops = subject.span.ops().then(_ACROSS_CHIPS)
-    chips = performance.by_device(subject.span).rows()
-    yield from _imbalance(subject, ops, chips)
-    yield from _collectives(subject, ops)
+    ops = study.span.ops().then(_ACROSS_CHIPS)
+    chips = performance.by_device(study.span).rows()
+    yield from _imbalance(study, ops, chips)
+    yield from _collectives(study, ops)
 
 
-def _imbalance(subject: Subject, ops: Query, chips: list[Row]) -> Iterator[Finding]:
+def _imbalance(study: Study, ops: Query, chips: list[Row]) -> Iterator[Finding]:
     if len(chips) < 2:
         return
     detail = "'slowest on device ' || device_id"
-    if claim := subject.claim("category != 'CCL' AND devices > 1", "device_time_us - mean_us", detail=detail, ops=ops):
+    if claim := study.claim("category != 'CCL' AND devices > 1", "device_time_us - mean_us", detail=detail, ops=ops):
         yield Finding(
             level="saving",
             kind="chip_imbalance",
@@ -42,20 +43,20 @@ def _imbalance(subject: Subject, ops: Query, chips: list[Row]) -> Iterator[Findi
         )
 
 
-def _collectives(subject: Subject, ops: Query) -> Iterator[Finding]:
+def _collectives(study: Study, ops: Query) -> Iterator[Finding]:
     places = ops.then(
         """SELECT label AS what, count(*) AS ops, sum(device_time_us) AS time_us, arg_max(id, device_time_us) AS id
         FROM this WHERE category = 'CCL' AND device_time_us > 0 GROUP BY label ORDER BY time_us DESC, id"""
     ).rows()
     time_us = sum(row["time_us"] for row in places)
-    if time_us <= _MUCH_TALK_SHARE * subject.split.device_us:
+    if time_us <= _MUCH_TALK_SHARE * study.split.device_us:
         return
-    claim = subject.claim("category = 'CCL'", "device_time_us - fastest_us", ops=ops)
+    claim = study.claim("category = 'CCL'", "device_time_us - fastest_us", ops=ops)
     yield Finding(
         level="saving" if claim else "note",
         kind="collectives",
         title="The chips spend much time exchanging data (collectives)",
-        evidence=f"Collectives take {subject.of_device_time(time_us)}, most of all {places[0]['what']}.",
+        evidence=f"Collectives take {study.of_device_time(time_us)}, most of all {places[0]['what']}.",
         basis="Each brought to its fastest chip's time; the others spend the difference waiting." if claim else None,
         next_step=(
             "Send a smaller data type, use more links (num_links), or fuse a collective with the matmul beside it."

@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator
 
-from ttviz_core import units
-from ttviz_core.findings.model import Finding, Subject
+from ttviz_core.basics import units
+from ttviz_core.findings.model import Finding
+from ttviz_core.findings.study import Study
 
 _NOTICEABLE_SHARE = 0.1
 
 
-def find(subject: Subject) -> Iterator[Finding]:
-    if not subject.has("ops") or subject.split.compile_us <= _NOTICEABLE_SHARE * subject.split.total_us:
+def find(study: Study) -> Iterator[Finding]:
+    if not study.has("ops") or study.split.compile_us <= _NOTICEABLE_SHARE * study.split.total_us:
         return
-    split = subject.split
-    waits = subject.span.ops().then("FROM this WHERE is_compile_gap")
+    split = study.split
+    waits = study.span.ops().then("FROM this WHERE is_compile_gap")
     places = waits.then(
         """SELECT label AS what, count(*) AS ops, sum(gap_us) AS time_us, arg_max(id, gap_us) AS id
         FROM this GROUP BY label ORDER BY time_us DESC, id"""
     ).rows()
-    warm = subject.database.query(
+    warm = study.database.query(
         """SELECT max(iteration) FROM (SELECT iteration FROM perf_ops WHERE iteration IS NOT NULL
             GROUP BY iteration HAVING NOT bool_or(is_compile_gap))"""
     ).column()[0]

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from ttviz_core.findings.model import Finding, Subject
-from ttviz_core.ingest.job import Row
-from ttviz_core.queries import npe
+from ttviz_core.basics.answer import Row
+from ttviz_core.findings.model import Finding
+from ttviz_core.findings.study import Study
+from ttviz_core.noc import npe
 
 # Briefer overloads happen at the start of most ops.
 _OFTEN_PCT = 10
@@ -13,21 +14,21 @@ _QUICK_BYTES = 32 << 20
 _NEXT_STEP = "Spread the traffic: use both NoCs, read from more DRAM banks, or multicast data that many cores need."
 
 
-def find(subject: Subject) -> Iterator[Finding]:
+def find(study: Study) -> Iterator[Finding]:
     detail = "printf('%.0f %% lost to congestion', congestion_pct)"
-    if claim := subject.claim("congestion_pct > 0", "device_time_us * congestion_pct / 100", detail=detail):
+    if claim := study.claim("congestion_pct > 0", "device_time_us * congestion_pct / 100", detail=detail):
         yield Finding(
             level="saving",
             kind="congestion",
             title="Ops are slowed by congestion on the chip's network",
-            evidence=f"{subject.cost(claim)}. The worst is {claim.top['label']}, with {claim.top['detail']}.",
+            evidence=f"{study.cost(claim)}. The worst is {claim.top['label']}, with {claim.top['detail']}.",
             basis="The share of each op's time that tt-npe's model puts down to congestion.",
             next_step=_NEXT_STEP,
             claim=claim,
             stands_alone=True,
-            page="npe" if subject.has("timeline") else "performance",
+            page="npe" if study.has("timeline") else "performance",
         )
-    elif worst := _worst_timeline(subject):
+    elif worst := _worst_timeline(study):
         is_often = worst["congested_pct"] >= _OFTEN_PCT
         yield Finding(
             level="risk" if is_often else "note",
@@ -39,13 +40,13 @@ def find(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def _worst_timeline(subject: Subject) -> Row | None:
-    source = subject.database.tables.source_by_role.get("timeline")
+def _worst_timeline(study: Study) -> Row | None:
+    source = study.database.tables.source_by_role.get("timeline")
     if source is None:
         return None
-    if subject.has("ops") and sum(path.stat().st_size for path in source.paths("timeline")) > _QUICK_BYTES:
+    if study.has("ops") and sum(path.stat().st_size for path in source.paths("timeline")) > _QUICK_BYTES:
         return None
-    worst = npe.summaries(subject.database).then("FROM this ORDER BY congested_pct DESC NULLS LAST LIMIT 1").first()
+    worst = npe.summaries(study.database).then("FROM this ORDER BY congested_pct DESC NULLS LAST LIMIT 1").first()
     if worst is None or not worst["congested_pct"]:
         return None
-    return npe.summary(npe.Traffic(database=subject.database, timeline=worst["timeline_id"]))
+    return npe.summary(npe.Traffic(database=study.database, timeline=worst["timeline_id"]))

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 
-from ttviz_core.findings.model import Finding, Subject
+from ttviz_core.findings.model import Finding
+from ttviz_core.findings.study import Study
 
 _LAYOUT = "regexp_matches(op_code, '^(Tilize|Untilize)') AND NOT contains(op_code, 'Halo')"
 _SHARDING = "regexp_matches(op_code, '^(Reshard|InterleavedToSharded|ShardedToInterleaved)')"
 _ALL_OF_IT = "All of their time, as if none were needed. A few usually are, at the model's input and output."
 
 
-def find(subject: Subject) -> Iterator[Finding]:
-    if claim := subject.claim(_LAYOUT, "device_time_us", detail="'on ' || cores || if(cores = 1, ' core', ' cores')"):
+def find(study: Study) -> Iterator[Finding]:
+    if claim := study.claim(_LAYOUT, "device_time_us", detail="'on ' || cores || if(cores = 1, ' core', ' cores')"):
         is_on_one_core = claim.top["cores"] == 1
         yield Finding(
             level="saving",
             kind="layout_conversions",
             title="Tensors are converted between tiles and rows (tilize and untilize)",
-            evidence=f"{subject.cost(claim, 'conversion')}. They move data and compute nothing.",
+            evidence=f"{study.cost(claim, 'conversion')}. They move data and compute nothing.",
             basis=_ALL_OF_IT,
             next_step=(
                 "Keep tensors in TILE layout from op to op, and tilize weights once when they are loaded."
@@ -26,12 +27,12 @@ def find(subject: Subject) -> Iterator[Finding]:
             page="performance",
             page_query={"q": "tilize"},
         )
-    if claim := subject.claim(_SHARDING, "device_time_us"):
+    if claim := study.claim(_SHARDING, "device_time_us"):
         yield Finding(
             level="saving",
             kind="sharding_conversions",
             title="Tensors are redistributed over the cores between ops (sharding conversions)",
-            evidence=f"{subject.cost(claim, 'conversion')}. They move data and compute nothing.",
+            evidence=f"{study.cost(claim, 'conversion')}. They move data and compute nothing.",
             basis=_ALL_OF_IT,
             next_step="Give each op the memory_config that the next op needs, so that its output is already in place.",
             claim=claim,

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 
-from ttviz_core import units
-from ttviz_core.findings.model import Finding, Subject
-from ttviz_core.ingest.job import Row
-from ttviz_core.queries import device_log, notices
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Row
+from ttviz_core.findings.model import Finding
+from ttviz_core.findings.study import Study
+from ttviz_core.memory.doubts import memory_doubts
+from ttviz_core.perf import device_log
+from ttviz_core.perf.doubts import trace_doubts
+from ttviz_core.structure.link_status import about_link
 
 
-def find(subject: Subject) -> Iterator[Finding]:
-    database = subject.database
-    doubts = [*notices.memory_doubts(database), *notices.trace_doubts(database)]
+def find(study: Study) -> Iterator[Finding]:
+    database = study.database
+    doubts = [*memory_doubts(database), *trace_doubts(database)]
     for doubt in doubts:
         # An unfinished operation is reported as a failure.
         if doubt.kind != "unfinished":
@@ -20,9 +24,9 @@ def find(subject: Subject) -> Iterator[Finding]:
                 title=doubt.title,
                 evidence=doubt.fact,
                 next_step=doubt.remedy,
-                places=_faulty_ops(subject, doubt.kind),
+                places=_faulty_ops(study, doubt.kind),
             )
-    is_linked, why = notices.about_link(database) or (True, "")
+    is_linked, why = about_link(database) or (True, "")
     if not is_linked:
         yield Finding(
             level="doubt",
@@ -34,7 +38,7 @@ def find(subject: Subject) -> Iterator[Finding]:
             ),
         )
     # A large device log takes long to convert, so it is only read when nothing else tells the time.
-    if subject.has("device_log") and not subject.has("ops") and (found := device_log.facts(database))["unpaired"]:
+    if study.has("device_log") and not study.has("ops") and (found := device_log.facts(database))["unpaired"]:
         yield Finding(
             level="doubt",
             kind="unpaired_markers",
@@ -47,8 +51,8 @@ def find(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def _faulty_ops(subject: Subject, kind: str) -> list[Row]:
+def _faulty_ops(study: Study, kind: str) -> list[Row]:
     fault = {"corrupt_timings": "corrupt", "missing_timings": "missing"}.get(kind)
     query = """SELECT label AS what, count(*) AS ops, min(id) AS id FROM this WHERE timing_fault = $fault
         GROUP BY label ORDER BY ops DESC, id"""
-    return subject.span.ops().then(query, fault=fault).rows() if fault else []
+    return study.span.ops().then(query, fault=fault).rows() if fault else []

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from ttviz_core import units
-from ttviz_core.findings.model import Finding, Subject
+from ttviz_core.basics import units
+from ttviz_core.findings.model import Finding
+from ttviz_core.findings.study import Study
 
 
-def find(subject: Subject) -> Iterator[Finding]:
-    failed = subject.database.query(
+def find(study: Study) -> Iterator[Finding]:
+    failed = study.database.query(
         """SELECT name AS what, source_file, source_line, rank, operation_id, bool_or(scope = 'local') AS is_local,
             first(printf('PCC %.5f where %.5f was asked for', actual_pcc, desired_pcc) ORDER BY scope DESC, actual_pcc)
                 AS detail

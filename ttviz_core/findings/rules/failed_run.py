@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from ttviz_core.findings.model import Finding, Subject, operation_place
-from ttviz_core.queries import failures
+from ttviz_core.findings.memory_study import operation_place
+from ttviz_core.findings.model import Finding
+from ttviz_core.findings.study import Study
+from ttviz_core.memory import failures
 
 _TITLES = {
     "capacity": "The run ran out of {memory}",
@@ -12,12 +14,12 @@ _TITLES = {
 }
 
 
-def find(subject: Subject) -> Iterator[Finding]:
-    for host in subject.hosts:
+def find(study: Study) -> Iterator[Finding]:
+    for host in study.hosts:
         recorded = failures.recorded(host)
         for failure in recorded[:1]:
             fallback = "The run ran out of {memory}" if failure.request else "The run failed"
-            on_host = f" on rank {host.rank}" * (len(subject.hosts) > 1)
+            on_host = f" on rank {host.rank}" * (len(study.hosts) > 1)
             others = " Later calls failed too; the Buffers page lists them." * (len(recorded) > 1)
             proposal = failure.proposal or []
             yield Finding(

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from ttviz_core.findings.model import REACHABLE_PCT, SHORTEST_OP_US, Finding, Subject
+from ttviz_core.findings.model import Finding
+from ttviz_core.findings.study import Study
+from ttviz_core.findings.time_study import REACHABLE_PCT, SHORTEST_OP_US
 
 # Work is dealt out in tiles, and for ops that sum along a row, in whole rows of tiles.
 # Older traces do not say how many cores the chip has, so only as many as some op used are counted on.
@@ -19,19 +21,19 @@ _WITH_ROOM = """
 _SHARE_LEFT = f"greatest(sqrt(cores / usable_cores), coalesce(dram_pct, 0) / {REACHABLE_PCT})"
 
 
-def find(subject: Subject) -> Iterator[Finding]:
-    if claim := subject.claim(
+def find(study: Study) -> Iterator[Finding]:
+    if claim := study.claim(
         "cores > 0 AND cores <= usable_cores / 2 AND category != 'CCL' AND NOT is_dram_sharded",
         f"device_time_us - greatest(device_time_us * {_SHARE_LEFT}, {SHORTEST_OP_US})",
         detail="cores || ' of ' || grid_cores || ' cores'",
-        ops=subject.span.ops().then(_WITH_ROOM),
+        ops=study.span.ops().then(_WITH_ROOM),
     ):
         yield Finding(
             level="saving",
             kind="few_cores",
             title="Some ops leave most of the cores idle",
             evidence=(
-                f"{subject.cost(claim)} on at most half of the cores that the data could be spread over. "
+                f"{study.cost(claim)} on at most half of the cores that the data could be spread over. "
                 f"The most to gain is in {claim.top['label']}, on {claim.top['detail']}."
             ),
             basis="Four times the cores is taken to halve an op's time, as far as DRAM bandwidth allows.",

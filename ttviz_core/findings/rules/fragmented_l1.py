@@ -2,24 +2,26 @@
 
 from collections.abc import Iterator
 
-from ttviz_core import units
-from ttviz_core.findings.model import Finding, Subject, operation_place
+from ttviz_core.basics import units
+from ttviz_core.findings.memory_study import operation_place
+from ttviz_core.findings.model import Finding
+from ttviz_core.findings.study import Study
 
 _SCATTERED_PCT = 50
 # While the largest gap is above this share of L1, scattered room does no harm.
 _SMALL_GAP_SHARE = 1 / 3
 
 
-def find(subject: Subject) -> Iterator[Finding]:
-    if not subject.hosts:
+def find(study: Study) -> Iterator[Finding]:
+    if not study.hosts:
         return
-    worst = subject.database.query(
+    worst = study.database.query(
         f"""SELECT f.*, name FROM l1_free f JOIN _l1_window USING (rank) JOIN operations USING (rank, operation_id)
         WHERE fragmentation_pct >= {_SCATTERED_PCT} AND largest_gap_bytes < {_SMALL_GAP_SHARE} * l1_capacity_bytes
         ORDER BY free_bytes - largest_gap_bytes DESC, rank, operation_id LIMIT 1"""
     ).first()
     if worst:
-        host = next(host for host in subject.hosts if host.rank == worst["rank"])
+        host = next(host for host in study.hosts if host.rank == worst["rank"])
         yield Finding(
             level="risk",
             kind="l1_fragmented",

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 
-from ttviz_core import units
-from ttviz_core.findings.model import Finding, Subject
+from ttviz_core.basics import units
+from ttviz_core.findings.model import Finding
+from ttviz_core.findings.study import Study
 
 
-def find(subject: Subject) -> Iterator[Finding]:
-    if claim := subject.claim("category = 'Host'", "host_time_us", budget="host_time_us"):
+def find(study: Study) -> Iterator[Finding]:
+    if claim := study.claim("category = 'Host'", "host_time_us", budget="host_time_us"):
         yield Finding(
             level="saving",
             kind="host_ops",
             title="Some ops run on the host instead of the chip",
             evidence=(
                 f"The host spent {units.duration(claim.time_us)} on {units.count(claim.ops, 'op')} in PyTorch, "
-                f"against {units.duration(subject.split.device_us)} of work on the chip."
+                f"against {units.duration(study.split.device_us)} of work on the chip."
             ),
             basis="All of their host time. Ops that replace them would take some device time.",
             next_step=(

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from ttviz_core import units
-from ttviz_core.findings.model import Finding, Subject
+from ttviz_core.basics import units
+from ttviz_core.findings.model import Finding
+from ttviz_core.findings.study import Study
 
 _LATE = """
     SELECT 'tensor ' || a.tensor_id AS what, bytes_per_bank, source_file, source_line, a.rank, o.operation_id,
@@ -15,10 +16,10 @@ _LATE = """
     ORDER BY $peak > last_read_operation_id AND $peak <= last_operation_id DESC, bytes_per_bank DESC, allocation_id"""
 
 
-def find(subject: Subject) -> Iterator[Finding]:
-    if not subject.l1_peak or not subject.l1_peak[1]["late_bytes"]:
+def find(study: Study) -> Iterator[Finding]:
+    if not study.l1_peak or not study.l1_peak[1]["late_bytes"]:
         return
-    host, peak = subject.l1_peak
+    host, peak = study.l1_peak
     lowered = host.query("SELECT max(peak_bytes - late_bytes) FROM l1_usage WHERE rank = $rank").column()[0]
     if lowered >= peak["level"]:
         return
@@ -26,7 +27,7 @@ def find(subject: Subject) -> Iterator[Finding]:
     first = late[0]
     line = f" ({PurePosixPath(first['source_file']).name}:{first['source_line']})" if first["source_file"] else ""
     yield Finding(
-        level="saving" if subject.is_much_l1(peak["level"] - lowered) else "note",
+        level="saving" if study.is_much_l1(peak["level"] - lowered) else "note",
         kind="late_tensors",
         title="Tensors stay in L1 after their last use",
         evidence=(

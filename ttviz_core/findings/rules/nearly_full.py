@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 
-from ttviz_core import units
-from ttviz_core.findings.model import Finding, Subject, operation_place
-from ttviz_core.queries import buffers
+from ttviz_core.basics import units
+from ttviz_core.findings.memory_study import operation_place
+from ttviz_core.findings.model import Finding
+from ttviz_core.findings.study import Study
+from ttviz_core.memory import buffers
 
 _NEARLY_FULL = 0.85
 
 
-def find(subject: Subject) -> Iterator[Finding]:
-    if subject.l1_peak:
-        host, peak = subject.l1_peak
+def find(study: Study) -> Iterator[Finding]:
+    if study.l1_peak:
+        host, peak = study.l1_peak
         capacity = peak["l1_capacity_bytes"]
         if capacity and peak["level"] >= _NEARLY_FULL * capacity:
             largest = max(buffers.L1_PARTS, key=lambda part: peak[part] or 0)
@@ -32,7 +34,7 @@ def find(subject: Subject) -> Iterator[Finding]:
                 places=operation_place(host, peak["operation_id"], bytes_per_bank=peak["level"]),
                 page="buffers",
             )
-    for host in subject.hosts:
+    for host in study.hosts:
         capacity, fullest = buffers.limits(host)["dram_bank_bytes"], buffers.snapshot_peak(host, "DRAM")
         if capacity and fullest and fullest["bytes_per_bank"] >= _NEARLY_FULL * capacity:
             yield Finding(

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from ttviz_core.findings.model import Finding, Subject
+from ttviz_core.findings.model import Finding
+from ttviz_core.findings.study import Study
 
 _ENOUGH = "if(input_1_dtype = 'BFLOAT4_B' AND input_0_dtype != 'BFLOAT16', 'LoFi', 'HiFi2')"
 _PASSES = "list_position(['LoFi', 'HiFi2', 'HiFi3', 'HiFi4'], {})"
 
 
-def find(subject: Subject) -> Iterator[Finding]:
-    if claim := subject.claim(
+def find(study: Study) -> Iterator[Finding]:
+    if claim := study.claim(
         "fidelity_verdict = 'high' AND flops_pct IS NOT NULL",
         f"device_time_us * flops_pct / 100 * (1 - {_PASSES.format(_ENOUGH)} / {_PASSES.format('fidelity')})",
         detail=f"fidelity || ' where ' || {_ENOUGH} || ' is enough'",
@@ -19,7 +20,7 @@ def find(subject: Subject) -> Iterator[Finding]:
             kind="needless_fidelity",
             title="Math is done more exactly than the data types need",
             evidence=(
-                f"{subject.cost(claim)}. Math fidelity is the number of passes over each product's bits; "
+                f"{study.cost(claim)}. Math fidelity is the number of passes over each product's bits; "
                 f"{claim.top['label']} uses {claim.top['detail']}."
             ),
             basis="The time that the matrix units spend on the extra passes.",

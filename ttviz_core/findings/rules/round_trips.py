@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from ttviz_core.findings.model import Finding, Subject
+from ttviz_core.findings.model import Finding
+from ttviz_core.findings.study import Study
 
 _CONVERSION = "^(Tilize|Untilize|Reshard|InterleavedToSharded|ShardedToInterleaved|Typecast)"
 _PAIRED = f"""
@@ -20,17 +21,15 @@ _PAIRED = f"""
     SELECT *, lead(undoes) OVER (ORDER BY position) AS is_undone FROM undoing"""
 
 
-def find(subject: Subject) -> Iterator[Finding]:
+def find(study: Study) -> Iterator[Finding]:
     detail = "if(undoes, 'undoes the op before it', 'undone by the next op')"
-    if claim := subject.claim(
-        "undoes OR is_undone", "device_time_us", detail=detail, ops=subject.span.ops().then(_PAIRED)
-    ):
+    if claim := study.claim("undoes OR is_undone", "device_time_us", detail=detail, ops=study.span.ops().then(_PAIRED)):
         yield Finding(
             level="saving",
             kind="round_trips",
             title="Some conversions are undone by the very next op",
             evidence=(
-                f"{subject.cost(claim, 'conversion')}, in pairs that end with the shape, layout, data type and kind of "
+                f"{study.cost(claim, 'conversion')}, in pairs that end with the shape, layout, data type and kind of "
                 "memory they began with. A trace does not name tensors, so the pairs are inferred from their order."
             ),
             basis="All of the pairs' time.",

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ttviz_core import units
-from ttviz_core.findings.model import REACHABLE_PCT, SHORTEST_OP_US, Finding, Subject
+from ttviz_core.basics import units
+from ttviz_core.findings.model import Finding
+from ttviz_core.findings.study import Study
+from ttviz_core.findings.time_study import REACHABLE_PCT, SHORTEST_OP_US
 
 
 class _Family(NamedTuple):
@@ -39,9 +41,9 @@ _NEARER_LIMIT = "greatest(flops_pct, coalesce(dram_pct, 0))"
 _POOR_PCT = 50
 
 
-def find(subject: Subject) -> Iterator[Finding]:
+def find(study: Study) -> Iterator[Finding]:
     for model, family in _FAMILIES.items():
-        claim = subject.claim(
+        claim = study.claim(
             f"model = '{model}' AND flops_pct IS NOT NULL AND {_NEARER_LIMIT} < {_POOR_PCT}",
             f"device_time_us - greatest(device_time_us * {_NEARER_LIMIT} / {REACHABLE_PCT}, {SHORTEST_OP_US})",
             detail="coalesce(advice, printf('%.0f %% of the compute limit', flops_pct))",
@@ -53,7 +55,7 @@ def find(subject: Subject) -> Iterator[Finding]:
                 kind=f"slow_{model}",
                 title=family.title,
                 evidence=(
-                    f"{subject.cost(claim, family.noun)}. The most to gain is in {top['label']}, which reaches "
+                    f"{study.cost(claim, family.noun)}. The most to gain is in {top['label']}, which reaches "
                     f"{units.percent(top['flops_pct'])} of its cores' compute rate and "
                     f"{units.percent(top['dram_pct'] or 0)} of DRAM bandwidth."
                 ),

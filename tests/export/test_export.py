@@ -1,0 +1,41 @@
+"""`ttviz export`."""
+
+from tests.support import apps, needs
+from tests.support.build import row, trace
+
+DEMO = needs.ROOT / "ttviz_core" / "demo"
+NASTY = "<img src=x onerror=alert(1)></script>|[a](b)**c**@d"
+
+
+def test_markdown_has_the_verdict_and_keeps_names_as_text(tmp_path, cli):
+    path = trace(tmp_path / "t.csv", [row(NASTY.replace(" ", "_"), 90_000), row("Untilize", 30_000)])
+    assert cli("export", path, DEMO / "wh_oom", "-o", tmp_path / "r.md").status == 0
+    text = (tmp_path / "r.md").read_text()
+    assert (
+        "**The run ran out of L1" in text
+        and "(saves up to 30.0 µs)" in text
+        and "| Untilize | 25 % | ██████████ |" in text
+    )
+    assert r"\<img_src=x_onerror=alert(1)\>\</script\>\|\[a\](b)\*\*c\*\*\@d" in text
+    assert "<img" not in text.replace(r"\<", "")
+
+
+def test_html_draws_its_charts_offline_and_keeps_names_as_text(tmp_path, cli):
+    path = trace(tmp_path / "t.csv", [row(NASTY, 90_000)])
+    assert cli("export", path, DEMO / "wh_encoder", "-o", tmp_path / "r.html").status == 0
+    with apps.chromium() as browser:
+        page, seen = browser.new_page(), []
+        page.on("request", lambda request: seen.append(request.url))
+        page.on("dialog", lambda dialog: seen.append(dialog.message))
+        page.on("pageerror", lambda error: seen.append(str(error)))
+        page.goto((tmp_path / "r.html").as_uri())
+        page.wait_for_function("document.querySelectorAll('.js-plotly-plot .bars').length >= 4")
+        assert NASTY in page.inner_text("body") and page.locator("img").count() == 0
+    assert seen == [(tmp_path / "r.html").as_uri()]
+
+
+def test_an_unknown_format_or_folder_is_one_clear_line(tmp_path, cli):
+    for target, advice in (("r.pdf", ".html or .md"), ("missing/r.md", "folder that exists")):
+        result = cli("export", DEMO / "wh_oom", "-o", tmp_path / target)
+        assert (result.status, advice in result.err, result.err.count("\n")) == (1, True, 1)
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]

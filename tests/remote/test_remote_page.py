@@ -1,0 +1,166 @@
+"""The Remote page, and fetching a source file from an operation's detail."""
+
+import re
+from dataclasses import asdict
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import apps, build, sshd
+from ttviz_core import library
+from ttviz_core.remote import connections
+
+
+@pytest.fixture(autouse=True)
+def own_ssh_folder(tmp_path, monkeypatch):
+    """The form offers the aliases of `~/.ssh/config`, which must not be the caller's."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+
+def labels(app):
+    return [button.label for button in app.button]
+
+
+def press(app, label):
+    next(button for button in app.button if button.label.replace("\\", "") == label).click()
+    return apps.rerun(app)
+
+
+def share(lab, monkeypatch, **fields):
+    values = asdict(lab.connection(name="team")) | fields
+    lines = (f"{name} = {value!r}\n" for name, value in values.items() if value)
+    (lab.folder / "listed.toml").write_text("[[connection]]\n" + "".join(lines))
+    monkeypatch.setenv("TTVIZ_CONNECTIONS", str(lab.folder / "listed.toml"))
+    monkeypatch.setenv("TTVIZ_SHARED", "1")
+
+
+def test_add_a_connection_then_sync_and_open_in_a_browser(lab, home):
+    key = sshd.make_key(lab.folder / "locked", passphrase="open sesame")
+    lab.keys.authorize(sshd.public(key))
+    relay = lab.relay()
+    lab.known_hosts.unlink()
+    build.memory_report(lab.root / "__bert__", [build.op("ttnn.add")])
+    lab.trace()
+    lab.noise("run/npe_viz/large.npeviz", 900_000)
+    with apps.server() as url, apps.chromium() as browser:
+        page = apps.tab(browser, f"{url}/remote")
+
+        def click(name):
+            page.get_by_role("button", name=name).first.click()
+
+        page.get_by_text("Name, key file and SSH config").click()
+        typed = {"Host": "relay", "Folder of memory": lab.root, "Folder of performance": lab.root}
+        for label, value in (typed | {"Key file": key, "SSH config file": lab.config}).items():
+            page.get_by_role("textbox", name=label).fill(str(value))
+        click("Save")
+        expect(page.get_by_text("ssh-ed25519 SHA256:")).to_be_visible()
+        click("Trust this host")
+        page.locator("input[type=password]").fill("open sesame")
+        click("Sign in")
+        expect(page.get_by_text("2 reports on relay: all new.")).to_be_visible()
+        expect(page.get_by_text("__bert__", exact=True)).to_be_visible()
+
+        relay.hold_at = relay.received + 500_000
+        click("Sync and open the newest")
+        expect(page.get_by_text(re.compile(r"Fetching [1-9].* KiB of"))).to_be_visible()
+        click("Cancel")
+        expect(page.get_by_text("The sync was cancelled.")).to_be_visible()
+        relay.hold_at = float("inf")
+        assert library.reports() == []
+
+        click("Sync and open the newest")
+        expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+        expect(page).to_have_url(re.compile("(?=.*memory=__bert__)(?=.*perf=run)"))
+        apps.go(page, "Tools", "Remote")
+        expect(page.get_by_text("2 reports on relay: all up to date.")).to_be_visible()
+
+        click("Edit")
+        page.get_by_role("textbox", name="Name", exact=True).fill("renamed")
+        click("Save")
+        expect(page.locator("input[type=password]")).to_have_value("")
+        assert [(saved.name, saved.key_file) for saved in connections.saved()] == [("renamed", str(key))]
+        apps.settle(page)
+        click("Remove")
+        click("Remove connection")
+        expect(page.get_by_text("Fetch reports over SSH")).to_be_visible()
+    assert (connections.saved(), len(library.reports())) == ([], 2)
+    assert not any(b"sesame" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+def test_one_click_syncs_a_stale_report_and_a_warning_keeps_the_visitor_here(lab, cli):
+    connections.save(lab.connection())
+    lab.trace()
+    cli("sync", "lab")
+    (lab.trace(ops=2) / "profile_log_device.csv").symlink_to("elsewhere")
+    app = apps.page("remote")
+    assert "These copies open without the host." in apps.text(app)
+    assert "1 report on lab: stale." in apps.text(press(app, "List reports"))
+    lab.trace(ops=3)
+    press(app, "Sync and open")
+    while "Cancel" in labels(app):
+        apps.rerun(app)
+    assert "came without profile_log_device.csv" in apps.text(app)
+    assert "1 report on lab: up to date." in apps.text(app)
+    assert press(app, "Open").session_state["perf"] == "run"
+
+
+def test_the_connection_test_and_a_query_in_place(lab):
+    connections.save(lab.connection(perf_root=str(lab.root / "absent")))
+    build.memory_report(lab.root / "big", [build.op("ttnn.add"), build.op("ttnn.mul", error="![x](y)")])
+    app = press(apps.page("remote"), "Test connection")
+    assert "does not work yet" in apps.text(app)
+    assert "absent on lab does not exist" in apps.text(app)
+    press(press(app, "List reports"), "Query in place")
+    assert "2 operations, 1 error." in apps.text(app)
+    app.text_area[0].set_value("SELECT name, name, iif(operation_id = 1, 'one', 2) AS mixed FROM operations")
+    assert press(app, "Run on the host").dataframe[-1].value["mixed"].tolist() == ["one", "2"]
+    app.text_area[0].set_value("DROP TABLE operations")
+    assert "Only a single SELECT" in apps.text(press(app, "Run on the host"))
+    assert library.reports() == []
+
+
+def test_visitors_get_only_the_operators_connections(lab, monkeypatch):
+    connections.save(lab.connection(name="private"))
+    monkeypatch.setenv("TTVIZ_SHARED", "1")
+    app = apps.page("remote")
+    assert ("its operator lists" in apps.text(app), labels(app), len(app.text_input)) == (True, [], 0)
+
+    lab.trace("listed/run")
+    lab.trace("unlisted/run")
+    share(lab, monkeypatch, memory_root=None, perf_root=str(lab.root / "listed"))
+    app = apps.page("remote", connection="private")
+    assert app.main.selectbox[0].options == ["team"]
+    assert (labels(app), len(app.text_input)) == (["List reports", "Test connection"], 0)
+    assert "1 report on team: new." in apps.text(press(app, "List reports"))
+
+    lab.known_hosts.unlink()
+    for label in ("List reports", "Test connection"):
+        app = press(apps.page("remote"), label)
+        assert ("Ask this server's operator" in apps.text(app), "Trust this host" in labels(app)) == (True, False)
+
+
+def test_a_source_file_is_fetched_on_request_and_for_visitors_only_from_listed_folders(lab, cli, monkeypatch):
+    for name in ("model/net.py", "private.py"):
+        (lab.root / name).parent.mkdir(exist_ok=True)
+        (lab.root / name).write_text(f"text_of = {name!r}\n" * 30)
+    ops = [build.op(file=lab.root / "model/net.py"), build.op(file=lab.root / "private.py")]
+    build.memory_report(lab.root / "synced", ops)
+    share(lab, monkeypatch, source_roots=[str(lab.root / "model")])
+    cli("sync", "team")
+
+    def source_tab(number, report="synced"):
+        return apps.page("operations", memory=report, op=number, detail="Source")
+
+    def fetched(app):
+        next(button for button in app.button if button.label == "Fetch from team").click()
+        return apps.text(apps.rerun(app, detail="Source"))
+
+    app = source_tab(1)
+    assert ("text_of" in apps.text(app), len(app.main.text_input)) == (False, 0)
+    assert "→   10  text_of = 'model/net.py'" in fetched(app)
+    assert "not among the source files" in fetched(source_tab(2))
+    library.add_path(lab.root / "synced", name="not synced")
+    assert "Fetch from team" not in labels(source_tab(1, "not synced"))
+
+    monkeypatch.delenv("TTVIZ_SHARED")
+    assert "text_of = 'private.py'" in fetched(source_tab(2, "not synced"))

@@ -1,0 +1,86 @@
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import apps, needs
+from tests.support.build import buffer, host_op, memory_report, op, row, signpost, tensor, trace
+from ttviz_core import demo, library
+from ttviz_core.ui import navigation
+
+
+@pytest.fixture
+def browser():
+    with apps.chromium() as started:
+        yield started
+
+
+def test_upload_a_report_and_click_through_to_an_operation(browser, tmp_path):
+    archive = shutil.make_archive(tmp_path / "run", "zip", needs.ROOT / "ttviz_core" / "demo", "wh_encoder")
+    with apps.server() as url:
+        page = apps.tab(browser, f"{url}/reports?add=Upload")
+        page.locator("input[type=file]").first.set_input_files(archive)
+        page.get_by_role("button", name="Add to the library").click()
+        expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+        apps.go(page, "Memory", "Operations")
+        apps.click_row(page, 3)
+        expect(page.get_by_role("heading", name="4 ttnn.linear")).to_be_visible()
+        page.get_by_role("button", name="Next").click()
+        expect(page).to_have_url(re.compile(r"/operations\?(?=.*memory=wh_encoder)(?=.*op=5)"))
+
+        # The link outlives a rename, and opens cold for someone else.
+        library.rename(library.require("wh_encoder"), "renamed")
+        expect(apps.tab(browser, page.url).get_by_role("heading", name="5 ttnn.deallocate")).to_be_visible()
+
+
+def test_charts_and_tables_lead_to_details_across_pages(browser):
+    demo.install()
+    with apps.server(env={"TTVIZ_DEFAULT_REPORTS": f"{demo.MEMORY}\n{demo.TRACE}"}) as url:
+        page = apps.tab(browser, f"{url}/performance")
+        apps.click_row(page, 0)
+        page.get_by_role("link", name="Launched by operation 31").click()
+        expect(page.get_by_role("heading", name="31 ttnn.linear")).to_be_visible()
+        apps.go(page, "Memory", "Buffers")
+        page.locator(".js-plotly-plot").first.locator(".bars .point path").nth(22).click(force=True, delay=50)
+        expect(page.get_by_role("heading", name="23 ttnn.layer_norm")).to_be_visible()
+        expect(page).to_have_url(re.compile("perf=wh_encoder"))
+        apps.settle(page)
+        page.go_back()
+        expect(page.get_by_role("heading", name="Buffers", exact=True)).to_be_visible()
+
+
+def test_no_page_sends_a_request_elsewhere_whatever_the_reports_hold(browser, tmp_path):
+    with apps.server() as url:
+        markup = f"![x]({url}/planted) <img src='{url}/planted'> <a href='{url}/planted'>y</a>"
+        ops = [op(markup, buffers=[buffer(200_000, 64)], outputs=[1], file=markup, error=markup)]
+        library.add_path(memory_report(tmp_path / "m", ops, tensors=[tensor(1, 200_000)]))
+        for name, ns in (("t", 9000), ("earlier", 1000)):
+            library.add_path(trace(tmp_path / f"{name}.csv", [signpost(markup), row(markup, ns), host_op()]))
+        page, requested = browser.new_page(), []
+        page.on("request", lambda request: requested.append(request.url))
+        page.on("websocket", lambda socket: requested.append(socket.url.replace("ws:", "http:")))
+        page.goto(f"{url}/compare?memory=m&perf=t&before_perf=earlier")
+        expect(page.get_by_text("Device time rose").first).to_contain_text(markup)
+        for info in navigation.PAGES.values():
+            apps.go(page, info.group, info.title)
+            assert page.get_by_test_id("stException").count() == page.locator("[href$=planted]").count() == 0
+    assert len(requested) > len(navigation.PAGES)
+    assert [asked for asked in requested if not asked.startswith((url, "blob:", "data:")) or "planted" in asked] == []
+
+
+def test_rename_and_delete_with_confirmation(browser, tmp_path):
+    original = shutil.copytree(needs.ROOT / "ttviz_core" / "demo" / "wh_oom", tmp_path / "mine")
+    library.add_path(original)
+    with apps.server() as url:
+        page = apps.tab(browser, f"{url}/reports?memory=wh_oom")
+        apps.settle(page)
+        page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 50}, delay=50)
+        page.get_by_role("button", name="Rename").click()
+        page.get_by_label("New name", exact=True).fill("crash")
+        page.get_by_role("button", name="Save").click()
+        expect(page).to_have_url(re.compile("memory=crash"))
+        page.get_by_role("button", name="Delete").click()
+        page.get_by_role("button", name="Delete 1 report").click()
+        expect(page.get_by_text("The library is empty.")).to_be_visible()
+    assert (original / "db.sqlite").exists()

@@ -1,0 +1,201 @@
+import pandas as pd
+import pytest
+
+from tests.support import controls, needs
+from tests.support.apps import page, rerun, text
+from tests.support.build import buffer, cb, launch, memory_report, op, row, signpost, tensor, trace
+from ttviz_core import demo, library, open_run
+from ttviz_core.memory import memory_db, operations, scope
+from ttviz_core.structure.examples import EXAMPLES
+from ttviz_core.ui import columns, navigation
+
+DEMO = {"memory": demo.MEMORY, "perf": demo.TRACE}
+MEMORY_SAMPLES = needs.sample_cases(
+    "memory/expected.json", lambda index: sorted({key.split("#")[0] for key in index if key[0] != "_"})
+)
+TRACE_SAMPLES = needs.sample_cases(
+    "perf/expected/manifest.json", lambda m: sorted({r["trace"] for r in m["runs"] if "repeats" not in r["trace"]})
+)
+MARKUP = "__init__ <b>![x](http://127.0.0.1:9/x)</b> $a$ :red[x] '\""
+
+
+@pytest.fixture(scope="module")
+def demo_home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TTVIZ_HOME", str(folder))
+        demo.install()
+    return folder
+
+
+@pytest.fixture
+def with_demo(demo_home, monkeypatch):
+    monkeypatch.setenv("TTVIZ_HOME", str(demo_home))
+
+
+def visit(app, name, **parameters):
+    app.switch_page(navigation.path(name))
+    rerun(app, **parameters)
+    assert [error.value for error in app.error if "failed" not in error.value and "stopped" not in error.value] == []
+    return app
+
+
+@pytest.mark.parametrize("name", navigation.PAGES)
+def test_every_page_opens_with_an_empty_library(name):
+    app = page(name)
+    assert app.title
+    assert not app.error
+
+
+def test_first_screen_offers_the_demo():
+    app = page("overview")
+    next(button for button in app.button if button.label == "Try the demo").click()
+    rerun(app)
+    assert "modelled from the ops' shapes" in text(app)
+    assert "400 KiB" in text(app)
+    assert any("Device work 72" in element.proto.body for element in app.get("html"))
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "answer"),
+    [
+        ("reports", {}, "TTNN_CONFIG_OVERRIDES"),
+        ("operations", {}, "53 TT-NN calls"),
+        ("operations", {"op": 23}, "layers.py:55"),
+        ("operations", {"op": 999}, "no operation 999"),
+        ("buffers", {}, "L1 peaks at 400 KiB or more per core"),
+        ("buffers", {"kind": "DRAM", "buffer": 1}, "DRAM peaks at 602.8 KiB"),
+        ("tensors", {"tensor": 77}, "14 are sharded"),
+        ("graph", {"around": 23}, "Tensors flow"),
+        ("performance", {"row": 4}, "layers.py:33"),
+        ("stacked", {"by": "Source line"}, "layers.py:64 takes the most"),
+        ("sql", {}, "20 rows"),
+    ],
+)
+def test_pages_lead_with_their_answer_on_the_demo(with_demo, name, parameters, answer):
+    assert answer in text(page(name, **DEMO, **parameters))
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "nested_control"),
+    [
+        ("overview", {}, "where_2"),
+        ("operations", {}, "level"),
+        ("operations", {"op": 23}, "detail"),
+        ("buffers", {}, "colour"),
+        ("tensors", {}, "tensor_only"),
+        ("graph", {}, "hops"),
+        ("performance", {}, "tab"),
+        ("stacked", {}, "by"),
+        ("compare", {}, "peak_of"),
+    ],
+)
+def test_every_control_works(with_demo, name, parameters, nested_control):
+    assert nested_control in dict(controls.work_all(page(name, **DEMO, **parameters)))
+
+
+@pytest.mark.parametrize("level", operations.SOURCE_LEVELS)
+def test_roll_up_by_source_keeps_the_totals(with_demo, level):
+    with open_run(demo.MEMORY, demo.TRACE) as run:
+        rolled = operations.by_source(scope.whole(run.database), level).df()
+        assert (rolled["calls"].sum(), rolled["peak_bytes"].max()) == (53, 409_600)
+        assert rolled["late_allocated_bytes"].sum() == (24 + 32 + 8) * 1024
+        assert rolled["device_time_us"].sum() == pytest.approx(run.sql("FROM perf_ops")["device_time_us"].sum())
+
+
+@pytest.mark.parametrize(("column", "large"), [("size_bytes", 512 << 20), ("gap_us", -8_174_715.0)])
+def test_a_column_has_room_for_a_large_number_far_down(column, large):
+    narrow, wide = (columns.prepare(pd.DataFrame({column: [None] * 50 + [last]}))[1][column] for last in (1.0, large))
+    assert wide["width"] > narrow["width"] + 30
+
+
+def test_failed_run_leads_the_buffers_page(with_demo):
+    assert "L1 is fragmented" in page("buffers", memory=demo.FAILED).error[0].value.replace("\\", "")
+
+
+def test_sql_page_runs_ready_questions_and_refuses_writes(with_demo):
+    app = page("sql", **DEMO)
+    app.selectbox(key="question").select(EXAMPLES[4].question)
+    assert rerun(app).dataframe[0].value["op_code"][0] == "MatmulDeviceOperation"
+    app.text_area(key="query").set_value("DROP VIEW operations")
+    assert "read-only" in text(rerun(app))
+
+
+def test_every_ready_question_has_an_answer_on_the_demo(with_demo):
+    with open_run(demo.MEMORY, demo.TRACE) as run:
+        assert [example.question for example in EXAMPLES if run.sql(example.sql).empty] == []
+
+
+def test_a_large_report_is_listed_before_its_buffers_are_read(monkeypatch):
+    monkeypatch.setattr(memory_db, "_LARGE_BYTES", 0)
+    (report,) = library.add_path(needs.ROOT / "ttviz_core" / "demo" / "wh_oom").reports
+    with open_run(report.name) as run:
+        assert len(operations.bare_listing(scope.whole(run.database)).rows()) == 14
+        assert not run.database.is_converted("allocations")
+    assert "peak_bytes" in page("operations", memory=report.name).dataframe[0].value
+
+
+def test_bad_file_gets_one_message_and_changes_nothing(tmp_path):
+    (tmp_path / "notes.txt").write_text("hello")
+    app = page("reports")
+    app.text_input(key="path_to_open").set_value(str(tmp_path / "notes.txt"))
+    next(button for button in app.button if button.label == "Open").click()
+    assert len(rerun(app).error) == 1
+    assert "notes.txt is not a TT-NN report" in text(app)
+    assert library.reports() == []
+
+
+def test_report_text_stays_text(tmp_path):
+    ops = [
+        op(
+            MARKUP,
+            buffers=[buffer(200_000, 64)],
+            outputs=[1],
+            graph=launch("A", cb(64)),
+            file=MARKUP[:-3],
+            error=MARKUP,
+        )
+    ]
+    library.add_path(memory_report(tmp_path / "m", ops, tensors=[tensor(1, 200_000)]))
+    library.add_path(trace(tmp_path / "t.csv", [signpost(MARKUP), row(MARKUP), row(MARKUP)]))
+    app = page("overview", memory="m", perf="t")
+    for name in navigation.PAGES:
+        app.switch_page(navigation.path(name))
+        rerun(app, op=1, row=3, buffer=1, tensor=1)
+        markdown = [
+            e.value
+            for kind in (app.markdown, app.header, app.subheader, app.caption, app.error, app.warning, app.info)
+            for e in kind
+        ]
+        assert [value for value in markdown if "![x]" in value or "__init__" in value] == []
+        assert [
+            chart
+            for chart in app.get("plotly_chart")
+            if "\\u003cb\\u003e![" in chart.proto.spec or "<b>![" in chart.proto.spec
+        ] == []
+
+
+@pytest.mark.parametrize("name", MEMORY_SAMPLES)
+def test_memory_pages_render_for_every_sample(sample_cache, name):
+    (report,) = library.add_path(needs.memory_sample(name)).reports
+    app = page("buffers", memory=report.name, buffer=1)
+    assert "peaks at" in text(app) or "shows no allocations" in text(app)
+    assert "at its peak" in text(visit(app, "overview", where_1="true"))
+    assert visit(app, "tensors", tensor=9).dataframe
+    assert visit(app, "graph").get("plotly_chart")
+    assert visit(app, "operations").dataframe
+    for detail in ("Memory", "Steps", "Cores"):
+        app.session_state["detail"] = detail
+        assert rerun(app, op=4).header
+
+
+@pytest.mark.parametrize("name", TRACE_SAMPLES)
+def test_trace_pages_render_for_every_sample(sample_cache, name):
+    (report,) = library.add_path(sample_cache / "perf" / name).reports
+    app = page("stacked", perf=report.name)
+    assert "the most device time" in text(app) or "no device time" in text(app)
+    assert visit(app, "overview", where_1="true").dataframe or "no device time" in text(app)
+    assert visit(app, "performance", row=3).dataframe
+    for tab in ("Charts", "Roofline"):
+        app.session_state["tab"] = tab
+        assert rerun(app, row="").metric

@@ -1,1 +1,0 @@
-"""What SQL says badly: sequence alignment, nesting and search."""

@@ -1,0 +1,81 @@
+"""Chip constants."""
+
+from dataclasses import dataclass
+
+from ttviz_core.basics.errors import ReportError
+
+TILE = 32
+# Block floats store one shared exponent byte per 16 values.
+TILE_BYTES = {
+    "FLOAT32": 4096,
+    "INT32": 4096,
+    "UINT32": 4096,
+    "BFLOAT16": 2048,
+    "UINT16": 2048,
+    "UINT8": 1024,
+    "INT8": 1024,
+    "BFLOAT8_B": 1088,
+    "BFLOAT4_B": 576,
+}
+FIDELITIES = ("LoFi", "HiFi2", "HiFi3", "HiFi4")
+
+
+@dataclass(frozen=True)
+class Architecture:
+    name: str
+    label: str
+    worker_cores: int
+    dram_banks: int
+    dram_gb_s: float
+    core_tflops: tuple[float, ...]  # in the order of FIDELITIES
+    aliases: tuple[str, ...] = ()
+
+
+def _by_phases(ghz: float) -> tuple[float, ...]:
+    return tuple(4096 * ghz / 1000 / phases for phases in (1, 2, 3, 4))
+
+
+# Tenstorrent publishes Wormhole's peaks for the 72 cores of an N150.
+_WORMHOLE_TFLOPS = (262 / 72, 148 / 72, 74 / 72 * 4 / 3, 74 / 72)
+_P150_NAMES = ("p150", "p150a", "p150b", "p150c", "blackhole_p150")
+_P100_NAMES = ("p100", "p100a", "blackhole_p100a")
+
+WORMHOLE = Architecture("wormhole", "Wormhole", 64, 12, 288, _WORMHOLE_TFLOPS, ("wormhole_b0",))
+BLACKHOLE = Architecture("blackhole", "Blackhole", 110, 8, 512, _by_phases(1.35), _P150_NAMES)
+ARCHITECTURES = (
+    WORMHOLE,
+    BLACKHOLE,
+    Architecture("blackhole_p100", "Blackhole P100", 110, 7, 448, _by_phases(1.35), _P100_NAMES),
+    Architecture("bh20", "Blackhole, 20 cores", 20, 8, 512, _by_phases(1.35)),
+    Architecture("n1", "N1", 20, 8, 120, _by_phases(0.65)),
+)
+
+ARCH_BY_L1_SIZE = {1_499_136: WORMHOLE.name, 1_572_864: BLACKHOLE.name, 1_048_576: "grayskull"}
+# A memory report does not record DRAM capacity.
+DRAM_BANK_BYTES = {WORMHOLE.name: 1 << 30, BLACKHOLE.name: 4_278_190_080}
+
+
+def find_architecture(name: str) -> Architecture | None:
+    wanted = name.strip().lower()
+    return next((arch for arch in ARCHITECTURES if wanted in (arch.name, *arch.aliases)), None)
+
+
+def require_architecture(name: str) -> Architecture:
+    if arch := find_architecture(name):
+        return arch
+    known = ", ".join(arch.name for arch in ARCHITECTURES)
+    raise ReportError(f"There are no peak figures for the architecture {name!r}. Choose one of: {known}.")
+
+
+def chip_label(name: str | None) -> str | None:
+    if not name:
+        return None
+    arch = find_architecture(name)
+    return arch.label if arch else name.capitalize()
+
+
+def arch_for_clock(mhz: float) -> str:
+    """Wormhole runs at 1000 MHz, Grayskull at about 1200 and Blackhole at 1350."""
+    if mhz >= 1300:
+        return BLACKHOLE.name
+    return "grayskull" if mhz >= 1150 else WORMHOLE.name

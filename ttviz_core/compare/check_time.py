@@ -1,0 +1,219 @@
+"""Checks device time: in total, by case and by op."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+from typing import Any
+
+from ttviz_core.basics import units
+from ttviz_core.basics.align import family
+from ttviz_core.basics.errors import ReportError
+from ttviz_core.compare import noise
+from ttviz_core.compare.judge import Rules
+from ttviz_core.compare.op_pairs import Op, pair
+from ttviz_core.compare.verdict import Change, Part, Verdict
+
+# The profiler corrupts an odd timing in healthy runs too. Beyond this share of the time, too much is unknown.
+_MOST_CORRUPT_SHARE = 0.1
+# A model may lose its last op or two, such as a conversion. More looks like a run that stopped.
+_LEAST_LOST_TAIL = 3
+# The sum of a few ops is as noisy as they are.
+_LEAST_SHARED_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class _Pairing:
+    """`earlier` has each op's time in each baseline, or None, and `usual` their median."""
+
+    ops: list[Op]
+    baselines: list[list[Op]]
+    pairs: list[dict[int, int]]
+    earlier: list[list[float | None]]
+    usual: list[float | None]
+
+    def known(self, index: int) -> list[float]:
+        return [time for time in self.earlier[index] if time is not None]
+
+    def is_new(self, index: int) -> bool:
+        return not any(index in pairs for pairs in self.pairs)
+
+    def removed(self, baseline: int) -> list[Op]:
+        taken = set(self.pairs[baseline].values())
+        return [op for index, op in enumerate(self.baselines[baseline]) if index not in taken]
+
+    def sums(self, indexes: Sequence[int]) -> tuple[float, list[float]]:
+        """These ops' time in the run and in each baseline. A time that a baseline lacks is taken from the others."""
+        return sum(self.ops[i].device_time_us or 0 for i in indexes), [
+            sum(self.earlier[i][baseline] or self.usual[i] or 0 for i in indexes if i in pairs)
+            for baseline, pairs in enumerate(self.pairs)
+        ]
+
+
+def check(verdict: Verdict, ops: list[Op], baselines: list[list[Op]], rules: Rules) -> None:
+    """Adds its results to `verdict`."""
+    pairs = [pair(ops, baseline) for baseline in baselines]
+    earlier = [
+        [baseline[own[i]].device_time_us if i in own else None for baseline, own in zip(baselines, pairs, strict=True)]
+        for i in range(len(ops))
+    ]
+    usual = [median(known) if (known := [time for time in times if time]) else None for times in earlier]
+    pairing = _Pairing(ops, baselines, pairs, earlier, usual)
+    compared = [i for i, op in enumerate(ops) if op.device_time_us is not None and usual[i]]
+    if not compared:
+        raise ReportError(
+            f"{verdict.run} has no timed op in common with its baselines. Give baselines of the same model or sweep."
+        )
+    verdict.compared_ops = len(compared)
+    untimed = _account_for_untimed(verdict, pairing)
+    _account_for_op_changes(verdict, pairing, rules)
+    totals = list(_totals(pairing, compared, rules))
+    if untimed:
+        # The ops without a time may hold what the others gained.
+        totals = [replace(total, outcome="unchanged") if total.outcome == "improved" else total for total in totals]
+    moved = sorted(_ops_and_cases(pairing, compared, rules), key=lambda change: -abs(change.value - change.baseline))
+    verdict.changes += [*totals, *moved]
+    if any(total.outcome != "unchanged" for total in totals):
+        verdict.parts = _parts(pairing, rules)
+
+
+def _account_for_untimed(verdict: Verdict, pairing: _Pairing) -> bool:
+    """Whether the run lacks a time that it should have."""
+    ops, usual = pairing.ops, pairing.usual
+    lost = [i for i, op in enumerate(ops) if op.device_time_us is None and (usual[i] or pairing.is_new(i))]
+    if unknown := [op.id for i, op in enumerate(ops) if not usual[i] and not pairing.is_new(i)]:
+        verdict.notes.append(
+            f"No baseline has a time for {units.count(len(unknown), 'op')}, which went unchecked: "
+            f"ID {units.listing(unknown)}."
+        )
+    if not lost:
+        return False
+    share = sum(usual[i] or 0 for i in lost) / sum(filter(None, usual))
+    which = (
+        f"{len(lost):,} of {len(ops):,} ops (ID {units.listing([ops[i].id for i in lost])}), "
+        f"worth {units.percent(100 * share)} of the baselines' device time"
+    )
+    if not all(ops[i].has_timing for i in lost):
+        verdict.doubts.append(
+            f"Timings are missing for {which}. The profiler's buffer probably overflowed: "
+            "call ttnn.ReadDeviceProfiler(device) more often, and profile again."
+        )
+    elif share > _MOST_CORRUPT_SHARE or not all(usual[i] for i in lost):
+        verdict.doubts.append(f"Timings are corrupt for {which}. Profile again.")
+    else:
+        verdict.notes.append(f"Timings are corrupt for {which}. Those ops are left out on both sides.")
+    return True
+
+
+def _account_for_op_changes(verdict: Verdict, pairing: _Pairing, rules: Rules) -> None:
+    ops, last, pairs = pairing.ops, pairing.baselines[-1], pairing.pairs[-1]
+    added, removed = len(ops) - len(pairs), len(last) - len(pairs)
+    if added or removed:
+        verdict.notes.append(
+            f"Against the last baseline, the run adds {units.count(added, 'op')} and drops {removed:,}. "
+            f"They {'are left out of' if rules.sweep else 'count in'} the total."
+        )
+    tail = last[max(pairs.values()) + 1 :] if len(ops) - 1 in pairs else []
+    if not rules.sweep and len(tail) >= _LEAST_LOST_TAIL and _time(tail) > noise.TOTAL.floor * _time(last):
+        verdict.doubts.append(
+            f"The trace stops {units.count(len(tail), 'op')} before the end of its last baseline. "
+            "If the run was cut short, profile again. If those ops are meant to go, make this run the baseline."
+        )
+
+
+def _time(ops: list[Op]) -> float:
+    return sum(op.device_time_us or 0 for op in ops)
+
+
+def _totals(pairing: _Pairing, compared: list[int], rules: Rules) -> Iterator[Change]:
+    ops = pairing.ops
+    if not rules.sweep:
+        new = [i for i in range(len(ops)) if pairing.is_new(i)]
+        value, earlier = pairing.sums([*compared, *new])
+        earlier = [time + _time(pairing.removed(baseline)) for baseline, time in enumerate(earlier)]
+        yield rules.judge("total", value, earlier, noise.TOTAL, name="Total device time")
+        if all(len(ops) == len(own) == len(b) for own, b in zip(pairing.pairs, pairing.baselines, strict=True)):
+            return
+    # Without this second total, dropping ops would pay for slowing the rest.
+    shared = [i for i in compared if all(i in pairs for pairs in pairing.pairs)]
+    value, earlier = pairing.sums(shared)
+    is_most = value >= _LEAST_SHARED_SHARE * _time(ops)
+    if shared and (is_most or rules.sweep):
+        model = noise.TOTAL if is_most else noise.GROUP
+        yield rules.judge("total", value, earlier, model, name="Device time of the ops in all runs")
+
+
+def _ops_and_cases(pairing: _Pairing, compared: list[int], rules: Rules) -> Iterator[Change]:
+    """Those that moved. A case stands for its calls when most of them moved with it."""
+    ops = pairing.ops
+    cases: dict[tuple[str, str], list[int]] = {}
+    for index in compared:
+        cases.setdefault(ops[index].case, []).append(index)
+    tests = len(compared) + sum(len(calls) > 1 for calls in cases.values())
+    # A few baselines can agree on one op by luck, so no op counts as steadier than the typical one.
+    typical = median(noise.deviation(pairing.known(i)) for i in compared)
+    for calls in cases.values():
+        first = ops[calls[0]]
+        naming: dict[str, Any] = {"name": first.op_code, "tests": tests, "least_spread": typical}
+        single = noise.of_ops(first.category, 1)
+        changes = [
+            rules.judge(
+                "op",
+                ops[i].device_time_us or 0,
+                pairing.known(i),
+                single,
+                detail=_detail(pairing, i),
+                ids=[ops[i].id],
+                **naming,
+            )
+            for i in calls
+        ]
+        covered = ["unchanged"]
+        if len(calls) > 1 and (case := _case(pairing, calls, changes, rules, naming)):
+            covered.append(case.outcome)
+            yield case
+        yield from (change for change in changes if change.outcome not in covered)
+
+
+def _case(
+    pairing: _Pairing, calls: list[int], changes: list[Change], rules: Rules, naming: dict[str, Any]
+) -> Change | None:
+    first = pairing.ops[calls[0]]
+    model = noise.of_ops(first.category, len(calls))
+    value, sums = pairing.sums(calls)
+    earlier = [time for time, pairs in zip(sums, pairing.pairs, strict=True) if all(i in pairs for i in calls)]
+    if not earlier:
+        return None
+    case = rules.judge("case", value, earlier, model, detail=_detail(pairing, calls[0]), **naming)
+    sign = {"regressed": 1, "improved": -1}.get(case.outcome)
+    agreeing = sum(model.direction(c.baseline, c.value, case.limit_pct / 200) == sign for c in changes)
+    if not sign or 2 * agreeing <= len(calls):
+        return None
+    return replace(case, ids=[c.ids[0] for c in sorted(changes, key=lambda c: sign * (c.baseline - c.value))])
+
+
+def _detail(pairing: _Pairing, index: int) -> str:
+    op, place = pairing.ops[index], pairing.pairs[-1].get(index)
+    before = op if place is None else pairing.baselines[-1][place]
+    if before.setup != op.setup:
+        return f"{op.setup} (was {before.setup})"
+    return op.setup if before.variant == op.variant else f"{op.setup} (its attributes changed)".strip()
+
+
+def _parts(pairing: _Pairing, rules: Rules) -> list[Part]:
+    last, pairs = pairing.baselines[-1], pairing.pairs[-1]
+    parts: dict[str, Part] = {}
+
+    def add(op: Op, delta_us: float, *, removed: bool = False) -> Part:
+        key = family(op.op_code)
+        part = parts.get(key) or Part(op_type=op.op_code, delta_us=0, added_ids=[], removed_ops=0)
+        parts[key] = replace(part, delta_us=part.delta_us + delta_us, removed_ops=part.removed_ops + removed)
+        return parts[key]
+
+    for index, op in enumerate(pairing.ops):
+        if index not in pairs and not rules.sweep:
+            add(op, op.device_time_us or 0).added_ids.append(op.id)
+        elif index in pairs and op.device_time_us is not None and (before := last[pairs[index]].device_time_us):
+            add(op, op.device_time_us - before)
+    for op in [] if rules.sweep else pairing.removed(-1):
+        add(op, -(op.device_time_us or 0), removed=True)
+    return sorted((part for part in parts.values() if part.delta_us), key=lambda part: -abs(part.delta_us))

@@ -1,0 +1,58 @@
+-- What is compared and tracked of one run.
+
+CREATE MACRO _tensor_words(t) AS concat_ws(' ',
+    regexp_replace(array_to_string(t.logical, '×'), '^(1×){1,2}', ''), _short_type(t.dtype), nullif(t.layout, 'TILE'),
+    regexp_replace(t.memory, '^DEV_\d+_|_INTERLEAVED$', '', 'g')
+);
+
+-- Only the attributes name the function of an op such as Unary, and say how its result is sharded.
+CREATE MACRO _function_words(attributes) AS
+nullif(array_to_string(regexp_extract_all(attributes, 'Op(?:Type|Math|Dim)::(\w+)', 1), ' '), '');
+
+CREATE MACRO _shard_words(attributes) AS nullif(array_to_string([
+    format('shards of {} on cores {}{}', replace(s.shape, '; ', '×'),
+        replace(regexp_replace(s.grid, '[xy]=|[\[\] ]', '', 'g'), ';', ','), if(s.orientation = 'COL_MAJOR', ' by column', ''))
+    FOR s IN regexp_extract_all(
+        attributes, 'ShardSpec\(grid=\{([^}]*)\};shape=\{([^}]*)\};orientation=\w+::(\w+)', ['grid', 'shape', 'orientation'])
+], ', '), '');
+
+-- `setup` leaves out tuning such as fidelity and block sizes, so that retuning an op shows as a change within its case.
+-- `variant` tells apart the calls of a case that differ in any attribute.
+CREATE TABLE _tracked_ops AS
+WITH worded AS (
+    SELECT case_id, attributes, input_0_shape,
+        [_tensor_words(t) FOR t IN tensors IF starts_with(t.slot, 'INPUT')] AS inputs,
+        [_tensor_words(t) FOR t IN tensors IF starts_with(t.slot, 'OUTPUT')] AS outputs
+    FROM _perf_cases
+),
+cases AS (
+    SELECT case_id, _shape_key(input_0_shape) AS shape,
+        _clean_text(concat_ws(' · ',
+            _function_words(attributes),
+            nullif(concat(array_to_string(inputs, ', '), CASE WHEN outputs NOT IN ([], inputs[:1]) THEN ' → ' || array_to_string(outputs, ', ') END), ''),
+            _shard_words(attributes)
+        )) AS setup,
+        hash(setup, attributes) AS variant
+    FROM worded
+)
+SELECT id, kind, op_code, category, setup, variant, shape, device_time_us, has_timing
+FROM _merged_scores JOIN cases USING (case_id), _perf_default_window
+WHERE kind != 'signpost' AND launch_position BETWEEN first_position AND last_position
+ORDER BY position;
+
+-- One row per memory, on the fullest host and chip. `L1` is the peak within operations and `L1_BETWEEN` that between them.
+CREATE TABLE _tracked_peaks AS
+WITH levels AS (
+    SELECT rank, operation_id, 'L1' AS memory, peak_bytes AS bytes FROM l1_usage
+    UNION ALL SELECT rank, operation_id, if(memory = 'L1', 'L1_BETWEEN', memory), bytes_per_bank FROM memory_usage
+)
+SELECT DISTINCT ON (memory) memory, bytes, operation_id, name, _file_line(source_file, source_line) AS source
+FROM levels JOIN operations USING (rank, operation_id)
+WHERE bytes IS NOT NULL
+ORDER BY memory, bytes DESC, rank, operation_id;
+
+CREATE TABLE _tracked_state AS
+SELECT
+    EXISTS (FROM errors) OR EXISTS (FROM _calls WHERE status = 'unfinished') AS has_failed,
+    coalesce(_pct(count_if(circular_buffer_bytes > 0), count_if(circular_buffer_bytes > 0 OR is_lower_bound)), 100) AS l1_coverage_pct
+FROM l1_usage HAVING EXISTS (FROM _memory_facts);

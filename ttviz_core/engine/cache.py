@@ -1,0 +1,129 @@
+"""The cache folder. Anything in it can be deleted at any time and is made again when needed."""
+
+import functools
+import hashlib
+import os
+import platform
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ttviz_core.basics import settings
+
+# Nothing in these can change a cached table. All other code counts, so that a new or moved file cannot be missed.
+_FRONT_ENDS = {"_app", "charts", "cli", "demo", "export", "remote", "ui"}
+
+
+def root() -> Path:
+    return settings.home() / "cache"
+
+
+@functools.cache
+def version() -> str:
+    """A digest of the code that writes the cache, so that no change to it can leave stale tables in use."""
+    folders = [folder for folder in Path(__file__).parents[1].iterdir() if folder.name not in _FRONT_ENDS]
+    files = sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in (".py", ".sql"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
+
+
+def digest(parts: Iterable[object]) -> str:
+    return hashlib.sha256(repr(list(parts)).encode(errors="backslashreplace")).hexdigest()[:20]
+
+
+def fingerprint(paths: Iterable[Path]) -> str:
+    """Changes when one of the files is written, replaced, renamed or removed.
+
+    A file is known by its inode rather than its folder, so an upload that was converted while staged
+    keeps its tables when it moves into the library.
+    """
+    states: list[object] = []
+    for path in paths:
+        try:
+            status = path.stat()
+        except OSError:
+            continue
+        states.append((path.name, status.st_ino or str(path), status.st_size, status.st_mtime_ns))
+    return digest(states)
+
+
+@contextmanager
+def writing(target: Path) -> Iterator[Path]:
+    """Holds the lock for `target` and lends a scratch folder beside it, to rename finished work from.
+
+    Readers take no lock. The caller checks again whether another writer finished first.
+    """
+    from filelock import FileLock
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{target}.lock"):
+        # Under the lock, any scratch folder of this target was left by a killed writer.
+        for leftover in target.parent.glob(f".{target.name}.*.tmp"):
+            shutil.rmtree(leftover, ignore_errors=True)
+        scratch = Path(tempfile.mkdtemp(prefix=f".{target.name}.", suffix=".tmp", dir=target.parent))
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def sweep() -> None:
+    """Removes the scratch folders of writers that were killed. A live writer holds its target's lock."""
+    from filelock import FileLock
+
+    for scratch in root().glob("*/.*.tmp"):
+        target = scratch.with_name(scratch.name[1:].rsplit(".", 2)[0])
+        with suppress(OSError), FileLock(f"{target}.lock", timeout=0):
+            shutil.rmtree(scratch, ignore_errors=True)
+    for spill in Path(tempfile.gettempdir()).glob(f"{_spill_prefix()}*"):
+        owner = spill.name.split("-")[-2]
+        if owner.isdecimal() and _has_ended(int(owner)):
+            shutil.rmtree(spill, ignore_errors=True)
+
+
+def _has_ended(process_id: int) -> bool:
+    # Only on POSIX is signal 0 a harmless question.
+    if os.name != "posix":
+        return False
+    try:
+        os.kill(process_id, 0)
+    except (OSError, OverflowError) as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+def touch(folder: Path) -> None:
+    """Marks a folder of the cache as just used."""
+    with suppress(OSError):
+        os.utime(folder)
+
+
+def evict(keep: Iterable[Path]) -> None:
+    """Removes the least recently used folders until the cache is within its limit.
+
+    Folders in `keep`, and those being written, stay even if that leaves it over.
+    """
+    sweep()
+    folders = []
+    for folder in root().iterdir():
+        with suppress(OSError):
+            size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+            folders.append((folder.stat().st_mtime, size, folder))
+    excess = sum(size for _, size, _ in folders) - settings.max_cache_bytes()
+    kept = set(keep)
+    for _, size, folder in sorted(folders):
+        is_being_written = any(folder.glob(".*.tmp"))
+        if excess > 0 and folder not in kept and not is_being_written:
+            shutil.rmtree(folder, ignore_errors=True)
+            excess -= size
+
+
+def spill_folder() -> Path:
+    """A private name for one database's temporary files. DuckDB creates and removes the folder."""
+    return Path(tempfile.gettempdir()) / f"{_spill_prefix()}{os.getpid()}-{os.urandom(12).hex()}"
+
+
+def _spill_prefix() -> str:
+    # Containers can share a temporary folder, but not their process ids.
+    return f"ttviz-spill-{digest([platform.node()])}-"

@@ -1,0 +1,100 @@
+"""Reads the `.sql` files into a catalog of relations, their dependencies and their descriptions.
+
+    CREATE TABLE name (columns)   filled by a Python step (its subject's `registration.py`)
+    CREATE TABLE name AS query    computed once and cached as Parquet
+    CREATE VIEW / CREATE MACRO    evaluated by each query
+
+A name without a leading `_` is public. `--:` lines before a statement describe the relation, and a `--:`
+at the end of a line describes the column that the line ends with. A view that does not describe a column takes
+the text of the nearest relation that it reads, or else that of `_shared_columns`.
+"""
+
+import functools
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from ttviz_core.basics import hardware
+from ttviz_core.engine.registry import SUBJECTS
+
+Form = Literal["filled", "cached", "view", "macro"]
+
+_STATEMENT = re.compile(r"^((?:--:[^\n]*\n)*)CREATE (TABLE|VIEW|MACRO) (\w+)(.*?);$", re.MULTILINE | re.DOTALL)
+_COLUMN_DOC = re.compile(r'(\w+)"?,?\s+--: (.+)')
+_COMMENT = re.compile(r"(?:^|\s)--[: ].*", re.MULTILINE)
+_REFERENCE = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)|\b(_\w+)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Relation:
+    name: str
+    form: Form
+    subject: str
+    body: str
+    description: str
+    column_docs: dict[str, str]
+
+    @property
+    def is_public(self) -> bool:
+        return not self.name.startswith("_")
+
+    @functools.cached_property
+    def columns(self) -> dict[str, str]:
+        """Declared names and types, for a filled table."""
+        declarations = re.split(r",(?![^()]*\))", self.body.strip()[1:-1])
+        return {name.strip('"'): kind for name, kind in (text.strip().split(None, 1) for text in declarations)}
+
+
+def literal(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def _constants() -> str:
+    sizes = " ".join(f"WHEN '{dtype}' THEN {size / 1024}" for dtype, size in hardware.TILE_BYTES.items())
+    return f"CREATE MACRO _element_bytes(dtype) AS (CASE dtype {sizes} END)::DOUBLE;\n"
+
+
+@functools.cache
+def relations() -> dict[str, Relation]:
+    files = [(subject.name, path) for subject in SUBJECTS for path in sorted(subject.package.glob("sql/*.sql"))]
+    texts = [(subject, path.read_text(encoding="utf-8")) for subject, path in files]
+    found: dict[str, Relation] = {}
+    for subject, text in [*texts, ("engine", _constants())]:
+        for doc, keyword, name, rest in _STATEMENT.findall(text):
+            if name in found:
+                raise ValueError(f"{name} is defined in {found[name].subject} and again in {subject}.")
+            body = _COMMENT.sub("", rest).strip()
+            form: Form = "macro"
+            if keyword != "MACRO":
+                form = "view" if keyword == "VIEW" else "filled" if body.startswith("(") else "cached"
+                body = body.removeprefix("AS")
+            description = " ".join(line.removeprefix("--:").strip() for line in doc.splitlines())
+            found[name] = Relation(name, form, subject, body, description, dict(_COLUMN_DOC.findall(rest)))
+    return found
+
+
+def public_views() -> list[Relation]:
+    return [relation for relation in relations().values() if relation.is_public]
+
+
+@functools.lru_cache(maxsize=1024)
+def references(sql: str) -> tuple[str, ...]:
+    """The relations that one of our own queries names. Public names count only after FROM or JOIN."""
+    names = dict.fromkeys(public or private for public, private in _REFERENCE.findall(sql))
+    return tuple(name for name in names if name in relations())
+
+
+def describe_column(column: str, *views: str) -> str | None:
+    """What the column means in the first of these views that says, or in the relations behind them.
+
+    Failing that, a name that has one meaning everywhere is described by it. One with several is never guessed.
+    """
+    nearest_first = list(views)
+    for view in nearest_first:
+        relation = relations()[view]
+        if column in relation.column_docs:
+            return relation.column_docs[column]
+        if column not in relations()["_shared_columns"].column_docs:
+            nearest_first += [name for name in references(relation.body) if name not in nearest_first]
+    texts = {relation.column_docs[column] for relation in relations().values() if column in relation.column_docs}
+    return relations()["_shared_columns"].column_docs.get(column) or (texts.pop() if len(texts) == 1 else None)

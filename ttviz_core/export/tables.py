@@ -1,0 +1,28 @@
+"""Rows as a table of a report."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Row
+from ttviz_core.export.blocks import Paragraph, Table
+
+MOST_ROWS = 15
+_FORMATS: dict[str, Callable[[Any], str]] = {"us": units.duration, "bytes": units.size, "pct": units.percent}
+
+
+def table(rows: Sequence[Row], **titles: str) -> Iterator[Table]:
+    """The named columns that have any value, each in the unit that its name gives."""
+
+    def text(name: str, value: object) -> str:
+        unit = next((_FORMATS[word] for word in name.split("_") if word in _FORMATS), str)
+        return "" if value is None else unit(value)
+
+    names = [name for name in titles if any(row[name] is not None for row in rows)]
+    if names:
+        yield Table([titles[name] for name in names], [[text(name, row[name]) for name in names] for row in rows])
+
+
+def rest(count: int, noun: str) -> Iterator[Paragraph]:
+    if count > MOST_ROWS:
+        yield Paragraph(f"The first {MOST_ROWS} of {units.count(count, noun)}.", is_aside=True)

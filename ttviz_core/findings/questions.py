@@ -1,0 +1,20 @@
+"""What a run can be asked about what to look at first."""
+
+from typing import TYPE_CHECKING
+
+from ttviz_core.engine.questions import Questions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class FindingsQuestions(Questions):
+    def findings(self) -> "pd.DataFrame":
+        """What to look at, most important first: the `findings` view."""
+        return self._database.query("FROM findings").df()
+
+    def verdict(self) -> str:
+        """The two or three sentences that head the Overview page."""
+        from ttviz_core.findings import summary
+
+        return " ".join(summary.summarise(self._database).verdict)

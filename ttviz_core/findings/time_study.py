@@ -1,0 +1,68 @@
+"""What rules about time are given."""
+
+import functools
+
+from ttviz_core.basics import units
+from ttviz_core.engine.database import Database, Query
+from ttviz_core.findings.model import WORTHWHILE_SHARE, Budget, Claim
+from ttviz_core.perf import performance
+from ttviz_core.perf.window import ResolvedWindow, Window, resolve
+
+# About the most of a peak rate that real kernels reach.
+REACHABLE_PCT = 65
+# Launching and draining a kernel takes about this long, however little it does.
+SHORTEST_OP_US = 3
+
+
+class TimeStudy:
+    database: Database
+
+    @functools.cached_property
+    def span(self) -> ResolvedWindow:
+        return resolve(self.database, Window())
+
+    @functools.cached_property
+    def split(self) -> performance.TimeSplit:
+        return performance.time_split(self.span)
+
+    def claim(
+        self,
+        where: str,
+        saving: str,
+        *,
+        budget: Budget = "device_time_us",
+        detail: str = "NULL",
+        ops: Query | None = None,
+    ) -> Claim | None:
+        """The saving of the ops that pass `where`, or None if it is too small to mention.
+
+        All three are SQL on the columns of `perf_ops`, or of `ops` if given. No op can save more than its `budget`.
+        """
+        if not self.database.has("ops"):
+            return None
+        split = self.split
+        whole_us = split.device_us + {"wait_us": split.waiting_us, "host_time_us": split.host_us}.get(budget, 0)
+        ops = ops or (performance.waits(self.span) if budget == "wait_us" else self.span.ops())
+        rows = ops.then(
+            f"""SELECT id, label, op_code, cores, available_cores, flops_pct, dram_pct, {budget} AS time_us,
+                least({budget}, greatest(0, {saving})) AS saving_us, ({detail})::VARCHAR AS detail
+            FROM this WHERE ({where}) AND {budget} > 0 AND saving_us > 0"""
+        )
+        totals = rows.then(
+            """SELECT count(*) AS ops, sum(time_us) AS time_us, sum(saving_us) AS saving_us,
+                first(r ORDER BY saving_us DESC, id) AS top FROM this r"""
+        ).one()
+        least_us = WORTHWHILE_SHARE * whole_us
+        if not totals["ops"] or totals["saving_us"] < least_us:
+            return None
+        return Claim(rows=rows, budget=budget, least_us=least_us, **totals)
+
+    def of_device_time(self, time_us: float) -> str:
+        """Such as `116 ms of the 128 ms of device time`."""
+        if time_us >= 0.9995 * self.split.device_us:
+            return f"all {units.duration(time_us)} of device time"
+        return f"{units.duration(time_us)} of the {units.duration(self.split.device_us)} of device time"
+
+    def cost(self, claim: Claim, noun: str = "op") -> str:
+        """Such as `12 matmuls take 3 ms of the 9 ms of device time`."""
+        return f"{units.count(claim.ops, noun)} take{'s' * (claim.ops == 1)} {self.of_device_time(claim.time_us)}"

@@ -1,0 +1,52 @@
+"""The regression gate against the latest runs of a series."""
+
+import filecmp
+
+from ttviz_core.basics import progress, units
+from ttviz_core.basics.errors import ReportError
+from ttviz_core.compare import check
+from ttviz_core.compare.judge import Rules
+from ttviz_core.compare.verdict import Verdict
+from ttviz_core.engine.database import Database
+from ttviz_core.engine.source import Source
+from ttviz_core.history import series
+
+# Enough to measure a spread, and recent enough to describe today's code.
+SERIES_BASELINES = 10
+
+
+def against(database: Database, name: str, rules: Rules) -> Verdict:
+    """The baselines are the series' latest runs. For a run of the series itself, they are those before it."""
+    own = {source.kind: source for source in database.tables.source_by_role.values()}
+    runs: list[list[Source]] = []
+    problems = []
+    for entry in series.require(name):
+        runs.append([])
+        for report in entry.reports:
+            try:
+                runs[-1] += [report.source()] if report.kind in own else []
+            except ReportError as error:
+                problems.append(error)
+    place = max((i for i, run in enumerate(runs) if any(_is_same(s, own[s.kind]) for s in run)), default=len(runs))
+    others = list(filter(None, runs[:place])) or list(filter(None, runs[place + 1 :]))
+    recent = {s for kind in own for s in [s for run in others for s in run if s.kind == kind][-SERIES_BASELINES:]}
+    chosen = [sources for run in others if (sources := [source for source in run if source in recent])]
+    measured = []
+    for done, sources in enumerate(chosen):
+        progress.report("Reading the baselines", done, len(chosen))
+        try:
+            measured.append(check.measure_sources(sources, database.tables.options))
+        except ReportError as error:
+            problems.append(error)
+    if not measured:
+        advice = problems[-1] if problems else "Add one with `ttviz add PATH --series NAME`."
+        raise ReportError(f"The series {name!r} has no other run of this kind to compare with. {advice}")
+    notes = [f"Skipped {units.count(len(problems), 'report')} of the series. {error}" for error in problems[-1:]]
+    return check.judge_run(database, measured, rules, notes)
+
+
+def _is_same(source: Source, other: Source) -> bool:
+    """The same file, or the library's copy of it."""
+    first, second = source.main, other.main
+    is_twin = (first.name, first.stat().st_mtime_ns) == (second.name, second.stat().st_mtime_ns)
+    return first.samefile(second) or (is_twin and filecmp.cmp(first, second, shallow=False))

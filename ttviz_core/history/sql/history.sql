@@ -1,0 +1,93 @@
+CREATE MACRO _short_commit(text) AS if(regexp_full_match(text, '[0-9a-f]{12,}'), left(text, 8), text);
+
+-- The tables below come from the library and not from the run: `history/store.py` fills them.
+
+CREATE TABLE _history_runs (
+    series VARCHAR, run_number INTEGER, commit VARCHAR, date TIMESTAMP, perf_report VARCHAR, memory_report VARCHAR,
+    l1_peak_bytes BIGINT, l1_small_peak_bytes BIGINT, dram_peak_bytes BIGINT, l1_coverage_pct DOUBLE,
+    has_failed BOOLEAN, problem VARCHAR
+);
+
+CREATE TABLE _history_cases (
+    series VARCHAR, run_number INTEGER, case_key VARCHAR, op_type VARCHAR, category VARCHAR, setup VARCHAR,
+    ops BIGINT, untimed_ops BIGINT, device_time_us DOUBLE
+);
+
+CREATE TABLE _history_shifts (
+    series VARCHAR, run_number INTEGER, previous_run_number INTEGER, measure VARCHAR, subject VARCHAR,
+    level_before DOUBLE, level_after DOUBLE, is_confirmed BOOLEAN
+);
+
+--: One row per run of each series in the library, whichever reports are chosen. `ttviz add --series` puts a report in a series.
+CREATE VIEW history AS
+SELECT
+    series,  --: The name under which runs of one model or sweep are tracked.
+    run_number,  --: Place of the run in its series, from 1: by date, then by order of adding.
+    commit,  --: The commit that the run was labelled with.
+    date,  --: The date that the run was labelled with, in UTC.
+    perf_report,  --: Library name of the run's performance report.
+    memory_report,  --: Library name of the run's memory report.
+    device_time_us,  --: Time that the kernels ran in the default window, in µs. A lower bound when there are untimed ops.
+    ops,  --: Number of ops that ran on the chip.
+    untimed_ops,  --: How many of the ops have a missing or corrupt time.
+    l1_peak_bytes,  --: The most L1 (the small, fast memory inside each core) in use on one core, with the circular buffers that the report shows.
+    l1_small_peak_bytes,  --: The most L1_SMALL (a corner of L1 for lookup tables) in use on one core.
+    dram_peak_bytes,  --: The most DRAM (the large memory off the chip) in use in one bank.
+    l1_coverage_pct,  --: Share of the operations whose circular buffers the report shows. It depends on how the run was captured, and a lower share can hide part of the L1 peak.
+    has_failed,  --: The memory report records an error or a call that never returned, so its peaks cover only part of the run.
+    problem  --: Why a report of the run could not be read.
+FROM _history_runs LEFT JOIN (
+    SELECT series, run_number, sum(device_time_us) AS device_time_us, sum(ops)::BIGINT AS ops, sum(untimed_ops)::BIGINT AS untimed_ops
+    FROM _history_cases GROUP BY series, run_number
+) USING (series, run_number)
+ORDER BY series, run_number;
+
+-- An op type that a run does not use took no time in it. That is often the very change to see.
+CREATE VIEW _history_op_types AS
+SELECT series, run_number, op_type, types.category,
+    if(count(ops) = 0, 0, sum(device_time_us)) AS device_time_us,
+    coalesce(sum(ops), 0)::BIGINT AS ops, coalesce(sum(untimed_ops), 0)::BIGINT AS untimed_ops
+FROM (SELECT DISTINCT series, run_number FROM _history_cases)
+JOIN (SELECT series, op_type, min(category) AS category FROM _history_cases GROUP BY ALL) types USING (series)
+LEFT JOIN _history_cases USING (series, run_number, op_type)
+GROUP BY series, run_number, op_type, types.category;
+
+--: One row per run with a trace, and type of op that its series has used.
+CREATE VIEW history_op_types AS
+SELECT
+    series, run_number, commit, date,
+    op_type,  --: The op code, as the series' latest run spells it. Renames between releases are followed.
+    category,
+    device_time_us,
+    ops,  --: Number of ops of this type.
+    untimed_ops
+FROM _history_op_types JOIN _history_runs USING (series, run_number)
+ORDER BY series, run_number, op_type;
+
+--: One row per run of a series and case. A case is an op with its shapes, data types and memory configs.
+CREATE VIEW history_cases AS
+SELECT
+    series, run_number, commit, date,
+    case_key,  --: Identifies the case in every run and series.
+    op_type,
+    setup,  --: What makes the case: its function, its inputs, → its outputs if they differ from the first input, and its sharding. Tensors are tiled and interleaved unless it says otherwise.
+    device_time_us / nullif(ops - untimed_ops, 0) AS time_per_call_us,  --: Mean device time of the case's timed calls, in µs.
+    device_time_us,
+    ops,  --: Number of calls of the case.
+    untimed_ops
+FROM _history_cases JOIN _history_runs USING (series, run_number)
+ORDER BY series, run_number, case_key;
+
+--: One row per run at which a tracked figure moved to a new level by more than its noise.
+CREATE VIEW history_shifts AS
+SELECT
+    series, run_number, commit, date,
+    previous_run_number,  --: The last run at the old level.
+    measure,  --: What shifted: device_time, op_type, case (all in µs), or l1_peak, l1_small_peak, dram_peak (in bytes).
+    subject,  --: The op type or the case_key, for those measures.
+    level_before,  --: Median of the runs at the old level.
+    level_after,  --: Median of the runs at the new level.
+    _pct(level_after - level_before, level_before) AS change_pct,  --: Change from the earlier level. Positive is slower or larger.
+    is_confirmed  --: A later run has followed. Until then, the shift may be a one-off.
+FROM _history_shifts JOIN _history_runs USING (series, run_number)
+ORDER BY series, run_number, measure, subject;

@@ -1,0 +1,36 @@
+"""Doubts about a memory report, each with what to do about it."""
+
+from collections.abc import Iterator
+
+from ttviz_core.basics.doubt import Doubt
+from ttviz_core.engine.database import Database
+
+
+def memory_doubts(database: Database) -> Iterator[Doubt]:
+    facts = database.query(
+        """SELECT has_journal, notes,
+            (SELECT count(*) FROM _calls) AS operations,
+            (SELECT max(operation_id) FROM _calls WHERE status = 'unfinished') AS unfinished,
+            (SELECT max(try_cast(split_part(value, '.', 1) AS INTEGER)) FROM _metadata WHERE key = 'schema_version')
+                AS major
+        FROM _memory_facts"""
+    ).first()
+    if facts is None:
+        return
+    for note in facts["notes"]:
+        yield Doubt("side_file", "A file of the report cannot be read", note, "Copy it again.")
+    if facts["has_journal"]:
+        fact = "The database is still being written, so the run may be unfinished."
+        yield Doubt("still_writing", "The memory report is still being written", fact, "Open it again later.")
+    elif facts["unfinished"] is not None:
+        fact = (
+            f"Operation {facts['unfinished']} never returned, so the run may be unfinished: hung, "
+            "stopped or still going."
+        )
+        yield Doubt("unfinished", "The run did not finish", fact, "The figures cover what ran before it.")
+    if not facts["operations"]:
+        fact = "The memory report holds no operations."
+        yield Doubt("empty_report", "The memory report is empty", fact, "Check that enable_logging was on.")
+    if (facts["major"] or 0) > 3:
+        fact = "The memory report's format is newer than this ttviz knows."
+        yield Doubt("newer_format", "The memory report may be misread", fact, "Upgrade ttviz if figures look wrong.")

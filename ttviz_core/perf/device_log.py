@@ -1,0 +1,69 @@
+"""The device log: zone statistics, and one launch core by core."""
+
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Row
+from ttviz_core.engine.database import Database, Query
+
+MAX_TIMELINE_ZONES = 4000
+MAX_LISTED_LAUNCHES = 2000
+
+
+def facts(database: Database) -> Row:
+    return database.query(
+        """SELECT any_value(mhz) AS mhz, count(launch_id) AS launches, coalesce(sum(unpaired_markers), 0) AS unpaired,
+            count(*) FILTER (unpaired_markers > 0) AS damaged_launches, any_value(notes) AS notes,
+                (SELECT count(*) FROM _device_markers) AS markers
+        FROM _device_log_facts LEFT JOIN device_programs ON true"""
+    ).one()
+
+
+def warning(found: Row) -> str | None:
+    notes = " ".join(found["notes"] or ())
+    if not found["unpaired"]:
+        return notes or None
+    return (
+        f"The device log has {units.count(found['unpaired'], 'unpaired marker')} in "
+        f"{units.count(found['damaged_launches'], 'launch', 'launches')}: the profiler's on-device buffer overflowed, "
+        f"so times are incomplete. Call ttnn.ReadDeviceProfiler(device) more often. {notes}"
+    ).rstrip()
+
+
+def zone_statistics(database: Database, *, in_cycles: bool) -> Query:
+    value, unit = ("cycles", "cycles") if in_cycles else ("duration_ns / 1000", "us")
+    figures = ", ".join(
+        f"{f}({value})::DOUBLE AS {name}_{unit}"
+        for name, f in {"total": "sum", "mean": "avg", "min": "min", "max": "max"}.items()
+    )
+    return database.query(
+        f"""SELECT zone, processor, count(cycles) AS times, {figures}, count(*) - count(cycles) AS unpaired_markers
+        FROM device_zones GROUP BY ALL ORDER BY total_{unit} DESC NULLS LAST"""
+    )
+
+
+def slowest_launches(database: Database) -> Query:
+    return database.query(f"FROM device_programs ORDER BY kernel_cycles DESC NULLS LAST LIMIT {MAX_LISTED_LAUNCHES}")
+
+
+def launch_of_row(database: Database, row_id: int) -> Row | None:
+    return database.query("FROM device_programs WHERE id = $id", id=row_id).first()
+
+
+def zones(database: Database, launch_id: int) -> Query:
+    """One launch's zones, timed from its start: in µs, or in cycles for a simulator. Past the limit, the longest."""
+    return database.query(
+        f"""SELECT core_x, core_y, processor, zone, count(*) OVER () AS zones,
+            (start_cycle - min(start_cycle) OVER ()) / coalesce(mhz, 1) AS start, cycles / coalesce(mhz, 1) AS length
+        FROM device_zones, _device_log_facts WHERE launch_id = $id AND cycles IS NOT NULL
+        ORDER BY cycles DESC LIMIT {MAX_TIMELINE_ZONES}""",
+        id=launch_id,
+    )
+
+
+def core_times(database: Database, launch_id: int) -> Query:
+    """Each core's own span of kernel time."""
+    return database.query(
+        """SELECT core_x, core_y, (max(end_cycle) - min(start_cycle)) / coalesce(any_value(mhz), 1) AS length
+        FROM device_zones, _device_log_facts WHERE launch_id = $id AND ends_with(zone, '-KERNEL') AND cycles IS NOT NULL
+        GROUP BY core_x, core_y""",
+        id=launch_id,
+    )

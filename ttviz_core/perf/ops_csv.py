@@ -1,0 +1,163 @@
+"""Reads `ops_perf_results*.csv` of every generation. Columns are found by name."""
+
+import re
+
+from ttviz_core.basics.errors import ReportError
+from ttviz_core.engine.catalog import literal
+from ttviz_core.engine.job import Job
+from ttviz_core.ingest import csv_file, csv_table
+from ttviz_core.ingest.csv_file import Header
+from ttviz_core.ingest.csv_table import File
+from ttviz_core.ingest.csv_tidy import TOTAL_LABELS, NumberColumns, NumberKind
+
+# Marks a trace whose timings were computed rather than measured.
+MODELLED_COLUMN = "TTVIZ MODELLED"
+
+_TEXTS = {
+    "op_code": "OP CODE",
+    "attributes": "ATTRIBUTES",
+    "arch": "DEVICE ARCH",
+    "sub_device_id": "SUB DEVICE ID",
+    "program_hash": "PROGRAM HASH",
+    "cache_hit": "PROGRAM CACHE HIT",
+}
+_NUMBERS = {
+    "call_count": "GLOBAL CALL COUNT",
+    "device_id": "DEVICE ID",
+    "cores": "CORE COUNT",
+    "available_cores": "AVAILABLE WORKER CORE COUNT",
+    "trace_id": "METAL TRACE ID",
+    "replay_id": "METAL TRACE REPLAY SESSION ID",
+    "host_start_ns": "HOST START TS",
+    "host_ns": "HOST DURATION [ns]",
+    "compile_ns": "CompileProgram_TT_HOST_FUNC [ns]",
+    "fw_start_cycle": "DEVICE FW START CYCLE",
+    "fw_end_cycle": "DEVICE FW END CYCLE",
+    "fw_ns": "DEVICE FW DURATION [ns]",
+    "kernel_ns": "DEVICE KERNEL DURATION [ns]",
+    "latency_ns": "OP TO OP LATENCY [ns]",
+    "ideal_ns": "PM IDEAL [ns]",
+    "noc_util_pct": "NOC UTIL (%)",
+    "congestion_pct": "NPE CONG IMPACT (%)",
+    **{
+        f"{processor.lower()}_ns": f"DEVICE {processor} KERNEL DURATION [ns]"
+        for processor in ("BRISC", "NCRISC", "TRISC0", "TRISC1", "TRISC2", "ERISC")
+    },
+}
+_FIGURES = {
+    **{column: NumberKind.MEASURE for name, column in _NUMBERS.items() if name.endswith("_ns")},
+    **{column: NumberKind.PERCENTAGE for name, column in _NUMBERS.items() if name.endswith("_pct")},
+    **{column: NumberKind.OPTIONAL for name, column in _NUMBERS.items() if name.endswith("_cycle")},
+    "PROGRAM HASH": NumberKind.OPTIONAL,
+}
+_TENSOR_COLUMN = re.compile(r"((?:IN|OUT)PUT \d+) ")
+_SIZE_COLUMN = re.compile(r"(?:IN|OUT)PUT \d+ [WZYX]( PAD\[LOGICAL\])?")
+# Three decimals are left out, since the point could stand between thousands.
+_USUAL_NUMBER = r"(?:-?\d+(?:\.\d\d?|\.\d{4,})?|\d+\[\d+\]|-|nan|-?inf)?"
+# A spreadsheet keeps six digits of a number from 1e11 up, and may later show it in full, ending in zeros.
+_ROUNDED_HOSTS = """
+    SELECT host FROM read_parquet($path) WHERE host_start_ns >= 1e11 GROUP BY host
+    HAVING count(*) >= 4 AND bool_and(host_start_ns % 1e6 = 0)"""
+
+
+def convert_rows(job: Job) -> None:
+    files = csv_table.write(job, "_perf_rows", _FORMAT, _select_rows)
+    devices = _devices_per_host(job, files)
+    rounded = {row["host"] for row in job.rows(_ROUNDED_HOSTS, path=str(job.path("_perf_rows")))}
+    job.write_rows(
+        "_perf_files",
+        (
+            {
+                "host": host,
+                "file": file.name,
+                "device_offset": host * devices,
+                "cut_off_line": file.cut_off_line,
+                "notes": _notes(file, has_round_times=host in rounded),
+                "is_modelled": MODELLED_COLUMN in file.header.names,
+            }
+            for host, file in enumerate(files)
+        ),
+    )
+
+
+def convert_cells(job: Job) -> None:
+    """Every other cell of each row. Only an op's detail needs them, so they are read apart."""
+    csv_table.write(job, "_perf_cells", _FORMAT, _select_cells)
+
+
+def _notes(file: File, *, has_round_times: bool) -> list[str]:
+    if has_round_times and not any("has rounded" in note for note in file.notes):
+        return [*file.notes, f"A spreadsheet has rounded HOST START TS in {file.name}, so the order of ops may be off."]
+    return list(file.notes)
+
+
+def _layout(header: Header) -> NumberColumns:
+    named = dict.fromkeys(_NUMBERS.values(), NumberKind.EXACT) | _FIGURES
+    figures = {column: figure for name, figure in named.items() if (column := header.position(name)) is not None}
+    sizes = {column: NumberKind.EXACT for column, name in enumerate(header.names) if _SIZE_COLUMN.fullmatch(name)}
+    return NumberColumns(figures | sizes, header.position("OP TYPE"))
+
+
+_FORMAT = csv_table.CsvFormat("ops", "OP CODE", _layout)
+
+
+def _from(file: File) -> str:
+    """Both tables come through here, so that their rows match one to one."""
+    code, kind = file.header.cell("OP CODE"), file.header.cell("OP TYPE")
+    numbers = ", ".join(["''", *(f"c{column}" for column in file.layout.figures)])
+    is_op = f"lower({code}) NOT IN {TOTAL_LABELS}" if file.layout.proof is None else f"{kind} IS NOT NULL"
+    is_usual = (
+        f"regexp_full_match(concat_ws('|', {numbers}), '(?:\\|{_USUAL_NUMBER})*') AND ({code} IS NULL OR {is_op})"
+    )
+    return file.rows(f"coalesce({code}, {kind}) != ''", options=csv_file.STANDARD_QUOTING, is_usual=is_usual)
+
+
+def _select_rows(host: int, file: File) -> str:
+    header = file.header
+    texts = (f"{header.cell(column)} AS {name}" for name, column in _TEXTS.items())
+    numbers = (f"try_cast({header.cell(column)} AS DOUBLE) AS {name}" for name, column in _NUMBERS.items())
+    return f"""
+        SELECT *, hash(op_code, attributes, tensor_text) AS case_id FROM (
+            SELECT {host} AS host, {", ".join((*texts, *numbers))}, {_tensor_text(header)} AS tensor_text,
+                lower({header.cell("OP TYPE")}) AS op_type,
+                replace(replace(lower({header.cell("MATH FIDELITY")}), 'hifi', 'HiFi'), 'lofi', 'LoFi') AS fidelity
+            {_from(file)})"""
+
+
+def _tensor_text(header: Header) -> str:
+    """All tensor slots in one text, a line each, so that equal ops are parsed once."""
+    slots = dict.fromkeys(match[1].replace(" ", "_") for name in header.names if (match := _TENSOR_COLUMN.match(name)))
+    pieces = ["''"]
+    for slot in sorted(slots, key=lambda slot: (slot[0], len(slot), slot)):
+        sizes = [header.cell(f"{slot}_{axis}_PAD[LOGICAL]", f"{slot}_{axis}") for axis in "WZYX"]
+        cells = sizes + [header.cell(f"{slot}_{field}") for field in ("LAYOUT", "DATATYPE", "MEMORY")]
+        pieces += [f"'\n{slot}'", *(f"'|', {cell}" for cell in cells)]
+    return f"concat({', '.join(pieces)})"
+
+
+def _select_cells(_host: int, file: File) -> str:
+    entries = ", ".join(
+        f"{{'name': {literal(spelling.replace(chr(0), ''))}, 'value': c{column}}}"
+        for column, (name, spelling) in enumerate(zip(file.header.names, file.header.spellings, strict=True))
+        if name and name != "ATTRIBUTES" and not _TENSOR_COLUMN.match(name)
+    )
+    return f"SELECT list_filter([{entries}], lambda cell: cell.value IS NOT NULL) AS cells {_from(file)}"
+
+
+def _devices_per_host(job: Job, files: list[File]) -> int:
+    if len(files) == 1:
+        return 0
+    for file in files:
+        if "DEVICE ID" not in file.header.names:
+            raise ReportError(
+                f"{file.name} has no DEVICE ID column, so it cannot be one of several hosts. Open it alone."
+            )
+    counts = job.rows(
+        """SELECT host, max(device_id)::BIGINT + 1 AS devices FROM read_parquet($path)
+        WHERE device_id BETWEEN 0 AND 1e6 AND device_id = floor(device_id) GROUP BY host ORDER BY host""",
+        path=str(job.path("_perf_rows")),
+    )
+    if len({row["devices"] for row in counts}) > 1:
+        stated = ", ".join(f"{files[row['host']].name} has {row['devices']}" for row in counts)
+        raise ReportError(f"Hosts of one run have the same number of devices, but {stated}. Open the files one by one.")
+    return counts[0]["devices"] if counts else 0

@@ -1,0 +1,102 @@
+"""The table and stacked report in tt-perf-report's layout, for the terminal and as CSV files."""
+
+from pathlib import Path
+
+import duckdb
+
+from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core.engine.catalog import literal
+from ttviz_core.engine.database import Query
+from ttviz_core.perf import stacked
+from ttviz_core.perf.window import ResolvedWindow
+
+# Matches tt-perf-report, so both tools flag the same ops.
+HIGH_GAP_US = 6.5
+# About what dispatch costs under trace replay.
+TRACED_GAP_US = 6
+
+_IS_EXACT = "model IN ('matmul', 'conv')"
+_TABLE_COLUMNS = {
+    "ID": "id",
+    "Total %": "total_pct",
+    "Bound": "bound",
+    "OP Code": "_defused(label)",
+    "Device": "device_id",
+    "Device Time": "device_time_us",
+    "Op-to-Op Gap": "gap_us",
+    "Cores": "cores",
+    # The file has no way to mark an estimate, so it carries only exact rates.
+    "DRAM": "CASE WHEN model = 'matmul' THEN dram_gb_s END",
+    "DRAM %": "CASE WHEN model = 'matmul' THEN dram_pct END",
+    "FLOPs": f"CASE WHEN {_IS_EXACT} THEN tflops END",
+    "FLOPs %": f"CASE WHEN {_IS_EXACT} THEN flops_pct END",
+    "Math Fidelity": "_defused(nullif(fidelity_text, ''))",
+    "Output Datatype": "_defused(output_dtype)",
+    "Input 0 Datatype": "_defused(input_0_dtype)",
+    "Input 1 Datatype": "_defused(input_1_dtype)",
+    "DRAM Sharded": "if(is_dram_sharded, 'True', 'False')",
+    "Input 0 Memory": "_defused(input_0_memory)",
+    "Inner Dim Block Size": "inner_block",
+    "Output Subblock H": "subblock_h",
+    "Output Subblock W": "subblock_w",
+    "Global Call Count": "call_count",
+    "Sub Device ID": "_defused(sub_device_id)",
+    "Available Cores": "available_cores",
+    "Op Category": "category",
+    "Bound Analysis": "CASE model WHEN 'matmul' THEN 'full' WHEN 'conv' THEN 'flops_only' ELSE 'none' END",
+}
+_ADVICE = "_advice(advice_codes, cores, available_cores, input_0_memory, inner_block, subblock_h, subblock_w)"
+_FLOPS_COLUMNS = {
+    "Min FLOPs [%]": "min_flops_pct",
+    "Max FLOPs [%]": "max_flops_pct",
+    "Mean FLOPs [%]": "mean_flops_pct",
+    "Std FLOPs [%]": "std_flops_pct",
+    "Weighted Mean FLOPs [%]": "weighted_flops_pct",
+}
+
+
+def table(span: ResolvedWindow, *, signposts: bool) -> Query:
+    """`total_pct` is a row's share of device time plus gaps; `device_pct` its share of device time alone."""
+    scores = span.scores(signposts=signposts)
+    totals = scores.then("SELECT sum(device_time_us) AS device_us, sum(gap_us) AS gaps_us FROM this").one()
+    return scores.then(
+        f"""SELECT *, {_ADVICE} AS advice, _pct(device_time_us, $device_us::DOUBLE) AS device_pct,
+            _pct(coalesce(device_time_us + gap_us, device_time_us, gap_us), $total_us::DOUBLE) AS total_pct
+        FROM this ORDER BY position""",
+        device_us=totals["device_us"] or 0,
+        total_us=(totals["device_us"] or 0) + (totals["gaps_us"] or 0),
+    )
+
+
+def write_table(span: ResolvedWindow, path: Path, *, signposts: bool, advice: bool, raw_op_codes: bool) -> None:
+    columns = dict(_TABLE_COLUMNS)
+    if advice:
+        columns["Advice"] = "advice"
+    if raw_op_codes:
+        columns["Raw OP Code"] = "_defused(op_code)"
+    _write(table(span, signposts=signposts), columns, path, r"\r\n")
+
+
+def write_summary(span: ResolvedWindow, path: Path, *, by: str) -> None:
+    columns = {"Total % [%]": _two_decimals("share_pct"), "Op Code": "_defused(name)"}
+    if not span.window.merge_devices and by != "device":
+        columns["Device"] = "device_id"
+    columns |= {"Device Time Sum [μs]": _two_decimals("device_time_us"), "Op Count": "ops"}
+    if by != "category":
+        columns |= {"Op Category": "category", **{title: _two_decimals(name) for title, name in _FLOPS_COLUMNS.items()}}
+    _write(stacked.summary(span, by=by), columns, path, r"\n")
+
+
+def _two_decimals(column: str) -> str:
+    return f"printf('%.2f', {column}::DOUBLE)"
+
+
+def _write(rows: Query, columns: dict[str, str], path: Path, line_end: str) -> None:
+    selected = ", ".join(f'{expression} AS "{title}"' for title, expression in columns.items())
+    options = f"FORMAT csv, HEADER, NEW_LINE '{line_end}', USE_TMP_FILE false, COMPRESSION none"
+    copy = f"COPY (SELECT {selected} FROM ({rows.sql})) TO {literal(path.absolute())} ({options})"
+    try:
+        rows.database.query(copy, **rows.parameters).rows()
+    except duckdb.IOException as error:
+        reason = first_line(error).rpartition(": ")[2]
+        raise ReportError(f"{path} could not be written: {reason}. Choose another place.") from error

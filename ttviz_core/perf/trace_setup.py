@@ -1,0 +1,38 @@
+"""Decides which chip a trace is scored against, and in which order its rows ran."""
+
+from ttviz_core.basics import hardware
+from ttviz_core.engine.job import Job
+
+_FACTS = """
+    SELECT
+        (SELECT arch FROM _options) AS chosen,
+        arg_min(trim(r.arch), file_row_number) FILTER (trim(r.arch) != '') AS stated,
+        median(1000 * (fw_end_cycle - fw_start_cycle) / fw_ns)
+            FILTER (fw_ns > 0 AND fw_end_cycle > fw_start_cycle) AS mhz,
+        max(available_cores) FILTER (available_cores BETWEEN 1 AND 1048576 AND available_cores % 1 = 0) AS worker_cores,
+        -- Replayed ops carry the host time of their capture, so only the file has them in order.
+        (SELECT file_order FROM _options) OR count(trace_id) > 0 AS keeps_file_order,
+        count(DISTINCT (host, device_id)) FILTER (device_id >= 0) AS devices,
+        count(*) FILTER (trim(op_type) = 'signpost') AS signposts
+    FROM _perf_rows r"""
+
+
+def choose(job: Job) -> None:
+    (facts,) = job.rows(_FACTS)
+    candidates = (
+        (facts["chosen"], "chosen"),
+        (facts["stated"], "stated"),
+        (facts["mhz"] and hardware.arch_for_clock(facts["mhz"]), "clock"),
+        (hardware.WORMHOLE.name, "assumed"),
+    )
+    name, facts["arch_source"] = next(candidate for candidate in candidates if candidate[0])
+    facts["arch"] = name.lower()
+    if arch := hardware.find_architecture(name):
+        facts["worker_cores"] = facts["worker_cores"] or arch.worker_cores
+        facts |= {
+            "arch": arch.name,
+            "dram_banks": arch.dram_banks,
+            "dram_gb_s": arch.dram_gb_s,
+            "core_tflops": arch.core_tflops,
+        }
+    job.write_rows("_perf_setup", [facts])

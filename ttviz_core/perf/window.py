@@ -1,0 +1,148 @@
+"""Which part of a trace a report covers."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from ttviz_core.basics import units
+from ttviz_core.basics.doubt import Doubt
+from ttviz_core.basics.errors import ReportError
+from ttviz_core.engine.database import Database, Query
+from ttviz_core.perf.sections import END_OF_TRACE
+
+_ID_RANGE = re.compile(r"(\d*)-(\d*)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Window:
+    """With no choice made, the default window: the last section, or the whole of a trace without signposts."""
+
+    whole: bool = False
+    start_signpost: str | None = None
+    end_signpost: str | None = None
+    section_id: int | None = None
+    iteration: int | None = None
+    first_id: int | None = None
+    last_id: int | None = None
+    host_ops: bool = True
+    merge_devices: bool = True
+
+
+@dataclass(frozen=True)
+class ResolvedWindow:
+    """A window, resolved against one trace."""
+
+    database: Database
+    window: Window
+    first_position: int
+    last_position: int
+    label: str
+    doubts: list[Doubt] = field(default_factory=list)
+
+    def ops(self) -> Query:
+        """The window's rows of `perf_ops`, or of `perf_device_ops` when devices are not merged."""
+        return self._cut("perf_ops" if self.window.merge_devices else "perf_device_ops", "true")
+
+    def scores(self, *, signposts: bool = False) -> Query:
+        """The same rows with only what their own trace row gives, which is quicker to compute."""
+        table = "_merged_scores" if self.window.merge_devices else "_unmerged_scores"
+        return self._cut(table, "kind != 'signpost'", keep_signposts=signposts)
+
+    def unmerged(self) -> "ResolvedWindow":
+        return replace(self, window=replace(self.window, merge_devices=False))
+
+    def _cut(self, table: str, is_op: str, *, keep_signposts: bool = False) -> Query:
+        inside = "launch_position BETWEEN $first_position AND $last_position AND id BETWEEN $first_id AND $last_id"
+        # The wait before the window's first op belongs to whatever came earlier.
+        return self.database.query(
+            f"""
+            SELECT * REPLACE (
+                CASE WHEN position > (SELECT min(position) FROM {table} WHERE {inside} AND {is_op})
+                    THEN gap_us END AS gap_us
+            )
+            FROM {table}
+            WHERE {inside} {"" if keep_signposts else f"AND {is_op}"}
+                {"" if self.window.host_ops else "AND category IS DISTINCT FROM 'Host'"}""",
+            first_position=self.first_position,
+            last_position=self.last_position,
+            first_id=self.window.first_id or 0,
+            last_id=END_OF_TRACE if self.window.last_id is None else self.window.last_id,
+        )
+
+    def left_out(self) -> str | None:
+        """A sentence on what lies outside the window, if anything does."""
+        if (self.first_position, self.last_position) == (0, END_OF_TRACE):
+            return None
+        outside = self.database.query(
+            """SELECT count(*) FILTER (position < $first) AS before, count(*) FILTER (position > $last) AS after,
+                sum(device_time_us) AS device_time_us
+            FROM _merged_scores WHERE kind != 'signpost' AND position NOT BETWEEN $first AND $last""",
+            first=self.first_position,
+            last=self.last_position,
+        ).one()
+        sides = [f"{units.count(outside[side], 'op')} {side} it" for side in ("before", "after") if outside[side]]
+        if not sides:
+            return None
+        return (
+            f"That leaves out {' and '.join(sides)}, with {units.duration(outside['device_time_us'] or 0)} of "
+            "device time."
+        )
+
+
+def parse_id_range(text: str) -> tuple[int | None, int | None]:
+    match = _ID_RANGE.fullmatch(re.sub(r"[,\s]", "", text))
+    if not match or not any(match.groups()) or max(map(len, match.groups())) > 18:
+        raise ReportError(f"{text!r} is not an id range. Write it as 5-10, 31- or -12.")
+    return int(match[1]) if match[1] else None, int(match[2]) if match[2] else None
+
+
+def resolve(database: Database, window: Window) -> ResolvedWindow:
+    if window.whole:
+        return ResolvedWindow(database, window, 0, END_OF_TRACE, "the whole trace")
+    if window.section_id is not None:
+        query = "SELECT *, 'the section ''' || name || '''' AS label FROM _perf_sections WHERE section_id = $number"
+        return _stored(database, window, query, "section", window.section_id)
+    if window.iteration is not None:
+        query = "SELECT *, 'iteration ' || iteration AS label FROM _perf_iterations WHERE iteration = $number"
+        return _stored(database, window, query, "iteration", window.iteration)
+    doubts: list[Doubt] = []
+    if span := _between_signposts(database, window, doubts):
+        return span
+    default = database.query("FROM _perf_default_window").first()
+    if default is None:
+        return ResolvedWindow(database, window, 0, END_OF_TRACE, "the whole trace", doubts)
+    return ResolvedWindow(
+        database, window, default["first_position"], default["last_position"], default["label"], doubts
+    )
+
+
+def _stored(database: Database, window: Window, query: str, noun: str, number: int) -> ResolvedWindow:
+    row = database.query(query, number=number).first()
+    if row is None:
+        raise ReportError(f"The trace has no {noun} {number}. The view perf_{noun}s lists those it has.")
+    return ResolvedWindow(database, window, row["first_position"], row["last_position"], row["label"])
+
+
+def _between_signposts(database: Database, window: Window, doubts: list[Doubt]) -> ResolvedWindow | None:
+    def position(name: str | None, occurrence: int) -> int | None:
+        if name is None:
+            return None
+        found = database.query(
+            "SELECT position FROM _merged_scores WHERE kind = 'signpost' AND op_code = $name ORDER BY position",
+            name=name,
+        ).column()
+        if len(found) <= occurrence:
+            which = "second signpost" if found else "signpost"
+            fact = f"The trace has no {which} named '{name}', so that cut was skipped."
+            doubts.append(Doubt("no_signpost", "A signpost was not found", fact))
+            return None
+        return found[occurrence]
+
+    start = position(window.start_signpost, 0)
+    end = position(window.end_signpost, int(window.end_signpost == window.start_signpost))
+    if start is None and end is None:
+        return None
+    cuts = [f"after '{window.start_signpost}'"] * (start is not None) + [f"before '{window.end_signpost}'"] * (
+        end is not None
+    )
+    first, last = 0 if start is None else start + 1, END_OF_TRACE if end is None else end - 1
+    return ResolvedWindow(database, window, first, last, f"the ops {' and '.join(cuts)}", doubts)

@@ -1,1 +1,0 @@
-"""The relational model: `.sql` files, one per subject, and the catalog read from them."""

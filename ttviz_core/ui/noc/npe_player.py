@@ -1,0 +1,49 @@
+"""The chip grid and its playback, which run in the browser."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from ttviz_core.basics.answer import Row
+from ttviz_core.charts import palette
+from ttviz_core.ui import navigation
+
+_KEY = "npe_player"
+_HTML = """<div class="player">
+  <div class="controls">
+    <button class="play">Play</button>
+    <button class="back" aria-label="Previous timestep">‹</button>
+    <button class="forward" aria-label="Next timestep">›</button>
+    <select class="speed" aria-label="Speed">
+      <option value="1">1×</option><option value="2">2×</option><option value="8">8×</option>
+    </select>
+    <button class="peak">Jump to the peak</button>
+    <span class="readout"></span>
+  </div>
+  <svg class="strip" role="img" aria-label="The worst link over time, and kernel zones"></svg>
+  <input class="scrubber" type="range" aria-label="Timestep">
+  <div class="key">
+    Demand against capacity: <span class="legend"></span> D is DRAM, E is Ethernet, and plain squares are compute cores.
+  </div>
+  <svg class="board" role="img" aria-label="Chips and their links"></svg>
+</div>"""
+# Cool up to capacity and warm beyond it, so congestion reads without the legend.
+_SCALE = (
+    {"upTo": 50, "colour": palette.lighter(palette.SKY, 0.35), "label": "to 50 %"},
+    {"upTo": 100, "colour": palette.SKY, "label": "to 100 %"},
+    {"upTo": 200, "colour": palette.HEAT[1], "label": "to 200 %"},
+    {"upTo": 400, "colour": palette.HEAT[2], "label": "to 400 %"},
+    {"upTo": None, "colour": palette.HEAT[3], "label": "more"},
+)
+
+
+def _moved() -> None:
+    if isinstance(move := st.session_state[_KEY].get("move"), dict):
+        navigation.request("npe", **{name: move[name] for name in ("step", "spot") if name in move})
+
+
+def show(scene: Row) -> None:
+    """`scene` holds `board`, `step`, `frames` or `fixed`, `zones`, `routes` and `spot`."""
+    script, style = (Path(__file__).with_suffix(suffix).read_text(encoding="utf-8") for suffix in (".js", ".css"))
+    player = st.components.v2.component("npe_player", html=_HTML, js=script, css=style)
+    player(key=_KEY, data=scene | {"scale": _SCALE}, on_move_change=_moved)

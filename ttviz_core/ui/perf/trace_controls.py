@@ -1,0 +1,107 @@
+"""The choice of window and scoring, which the Performance and Stacked pages share."""
+
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from ttviz_core import Run, TraceOptions, Window
+from ttviz_core.basics import hardware
+from ttviz_core.perf import performance
+from ttviz_core.perf.doubts import trace_doubts
+from ttviz_core.perf.window import ResolvedWindow, parse_id_range, resolve
+from ttviz_core.ui import selection, widgets
+from ttviz_core.ui.text import literal
+
+_BOUND: dict[str, Any] = {"bind": "query-params", "persist_state": "session"}
+_BETWEEN = "Between two signposts"
+_MAX_LISTED = 500
+
+
+def _windows(run: Run) -> dict[str, Window]:
+    """Labels go into the URL, so they hold nothing that could change."""
+    windows = {"Default": Window(), "Whole trace": Window(whole=True)}
+    for row in performance.iterations(run.database)[-_MAX_LISTED:]:
+        windows[f"Iteration {row['iteration']}"] = Window(iteration=row["iteration"])
+    for row in performance.sections(run.database)[:_MAX_LISTED]:
+        windows[f"Section {row['section_id']}: {' › '.join(row['path'][-2:])}"] = Window(section_id=row["section_id"])
+    return windows
+
+
+def choose_span() -> tuple[Run, ResolvedWindow]:
+    """Draws the controls, then says what the window covers and any doubts about it."""
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        window_slot = st.container(horizontal=True, width="content")
+        with st.popover("Options", icon=":material/tune:"):
+            ids = st.text_input(
+                "ID range", key="ids", placeholder="200-400", help="Rows of the CSV: 5-10, 31- or -12.", **_BOUND
+            )
+            host_ops = st.toggle(
+                "Host ops", True, key="host_ops", help="Ops that ran in PyTorch instead of on the chip.", **_BOUND
+            )
+            merge = st.toggle(
+                "Merge devices", True, key="merge", help="One row per launch, from the slowest chip.", **_BOUND
+            )
+            file_order = st.toggle(
+                "Keep file order",
+                key="file_order",
+                help="Otherwise rows are sorted by host time, except in trace replays.",
+                **_BOUND,
+            )
+            names = [arch.name for arch in hardware.ARCHITECTURES]
+            arch = st.selectbox(
+                "Architecture",
+                names,
+                None,
+                key="arch",
+                placeholder="Detect",
+                help="A trace cannot tell a P100 card from a P150.",
+                **_BOUND,
+            )
+            experts = st.number_input(
+                "Active experts",
+                1,
+                1 << 20,
+                None,
+                key="experts",
+                help="For sparse matmuls that do not record it.",
+                **_BOUND,
+            )
+        note_slot = st.container()
+    run = selection.current_run(TraceOptions(arch=arch, active_experts=experts, file_order=file_order))
+    with window_slot:
+        windows, signposts = _windows(run), performance.signpost_names(run.database)
+        label = st.selectbox(
+            "Window",
+            [*windows, *[_BETWEEN] * bool(signposts)],
+            key="window",
+            width=300,
+            help="The default is the last section marked by signposts, or else the whole trace.",
+            **_BOUND,
+        )
+        window = windows.get(label) or Window(
+            start_signpost=st.selectbox("After", signposts, None, key="after", width=200, **_BOUND),
+            end_signpost=st.selectbox("Before", signposts, None, key="before", width=200, **_BOUND),
+        )
+    first_id, last_id = parse_id_range(ids) if ids.strip() else (None, None)
+    span = resolve(
+        run.database, replace(window, first_id=first_id, last_id=last_id, host_ops=host_ops, merge_devices=merge)
+    )
+    limited = f", IDs {ids.strip()}" if ids.strip() else ""
+    sentences = (f"Showing {span.label}{limited}.", span.left_out(), performance.scoring(run.database))
+    note_slot.caption(literal(" ".join(filter(None, sentences))))
+    widgets.warnings(trace_doubts(run.database, span))
+    if not performance.count(span.ops()):
+        st.info("This window holds no ops. Choose another one above, such as the whole trace, or clear the ID range.")
+        st.stop()
+    return run, span
+
+
+def link_note(run: Run) -> bool:
+    """Says how well the two reports are linked, if both are chosen."""
+    is_linked, sentence = run.link() or (False, "")
+    if is_linked:
+        st.caption(f":material/link: {literal(sentence)}")
+    elif sentence:
+        st.warning(literal(sentence), icon=":material/link_off:")
+    return is_linked
