@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
@@ -13,7 +12,7 @@ from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine import sandbox
 from ttviz_core.engine.database import Database
 from ttviz_core.engine.options import TraceOptions
-from ttviz_core.engine.source import KIND_LABELS, Kind, Source
+from ttviz_core.engine.source import Kind, Source, one_run
 from ttviz_core.findings.questions import FindingsQuestions
 from ttviz_core.history.questions import HistoryQuestions
 from ttviz_core.ingest import detect
@@ -50,7 +49,7 @@ class Run(MemoryQuestions, PerfQuestions, StructureQuestions, NocQuestions, Find
     """
 
     def __init__(self, sources: Iterable[Source], options: TraceOptions | None = None) -> None:
-        self.sources = tuple(sources)
+        self.sources = one_run(sources)
         self.options = options or TraceOptions()
         self.database = self._database = Database(self.sources, self.options, _history_tables)
 
@@ -118,12 +117,7 @@ def open_run(*paths: str | os.PathLike[str], options: TraceOptions | None = None
 
     A run has at most one memory report. Several ops CSVs are its hosts, in the order given.
     """
-    sources = [source for path in paths for source in _sources_at(os.fspath(path))]
-    by_kind = {kind: list(dict.fromkeys(s for s in sources if s.kind == kind)) for kind in KIND_LABELS}
-    if len(by_kind["memory"]) > 1:
-        names = units.listing([source.name for source in by_kind["memory"]])
-        raise ReportError(f"A run has one memory report, but these are several: {names}. Give one of them.")
-    return Run([_joined(same) for same in by_kind.values() if same], options)
+    return Run([source for path in paths for source in _sources_at(os.fspath(path))], options)
 
 
 def _history_tables() -> dict[str, Path]:
@@ -146,8 +140,3 @@ def _sources_at(path: str) -> list[Source]:
     if search.damage:
         raise search.damage[0]
     return search.sources
-
-
-def _joined(sources: list[Source]) -> Source:
-    files = dict.fromkeys(file for source in sources for file in source.files)
-    return replace(sources[0], files=tuple(sorted(files, key=lambda file: file[0] not in ("db", "ops"))))

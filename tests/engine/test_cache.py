@@ -83,7 +83,7 @@ def test_an_unusable_home_is_named(folder, home):
 def test_a_source_that_vanished_is_not_called_damaged(folder):
     run = open_run(folder)
     shutil.rmtree(folder)
-    with pytest.raises(ReportError, match="no longer"):
+    with pytest.raises(ReportError, match="moved or removed"):
         run.operations()
 
 

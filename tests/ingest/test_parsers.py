@@ -17,6 +17,7 @@ from tests.support import build, saved
 from tests.support.build import rows
 from ttviz_core import ReportError, open_run
 from ttviz_core.engine import catalog
+from ttviz_core.engine.registry import Subject
 from ttviz_core.ingest import csv_file, csv_numbers, documents, json_stream, workbook
 from ttviz_core.memory import captured_graph
 from ttviz_core.topology import descriptor
@@ -197,11 +198,12 @@ SENTENCES = st.from_regex(r"[A-Z][a-z;,' ]{0,12}\.", fullmatch=True)
 @given(NAMES, st.dictionaries(NAMES, TYPES, min_size=1), SENTENCES, SENTENCES)
 def test_the_catalog_reads_back_what_a_file_declares(tmp_path, monkeypatch, name, columns, about_view, about_column):
     declared, column = ",\n".join(f'    "{column}" {kind}' for column, kind in columns.items()), next(iter(columns))
-    (tmp_path / "subject.sql").write_text(
+    (tmp_path / "sql").mkdir(exist_ok=True)
+    (tmp_path / "sql" / "subject.sql").write_text(
         f"-- {about_view}\nCREATE TABLE _{name} (\n{declared}\n);\n\n"
         f'--: {about_view}\nCREATE VIEW {name} AS\nSELECT\n    "{column}"  --: {about_column}\nFROM _{name};\n'
     )
-    monkeypatch.setattr(catalog, "__file__", str(tmp_path / "catalog.py"))
+    monkeypatch.setattr(catalog, "SUBJECTS", [Subject(package=tmp_path)])
     found = catalog.relations.__wrapped__()
     table, view = found[f"_{name}"], found[name]
     assert (table.form, table.columns, table.description) == ("filled", columns, "")

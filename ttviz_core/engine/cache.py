@@ -6,11 +6,15 @@ import os
 import platform
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import duckdb
+
 from ttviz_core.basics import settings
+from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core.engine import checksum
 
 # Nothing in these can change a cached table. All other code counts, so that a new or moved file cannot be missed.
 _FRONT_ENDS = {"_app", "charts", "cli", "demo", "export", "remote", "ui"}
@@ -66,6 +70,25 @@ def writing(target: Path) -> Iterator[Path]:
             yield scratch
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def ensure_published(targets: Sequence[Path], fill: Callable[[Path], None], *, failure: str) -> None:
+    """Makes sure that these Parquet files, all of one folder, are in the cache.
+
+    `fill` writes files of the same names into the folder that it is given. `failure` opens the message of an error.
+    """
+    if all(map(checksum.is_whole, targets)):
+        return
+    try:
+        with writing(targets[0].with_suffix("")) as scratch:
+            if not all(map(checksum.is_whole, targets)):
+                fill(scratch)
+                for target in targets:
+                    checksum.publish(scratch / target.name, target)
+    except (OSError, duckdb.IOException) as error:
+        raise ReportError(
+            f"{failure}: {first_line(error)}. Check that {root()} is writable and has space (TTVIZ_HOME moves it)."
+        ) from error
 
 
 def sweep() -> None:

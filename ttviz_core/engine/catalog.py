@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ttviz_core.basics import hardware
+from ttviz_core.engine import parsing
 from ttviz_core.engine.registry import SUBJECTS
 
 Form = Literal["filled", "cached", "view", "macro"]
@@ -22,7 +23,7 @@ Form = Literal["filled", "cached", "view", "macro"]
 _STATEMENT = re.compile(r"^((?:--:[^\n]*\n)*)CREATE (TABLE|VIEW|MACRO) (\w+)(.*?);$", re.MULTILINE | re.DOTALL)
 _COLUMN_DOC = re.compile(r'(\w+)"?,?\s+--: (.+)')
 _COMMENT = re.compile(r"(?:^|\s)--[: ].*", re.MULTILINE)
-_REFERENCE = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)|\b(_\w+)", re.IGNORECASE)
+_WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,13 @@ class Relation:
     @property
     def is_public(self) -> bool:
         return not self.name.startswith("_")
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """The relations that its SQL names. A macro may name only private ones."""
+        if self.form == "macro":
+            return tuple(relation.name for relation in _mentioned(self.body) if not relation.is_public)
+        return () if self.form == "filled" else references(self.body)
 
     @functools.cached_property
     def columns(self) -> dict[str, str]:
@@ -79,9 +87,16 @@ def public_views() -> list[Relation]:
 
 @functools.lru_cache(maxsize=1024)
 def references(sql: str) -> tuple[str, ...]:
-    """The relations that one of our own queries names. Public names count only after FROM or JOIN."""
-    names = dict.fromkeys(public or private for public, private in _REFERENCE.findall(sql))
-    return tuple(name for name in names if name in relations())
+    """The relations that one of our own queries names, in order of mention."""
+    mentioned = _mentioned(sql)
+    # A private name can be nothing else, but `tensors` or `devices` may be a column.
+    read = parsing.tables(sql) if any(relation.is_public for relation in mentioned) else set()
+    return tuple(relation.name for relation in mentioned if not relation.is_public or relation.name in read)
+
+
+def _mentioned(sql: str) -> list[Relation]:
+    known = relations()
+    return [known[word] for word in dict.fromkeys(_WORD.findall(sql)) if word in known]
 
 
 def describe_column(column: str, *views: str) -> str | None:
@@ -95,6 +110,6 @@ def describe_column(column: str, *views: str) -> str | None:
         if column in relation.column_docs:
             return relation.column_docs[column]
         if column not in relations()["_shared_columns"].column_docs:
-            nearest_first += [name for name in references(relation.body) if name not in nearest_first]
+            nearest_first += [name for name in relation.needs if name not in nearest_first]
     texts = {relation.column_docs[column] for relation in relations().values() if column in relation.column_docs}
     return relations()["_shared_columns"].column_docs.get(column) or (texts.pop() if len(texts) == 1 else None)

@@ -12,11 +12,12 @@ import duckdb
 from ttviz_core.basics import progress
 from ttviz_core.basics.answer import Answer, Row, Table
 from ttviz_core.basics.errors import ReportError, first_line
-from ttviz_core.engine import cache, catalog, copies
-from ttviz_core.engine.checksum import is_whole, publish
+from ttviz_core.engine import cache, catalog, copies, parsing
+from ttviz_core.engine.catalog import literal
+from ttviz_core.engine.checksum import is_whole
 from ttviz_core.engine.job import Job, fetch_rows
 from ttviz_core.engine.options import TraceOptions
-from ttviz_core.engine.registry import STEP_BY_TABLE, SUPPLIED, Derivation
+from ttviz_core.engine.registry import STEP_BY_TABLE, SUPPLIED, Derivation, Step
 from ttviz_core.engine.source import Source
 from ttviz_core.engine.tables import Tables, needs
 
@@ -56,6 +57,7 @@ class Database:
         self._lock = threading.Lock()
         self._next_touch = 0.0
         self._has_evicted = False
+        self._is_closed = False
 
     def query(self, sql: str, **parameters: object) -> "Query":
         """One of our own queries. Values are bound as `$name`; those it does not name are ignored."""
@@ -65,6 +67,7 @@ class Database:
         return role in self.tables.source_by_role
 
     def close(self) -> None:
+        self._is_closed = True
         self._connection.close()
 
     def run(self, sql: str, parameters: dict[str, object], fetch: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
@@ -77,7 +80,7 @@ class Database:
         action: Callable[[duckdb.DuckDBPyConnection, dict[str, object]], T],
     ) -> T:
         """`action` gets a cursor that has the relations of `sql`, and the parameters that `sql` names."""
-        used = {name: value for name, value in parameters.items() if _names_parameter(sql, name)}
+        used = {name: value for name, value in parameters.items() if name in parsing.parameters(sql)}
 
         def attempt() -> T:
             self._define(catalog.references(sql))
@@ -91,6 +94,7 @@ class Database:
         try:
             return attempt()
         except duckdb.Error:
+            self._require_open()
             if not self._drop_unreadable():
                 raise
             return attempt()
@@ -100,6 +104,7 @@ class Database:
 
     def convert(self, names: Iterable[str]) -> list[str]:
         """Makes sure that the files behind these relations exist. Returns the relations to define, in order."""
+        self._require_open()
         ordered = self.tables.in_order(names)
         added_bytes = 0
         for name in ordered:
@@ -124,7 +129,12 @@ class Database:
         """The files of the supplied tables, if these relations read any."""
         return self._supply() if SUPPLIED.intersection(self.tables.in_order(names)) else {}
 
+    def _require_open(self) -> None:
+        if self._is_closed:
+            raise ReportError("This run has been closed. Ask it inside its `with` block, or open it again.")
+
     def _cursor(self) -> duckdb.DuckDBPyConnection:
+        self._require_open()
         with self._lock:
             return self._connection.cursor()
 
@@ -140,33 +150,36 @@ class Database:
     def _build(self, name: str, path: Path) -> None:
         self._define(needs(name))
         step = STEP_BY_TABLE.get(name)
-        tables = step.tables if step else (name,)
         sources = self.tables.source_by_role
         source = sources[step.roles[0]] if step and step.roles else next(iter(sources.values()))
-        try:
-            with cache.writing(path.with_name(tables[0])) as scratch, self._cursor() as cursor:
-                if is_whole(path):
-                    return
-                copies.restore(source.paths())
+
+        def fill(scratch: Path) -> None:
+            with self._cursor() as cursor:
                 job = Job(source, cursor, scratch)
                 if isinstance(step, Derivation):
                     step.run(job, self)
                 elif step:
-                    step.run(job)
+                    self._read(step, job)
                 else:
                     progress.report("Analysing", 0)
                     job.write(name, catalog.relations()[name].body)
-                for table in tables:
-                    publish(job.path(table), path.with_name(f"{table}.parquet"))
-        except (OSError, duckdb.IOException) as error:
-            raise ReportError(
-                f"{source.name} could not be converted: {first_line(error)}. Check that its files are still there, "
-                f"and that {cache.root()} is writable and has space (TTVIZ_HOME moves it)."
-            ) from error
+
+        targets = [path.with_name(f"{table}.parquet") for table in (step.tables if step else (name,))]
+        try:
+            cache.ensure_published(targets, fill, failure=f"{source.name} could not be converted")
         except (duckdb.ConversionException, duckdb.OutOfRangeException) as error:
             raise ReportError(
                 f"{source.main.name} holds a value that cannot be right ({first_line(error)[:160]}). Copy it again."
             ) from error
+
+    def _read(self, step: Step, job: Job) -> None:
+        """A change during the step explains any error that it met, so that is checked even then."""
+        copies.restore(job.source.paths())
+        self.tables.require_unchanged(job.source)
+        try:
+            step.run(job)
+        finally:
+            self.tables.require_unchanged(job.source)
 
     def _drop_unreadable(self) -> bool:
         found = False
@@ -180,10 +193,6 @@ class Database:
                     path.unlink(missing_ok=True)
                     found = True
         return found
-
-
-def _names_parameter(sql: str, name: str) -> bool:
-    return any(not rest[:1].isalnum() and rest[:1] != "_" for rest in sql.split(f"${name}")[1:])
 
 
 @dataclass(frozen=True)
@@ -201,6 +210,11 @@ class Query:
         return self.database.with_cursor(
             self.sql, self.parameters, lambda cursor, used: cursor.sql(self.sql, params=used).to_arrow_table()
         )
+
+    def copy_to(self, path: Path, options: str) -> None:
+        """Lets DuckDB write the result to a file. `options` are those of its COPY statement."""
+        copy = f"COPY ({self.sql}) TO {literal(path)} ({options})"
+        self.database.with_cursor(self.sql, self.parameters, lambda cursor, used: cursor.execute(copy, used))
 
     def rows(self) -> list[Row]:
         return self.database.run(self.sql, self.parameters, fetch_rows)

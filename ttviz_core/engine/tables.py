@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterable
 from pathlib import Path
 
+from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine import cache, catalog
 from ttviz_core.engine.catalog import literal
 from ttviz_core.engine.job import ROW_NUMBER
@@ -18,7 +19,7 @@ def needs(name: str) -> tuple[str, ...]:
     relation = catalog.relations()[name]
     if relation.form == "filled":
         return STEP_BY_TABLE[name].needs if name not in (OPTIONS, *SUPPLIED) else ()
-    return catalog.references(relation.body)
+    return relation.needs
 
 
 @functools.cache
@@ -35,9 +36,17 @@ class Tables:
         self.options = options
         self.source_by_role = {role: source for source in sources for role, _ in source.files}
         self._root = cache.root()
-        fingerprints = {source: source.fingerprint() for source in set(self.source_by_role.values())}
-        self._keys = {role: fingerprints[source] for role, source in self.source_by_role.items()}
+        self._fingerprints = {source: source.fingerprint() for source in set(self.source_by_role.values())}
+        self._keys = {role: self._fingerprints[source] for role, source in self.source_by_role.items()}
         self._paths: dict[str, Path | None] = {}
+
+    def require_unchanged(self, source: Source) -> None:
+        """Tables are filed under the state that the files had when the run was opened."""
+        if source.fingerprint() != self._fingerprints[source]:
+            raise ReportError(
+                f"{source.name} has been changed, moved or removed since it was opened. "
+                "Open it again, once nothing is writing to it."
+            )
 
     def path(self, name: str) -> Path | None:
         """None for what is not stored: views, macros, and tables of an absent report."""

@@ -5,7 +5,6 @@ from pathlib import Path
 import duckdb
 
 from ttviz_core.basics.errors import ReportError, first_line
-from ttviz_core.engine.catalog import literal
 from ttviz_core.engine.database import Query
 from ttviz_core.perf import stacked
 from ttviz_core.perf.window import ResolvedWindow
@@ -94,9 +93,8 @@ def _two_decimals(column: str) -> str:
 def _write(rows: Query, columns: dict[str, str], path: Path, line_end: str) -> None:
     selected = ", ".join(f'{expression} AS "{title}"' for title, expression in columns.items())
     options = f"FORMAT csv, HEADER, NEW_LINE '{line_end}', USE_TMP_FILE false, COMPRESSION none"
-    copy = f"COPY (SELECT {selected} FROM ({rows.sql})) TO {literal(path.absolute())} ({options})"
     try:
-        rows.database.query(copy, **rows.parameters).rows()
+        rows.then(f"SELECT {selected} FROM this").copy_to(path.absolute(), options)
     except duckdb.IOException as error:
         reason = first_line(error).rpartition(": ")[2]
         raise ReportError(f"{path} could not be written: {reason}. Choose another place.") from error
