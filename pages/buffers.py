@@ -4,12 +4,12 @@ from ttviz_core.basics import units
 from ttviz_core.charts import memory as charts
 from ttviz_core.memory import buffers, failures
 from ttviz_core.ui import columns, navigation, selection, widgets
-from ttviz_core.ui.memory import details, failure_view
+from ttviz_core.ui.memory import details, failure_view, scope_picker
 
 st.title("Buffers", anchor=False)
 if not selection.current_run().has("db"):
     failure_view.paste_box(None)
-scope = selection.memory_scope()
+scope = scope_picker.memory_scope()
 for index, failure in enumerate(failures.recorded(scope)):
     failure_view.show(failure, scope, key=str(index))
 

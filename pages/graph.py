@@ -3,10 +3,11 @@ import streamlit as st
 from ttviz_core.basics import units
 from ttviz_core.charts import graph as charts
 from ttviz_core.memory import graph, operations
-from ttviz_core.ui import selection, widgets
+from ttviz_core.ui import widgets
+from ttviz_core.ui.memory import scope_picker
 
 st.title("Graph", anchor=False)
-scope = selection.memory_scope()
+scope = scope_picker.memory_scope()
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     text = widgets.search("Operation number, name or file", label="Centre on", key="around")

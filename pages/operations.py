@@ -3,13 +3,13 @@ import streamlit as st
 from ttviz_core.basics import units
 from ttviz_core.memory import operations
 from ttviz_core.ui import navigation, selection, widgets
-from ttviz_core.ui.memory import operation_detail
+from ttviz_core.ui.memory import operation_detail, scope_picker
 from ttviz_core.ui.perf import trace_controls
 
 number = navigation.shown("operation_id")
 if number is None:
     st.title("Operations", anchor=False)
-scope = selection.memory_scope()
+scope = scope_picker.memory_scope()
 if number is not None:
     if operation := operations.one(scope, number):
         operation_detail.show(scope, operation)

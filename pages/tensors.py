@@ -2,11 +2,11 @@ import streamlit as st
 
 from ttviz_core.basics import units
 from ttviz_core.memory import tensors
-from ttviz_core.ui import columns, navigation, selection, widgets
-from ttviz_core.ui.memory import details
+from ttviz_core.ui import columns, navigation, widgets
+from ttviz_core.ui.memory import details, scope_picker
 
 st.title("Tensors", anchor=False)
-scope = selection.memory_scope()
+scope = scope_picker.memory_scope()
 facts = tensors.overview(scope)
 if not facts["tensors"]:
     st.info("The report lists no tensors for these operations.")

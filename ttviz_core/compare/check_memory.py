@@ -28,7 +28,7 @@ class Peaks:
     @property
     def is_measured(self) -> bool:
         """False for a report without buffer snapshots."""
-        return "L1" in self.by_memory
+        return any(peak["lists_buffers"] for peak in self.by_memory.values())
 
     def bytes(self, memory: str) -> int:
         return self.by_memory[memory]["bytes"] if memory in self.by_memory else 0

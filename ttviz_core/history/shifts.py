@@ -10,7 +10,7 @@ from ttviz_core.engine import catalog
 from ttviz_core.engine.job import Job
 
 # Left out, as they would look like gains: times that lack more timings than is usual in their series, the peaks of
-# failed runs, and L1 peaks that lack circular buffers.
+# failed runs, and L1 peaks that lack circular buffers or, as an unknown DRAM peak shows, all buffers.
 _TRACKS = f"""
     WITH _history_cases AS (FROM read_parquet($cases)),
     types AS ({catalog.relations()["_history_op_types"].body}),
@@ -30,7 +30,7 @@ _TRACKS = f"""
         FROM times QUALIFY untimed <= quantile_disc(untimed, 0.5) OVER (PARTITION BY series, measure, subject)
         UNION ALL BY NAME
         SELECT series, run_number, replace(name, '_bytes', '') AS measure, value
-        FROM (FROM read_parquet($runs) WHERE NOT has_failed)
+        FROM (FROM read_parquet($runs) WHERE NOT has_failed AND dram_peak_bytes IS NOT NULL)
         UNPIVOT (value FOR name IN (l1_peak_bytes, l1_small_peak_bytes, dram_peak_bytes))
         QUALIFY name != 'l1_peak_bytes'
             OR l1_coverage_pct >= {LEAST_RELATIVE_COVERAGE} * median(l1_coverage_pct) OVER (PARTITION BY series)

@@ -4,12 +4,9 @@ from collections.abc import Iterable
 
 import streamlit as st
 
-from ttviz_core import ReportError, Run, TraceOptions, library
+from ttviz_core import Run, TraceOptions, library
 from ttviz_core.basics import settings
 from ttviz_core.engine.source import KIND_LABELS, Kind, Source
-from ttviz_core.memory import scope
-from ttviz_core.memory.doubts import memory_doubts
-from ttviz_core.memory.scope import HostOperations
 from ttviz_core.perf.doubts import MODELLED
 from ttviz_core.run import MISSING
 from ttviz_core.ui import navigation, recording
@@ -71,8 +68,6 @@ def sidebar() -> None:
             if by_name[name].is_modelled:
                 st.sidebar.badge("Modelled timings", icon=":material/science:", color="orange", help=MODELLED)
     st.session_state[_SOURCES] = chosen
-    if st.session_state.get("memory"):
-        _scope_widgets()
 
 
 def _start_from_link(reports: list[library.Report]) -> None:
@@ -101,31 +96,6 @@ def _changed(kind: Kind) -> None:
     _forget_positions(kind)
     for parameter in (*(parameter for _, parameter in navigation.DETAILS.values()), "step", "spot"):
         st.query_params.pop(parameter, None)
-
-
-def _scope_widgets() -> None:
-    try:
-        hosts = {
-            host.rank: host for host in scope.hosts(open_reports([r for r in chosen() if r.kind == "memory"]).database)
-        }
-    except ReportError:
-        return  # The page that needs the report says what is wrong; Reports must still open, to mend it.
-    if len(hosts) > 1:
-        st.sidebar.selectbox(
-            "Rank",
-            hosts,
-            key="rank",
-            bind="query-params",
-            help="The host of a multi-host run.",
-            on_change=st.session_state.pop,
-            args=("range", None),
-        )
-    host = hosts.get(st.session_state.get("rank", -1)) or next(iter(hosts.values()), None)
-    if host and host.last > host.first:
-        ends = (host.first, host.last)
-        st.sidebar.slider(
-            "Operation range", *ends, ends, key="range", bind="query-params", help="Narrows the memory pages."
-        )
 
 
 def pick_earlier(later: library.Report) -> library.Report | None:
@@ -196,15 +166,3 @@ def require_file(run: Run, role: str) -> None:
     if not run.has(role):
         st.info(literal(f"This report has no {MISSING[role]}"), icon=":material/info:")
         st.stop()
-
-
-def memory_scope() -> HostOperations:
-    """The chosen host and range of the memory report, with any doubts about it shown."""
-    run = require("memory")
-    for notice in memory_doubts(run.database):
-        st.warning(literal(notice), icon=":material/warning:")
-    whole = scope.whole(run.database, st.session_state.get("rank"))
-    first, last = st.session_state.get("range") or (whole.first, whole.last)
-    if (first, last) != (whole.first, whole.last):
-        st.caption(f"Operations {first:,} to {last:,} of {whole.last:,}, as set in the sidebar.")
-    return HostOperations(run.database, whole.rank, first, last)

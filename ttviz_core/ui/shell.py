@@ -11,6 +11,7 @@ from ttviz_core import library
 from ttviz_core.basics import progress, settings
 from ttviz_core.basics.errors import TtvizError
 from ttviz_core.ui import access, navigation, selection
+from ttviz_core.ui.memory import scope_picker
 from ttviz_core.ui.text import literal
 
 _QUIET_SECONDS = 0.4
@@ -44,6 +45,7 @@ def main() -> None:
             _sign_in()
             library.refresh_watched()
             selection.sidebar()
+            scope_picker.sidebar()
             navigation.follow_request(name)
             page.run()
     except TtvizError as error:

@@ -40,16 +40,15 @@ FROM _merged_scores JOIN cases USING (case_id), _perf_default_window
 WHERE kind != 'signpost' AND launch_position BETWEEN first_position AND last_position
 ORDER BY position;
 
--- One row per memory, on the fullest host and chip. `L1` is the peak within operations and `L1_BETWEEN` that between them.
+-- The peaks of the fullest host. A report that lists no buffers has NULL for what only buffers would tell.
 CREATE TABLE _tracked_peaks AS
-WITH levels AS (
-    SELECT rank, operation_id, 'L1' AS memory, peak_bytes AS bytes FROM l1_usage
-    UNION ALL SELECT rank, operation_id, if(memory = 'L1', 'L1_BETWEEN', memory), bytes_per_bank FROM memory_usage
+SELECT DISTINCT ON (memory) * FROM (
+    SELECT memory, peak_bytes AS bytes, operation_id, name, source, lists_buffers, rank FROM _run_peaks
+    UNION ALL BY NAME
+    SELECT unnest(['L1_SMALL', 'DRAM']) AS memory, false AS lists_buffers FROM _run_peaks
+    HAVING NOT bool_or(_run_peaks.lists_buffers)
 )
-SELECT DISTINCT ON (memory) memory, bytes, operation_id, name, _file_line(source_file, source_line) AS source
-FROM levels JOIN operations USING (rank, operation_id)
-WHERE bytes IS NOT NULL
-ORDER BY memory, bytes DESC, rank, operation_id;
+ORDER BY memory, bytes DESC NULLS LAST, rank;
 
 CREATE TABLE _tracked_state AS
 SELECT

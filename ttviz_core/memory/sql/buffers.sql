@@ -57,6 +57,12 @@ LEFT JOIN changes USING (rank, device_id, memory, seq)
 WINDOW running AS (PARTITION BY rank, device_id, memory ORDER BY seq)
 ORDER BY rank, operation_id, memory, device_id;
 
+-- Chips are never added together: where a report lists several, the fullest stands for all.
+CREATE VIEW _fullest_chips AS
+SELECT rank, operation_id, memory, max(u.bytes_per_bank) AS bytes_per_bank,
+    arg_max(u.device_id, (u.bytes_per_bank, -u.device_id)) AS device_id
+FROM memory_usage u GROUP BY rank, operation_id, memory;
+
 -- Allocations and deallocations inside operations. The live writer reports L1_SMALL as L1, so the address decides.
 CREATE VIEW _buffer_events AS
 SELECT

@@ -68,8 +68,14 @@ CREATE TABLE _l1_levels AS
 WITH buffer_changes AS (
     SELECT rank, operation_id, step::DOUBLE AS step,
         CASE kind WHEN 'allocate' THEN bytes_per_bank ELSE -bytes_per_bank END AS bytes, is_temporary
-    FROM _buffer_events WHERE memory = 'L1'
-    QUALIFY coalesce(device_id = min(device_id) OVER (PARTITION BY rank, operation_id, kind), true)
+    -- A graph numbers its chips unlike the snapshots, so the fullest is the one on which it moves most.
+    FROM (
+        SELECT *, sum(bytes_per_bank) OVER (PARTITION BY rank, operation_id, kind, device_id) AS moved_bytes
+        FROM _buffer_events WHERE memory = 'L1'
+    )
+    QUALIFY coalesce(device_id = first_value(device_id IGNORE NULLS) OVER (
+        PARTITION BY rank, operation_id, kind ORDER BY moved_bytes DESC, device_id
+    ), true)
 ),
 after AS (
     SELECT rank, operation_id, coalesce(max(bytes_per_bank), 0) AS after_bytes
@@ -110,12 +116,10 @@ WITH peaks AS (
     FROM _l1_levels l GROUP BY rank, operation_id
 ),
 late AS (
-    SELECT rank, operation_id, max(bytes) AS bytes FROM (
-        SELECT s.rank, s.operation_id, a.device_id, sum(a.bytes_per_bank) AS bytes
-        FROM allocations a JOIN _snapshots s
-            ON s.rank = a.rank AND s.operation_id > a.last_read_operation_id AND s.operation_id <= a.last_operation_id
-        WHERE a.is_late GROUP BY ALL
-    ) GROUP BY ALL
+    SELECT s.rank, s.operation_id, sum(a.bytes_per_bank) AS bytes
+    FROM allocations a JOIN _fullest_chips s ON s.rank = a.rank AND s.memory = a.memory AND s.device_id = a.device_id
+        AND s.operation_id > a.last_read_operation_id AND s.operation_id <= a.last_operation_id
+    WHERE a.is_late GROUP BY ALL
 ),
 launched AS (
     SELECT rank, operation_id, true AS has_unknown FROM _launches WHERE cb_source = 'unknown'
