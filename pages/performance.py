@@ -2,14 +2,14 @@ import streamlit as st
 
 from ttviz_core.basics import units
 from ttviz_core.perf import performance
-from ttviz_core.run import MISSING
+from ttviz_core.run import missing
 from ttviz_core.ui import columns, navigation, selection, widgets
 from ttviz_core.ui.perf import device_log_view, performance_tabs, trace_controls, trace_op
 
 st.title("Performance", anchor=False)
 run = selection.require("perf")
 if not run.has("ops"):
-    st.info(f"This report is a device log with no {MISSING['ops']}", icon=":material/info:")
+    st.info(f"This report is a device log with no {missing('ops')}", icon=":material/info:")
     device_log_view.show(run)
     performance_tabs.original_files(run)
     st.stop()
@@ -45,7 +45,7 @@ with tab:
     elif name == "Device log" and run.has("device_log"):
         device_log_view.show(run)
     elif name == "Device log":
-        st.info(f"This report has no {MISSING['device_log']}", icon=":material/info:")
+        st.info(f"This report has no {missing('device_log')}", icon=":material/info:")
     elif not performance.count(ops):
         st.info("No op passes these filters.")
     elif name == "Ops":

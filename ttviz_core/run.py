@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Self
 from ttviz_core import library, subjects
 from ttviz_core.basics import units
 from ttviz_core.basics.errors import ReportError
+from ttviz_core.basics.kinds import Kind
 from ttviz_core.engine import sandbox
 from ttviz_core.engine.database import Database
 from ttviz_core.engine.options import TraceOptions
-from ttviz_core.engine.source import Kind, Source, one_run
+from ttviz_core.engine.source import Source, one_run
 from ttviz_core.findings.questions import FindingsQuestions
 from ttviz_core.history.questions import HistoryQuestions
-from ttviz_core.ingest import detect
+from ttviz_core.ingest import detect, formats
 from ttviz_core.memory.doubts import memory_doubts
 from ttviz_core.memory.questions import MemoryQuestions
 from ttviz_core.noc.questions import NocQuestions
@@ -31,15 +32,6 @@ if TYPE_CHECKING:
     from ttviz_core.compare.verdict import Verdict
 
 subjects.register()
-
-MISSING = {
-    "db": "memory report. Give a db.sqlite, or the folder that holds one.",
-    "ops": (
-        "ops CSV. Run the model under `python -m tracy -r`, which writes ops_perf_results*.csv beside the device log."
-    ),
-    "timeline": "NoC timeline. Profile with --collect-noc-traces, and give the npe_viz folder or a file in it.",
-    "device_log": "device log. Keep profile_log_device.csv in the same folder as the ops CSV.",
-}
 
 
 class Run(MemoryQuestions, PerfQuestions, StructureQuestions, NocQuestions, FindingsQuestions, HistoryQuestions):
@@ -59,7 +51,7 @@ class Run(MemoryQuestions, PerfQuestions, StructureQuestions, NocQuestions, Find
     def require(self, role: str) -> None:
         if not self.has(role):
             names = " and ".join(source.name for source in self.sources) or "The run"
-            raise ReportError(f"{names} has no {MISSING[role]}")
+            raise ReportError(f"{names} has no {missing(role)}")
 
     def sql(self, query: str) -> "pd.DataFrame":
         """One read-only statement over the model's views, with no limit on time or rows."""
@@ -118,6 +110,11 @@ def open_run(*paths: str | os.PathLike[str], options: TraceOptions | None = None
     A run has at most one memory report. Several ops CSVs are its hosts, in the order given.
     """
     return Run([source for path in paths for source in _sources_at(os.fspath(path))], options)
+
+
+def missing(role: str) -> str:
+    """Completes "The run has no …", with how to get such a file."""
+    return formats.BY_ROLE[role].missing
 
 
 def _history_tables() -> dict[str, Path]:

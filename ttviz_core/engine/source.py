@@ -3,19 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 from ttviz_core.basics import units
 from ttviz_core.basics.errors import ReportError
+from ttviz_core.basics.kinds import KIND_LABELS, Kind
 from ttviz_core.engine import cache
-
-Kind = Literal["memory", "perf", "npe", "cluster"]
-KIND_LABELS: dict[Kind, str] = {
-    "memory": "Memory report",
-    "perf": "Performance report",
-    "npe": "NoC timeline",
-    "cluster": "Cluster descriptor",
-}
 
 
 @dataclass(frozen=True)

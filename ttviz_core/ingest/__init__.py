@@ -1,1 +1,1 @@
-"""Finding reports and reading their files. The only code that knows file versions."""
+"""Finding reports, unpacking them, and reading CSV, JSON, YAML and SQLite for the subjects."""

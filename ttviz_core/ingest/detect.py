@@ -8,10 +8,9 @@ from pathlib import Path
 from ttviz_core.basics import progress
 from ttviz_core.basics.errors import ReportError, first_line
 from ttviz_core.engine.source import Source
-from ttviz_core.ingest import archive, side_files, sqlite_file, timeline_files
-from ttviz_core.ingest.sniff import Content, NotAnInput, Unrelated, sniff
-
-DEVICE_LOG_NAME = "profile_log_device.csv"
+from ttviz_core.ingest import archive, formats
+from ttviz_core.ingest.formats import Format
+from ttviz_core.ingest.sniff import ARCHIVE, NotAnInput, Unrelated, sniff
 
 # A source tree holds tens of thousands of files that cannot be reports; opening each would make a scan slow.
 _NEVER_REPORTS = re.compile(
@@ -21,7 +20,6 @@ _NEVER_REPORTS = re.compile(
 _SKIPPED_FOLDERS = {"__MACOSX", "__pycache__", "node_modules", "tensors", "third_party"}
 _BUILD_FOLDER_MARKS = {"pyvenv.cfg", "CMakeCache.txt"}
 _ARCHIVE_SUFFIX = re.compile(r"\.(zip|tgz|tar(\.\w+)?)$", re.IGNORECASE)
-_CSV_SUFFIX = re.compile(r"\.csv", re.IGNORECASE)
 
 
 @dataclass
@@ -32,11 +30,19 @@ class Search:
     sources: list[Source] = field(default_factory=list)
     problems: list[ReportError] = field(default_factory=list)
     archives: list[Path] = field(default_factory=list)
+    _held: set[Path] = field(default_factory=set)
 
     @property
     def damage(self) -> list[ReportError]:
         """The problems that matter even when a report was found."""
         return [problem for problem in self.problems if not isinstance(problem, NotAnInput)]
+
+    def holds_any(self, paths: list[Path]) -> bool:
+        return not self._held.isdisjoint(paths)
+
+    def add(self, source: Source) -> None:
+        self.sources.append(source)
+        self._held.update(source.paths())
 
 
 def archive_stem(name: str) -> str:
@@ -54,10 +60,10 @@ def search(path: Path) -> Search:
         return search_folder(path, path.name)
     if not is_file:
         raise ReportError(f"{path} does not exist, or is not a regular file. Check the path.")
-    content = sniff(path)
-    if content is Content.ARCHIVE:
+    role = sniff(path)
+    if role == ARCHIVE:
         return search_folder(archive.unpacked(path), path.name)
-    return Search(path.parent, [_describe(path, content, _companions(path), path.parent.name)])
+    return Search(path.parent, [_named_alone(path, formats.BY_ROLE[role])])
 
 
 def search_folder(folder: Path, shown_name: str) -> Search:
@@ -90,71 +96,57 @@ def search_folder(folder: Path, shown_name: str) -> Search:
     )
 
 
+def reopen(source: Source) -> Source:
+    """A report found earlier, with its files as they are now."""
+    own = formats.BY_ROLE[source.files[0][0]]
+    if own.is_live:
+        sniff(source.main)  # It may have been emptied or damaged since.
+        return replace(own.describe(source.main, ""), name=source.name)
+    return replace(source, files=tuple((role, path) for role, path in source.files if path.is_file()))
+
+
 def _search_files(found: Search, folder: Path, names: list[str], folder_name: str) -> None:
-    contents: dict[Content, list[Path]] = {content: [] for content in Content}
-    for name in sorted(names):
-        path = folder / name
-        is_of_cluster = name.startswith("cluster_desc") or side_files.is_mesh_mapping(name)
-        if (_NEVER_REPORTS.search(name) and not is_of_cluster) or not path.is_file():
+    by_role = _recognised(found, [folder / name for name in sorted(names)])
+    found.archives += by_role[ARCHIVE]
+    for role, own in formats.BY_ROLE.items():
+        paths = by_role[role]
+        if not paths or found.holds_any(paths):
+            continue  # There are none, or they came with another report.
+        if own.gather:
+            found.add(own.gather(paths, folder_name))
+        elif len(paths) == 1:
+            found.add(_with_companions(own.describe(paths[0], folder_name), by_role))
+        else:
+            for path in paths:
+                found.add(replace(own.describe(path, folder_name), name=path.stem))
+
+
+def _recognised(found: Search, paths: list[Path]) -> dict[str, list[Path]]:
+    by_role: dict[str, list[Path]] = {role: [] for role in (*formats.BY_ROLE, ARCHIVE)}
+    for path in paths:
+        if _NEVER_REPORTS.search(path.name) and not any(own.is_searched(path.name) for own in formats.BY_ROLE.values()):
             continue
         try:
-            contents[sniff(path)].append(path)
+            if path.is_file():
+                by_role[sniff(path)].append(path)
         except Unrelated:
             continue
         except ReportError as problem:
             found.problems.append(problem)
-    found.archives += contents.pop(Content.ARCHIVE)
-    timelines, descriptors = contents.pop(Content.TIMELINE), contents.pop(Content.CLUSTER)
-    is_pair = len(contents[Content.OPS_CSV]) == len(contents[Content.DEVICE_LOG]) == 1
-    companions = [("device_log", contents.pop(Content.DEVICE_LOG)[0])] if is_pair else []
-    if len(contents[Content.OPS_CSV]) == 1:
-        companions += timeline_files.beside_trace(folder)
-    for content, paths in contents.items():
-        for path in paths:
-            source = _describe(path, content, companions, folder_name)
-            found.sources.append(source if len(paths) == 1 else replace(source, name=path.stem))
-    is_part_of_trace = any(source.kind == "perf" and set(source.paths()) & set(timelines) for source in found.sources)
-    if timelines and not is_part_of_trace:
-        files = timeline_files.listed(folder, timelines)
-        name = folder.parent.name if folder_name == timeline_files.FOLDER else folder_name
-        found.sources.append(Source("npe", timeline_files.stem(files[0][1]) if len(files) == 1 else name, tuple(files)))
-    if descriptors and not contents[Content.MEMORY_DB]:
-        found.sources.append(_describe(descriptors[0], Content.CLUSTER, [], folder_name))
+    return by_role
 
 
-def _companions(path: Path) -> list[tuple[str, Path]]:
-    """What belongs to an ops CSV that was named by itself, if it is the only one in the profiler's folder."""
-    if not path.name.startswith("ops_perf_results") or len(list(path.parent.glob("ops_perf_results*"))) > 1:
-        return []
-    log = path.with_name(DEVICE_LOG_NAME)
-    return [*([("device_log", log)] if log.is_file() else []), *timeline_files.beside_trace(path.parent)]
+def _named_alone(path: Path, own: Format) -> Source:
+    """Companions come along only from the producer's own folder: the file has its usual name, and no other has."""
+    source = own.describe(path, path.parent.name)
+    if own.usual_name and list(path.parent.glob(f"{own.usual_name}*")) == [path]:
+        return _with_companions(source, {})
+    return source
 
 
-def _describe(path: Path, content: Content, companions: list[tuple[str, Path]], folder_name: str) -> Source:
-    if content is Content.MEMORY_DB:
-        beside = side_files.find(path.parent) if path.stem == "db" else []
-        journals = [("journal", journal) for journal in sqlite_file.journals(path)]
-        # Each host of a multi-host run has a config, and a name, of its own.
-        is_one_host = sum(role == "config" for role, _ in beside) == 1
-        name = (is_one_host and side_files.report_name(beside)) or (folder_name if path.stem == "db" else path.stem)
-        return Source("memory", name or path.stem, (("db", path), *journals, *beside))
-    if content is Content.TIMELINE:
-        return Source("npe", timeline_files.stem(path), (("timeline", path),))
-    if content is Content.CLUSTER:
-        beside = [(role, file) for role, file in side_files.find(path.parent) if role in ("cluster", "mesh")]
-        if ("cluster", path) in beside:
-            return Source("cluster", folder_name or path.stem, tuple(beside))
-        return Source("cluster", path.stem, (("cluster", path),))
-    stem = _CSV_SUFFIX.split(path.name)[0].removesuffix(path.suffix)
-    is_generic = stem in ("ops_perf_results", "profile_log_device") and folder_name.strip(".") not in ("", "logs")
-    name = folder_name if is_generic else stem.removeprefix("ops_perf_results_")
-    if content is Content.DEVICE_LOG:
-        return Source("perf", name, (("device_log", path),))
-    return Source("perf", name, (("ops", path), *companions))
-
-
-def reopen(source: Source) -> Source:
-    """A report found earlier, with its files as they are now. A database gains and loses files while it is written."""
-    if source.kind == "memory":
-        return replace(_describe(source.main, sniff(source.main), [], ""), name=source.name)
-    return replace(source, files=tuple((role, path) for role, path in source.files if path.is_file()))
+def _with_companions(source: Source, by_role: dict[str, list[Path]]) -> Source:
+    files = list(source.files)
+    for role, other in formats.BY_ROLE.items():
+        if other.companion and other.companion.of == source.files[0][0]:
+            files += other.companion.find(source.main.parent, by_role.get(role))
+    return replace(source, files=tuple(files))

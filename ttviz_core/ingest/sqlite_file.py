@@ -96,11 +96,6 @@ def row_count(connection: "sqlite3.Connection", table: str) -> int:
         return 0
 
 
-def is_memory_report(path: Path) -> bool:
-    with connect(path) as connection:
-        return {"operation_id", "name"} <= columns(connection, "operations")
-
-
 def integer_batches(path: Path, query: str, *, task: str, total: int) -> Iterator["pyarrow.Table"]:
     """Streams a query of integer columns as Arrow tables, several times faster than `sqlite3` can."""
     import adbc_driver_manager

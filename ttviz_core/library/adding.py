@@ -12,7 +12,7 @@ from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.source import Source
 from ttviz_core.ingest import archive, detect
 from ttviz_core.ingest.compression import Allowance
-from ttviz_core.ingest.sniff import Content, sniff
+from ttviz_core.ingest.sniff import ARCHIVE, sniff
 from ttviz_core.library import records, report_facts
 from ttviz_core.library.records import Report
 
@@ -83,7 +83,7 @@ def store_synced(
 
 def _is_archive(path: Path) -> bool:
     try:
-        return sniff(path) is Content.ARCHIVE
+        return sniff(path) == ARCHIVE
     except ReportError:
         return False
 

@@ -13,8 +13,9 @@ import orjson
 
 from ttviz_core.basics import settings
 from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core.basics.kinds import KIND_LABELS, Kind
 from ttviz_core.engine import cache
-from ttviz_core.engine.source import KIND_LABELS, Kind, Source
+from ttviz_core.engine.source import Source
 from ttviz_core.ingest import archive, detect
 
 FORMAT_VERSION = 1

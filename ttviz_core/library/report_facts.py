@@ -8,31 +8,7 @@ from ttviz_core.basics import hardware
 from ttviz_core.engine.database import Database
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.source import Source
-from ttviz_core.memory.memory_db import is_large
-
-_MEMORY = """
-    SELECT arch, chips, false AS is_modelled,
-        (SELECT max(try_cast(value AS BIGINT)) / 1e9 FROM _metadata WHERE key = 'capture_timestamp_ns') AS recorded
-    FROM _memory_facts"""
-_PERF = """
-    SELECT CASE WHEN arch_source != 'assumed' THEN arch END AS arch, devices AS chips, NULL AS recorded,
-        (SELECT bool_or(is_modelled) FROM _perf_files) AS is_modelled
-    FROM _perf_setup"""
-_CLUSTER = "SELECT mode(arch) AS arch, count(*) AS chips, NULL AS recorded, false AS is_modelled FROM cluster_chips"
-_DEVICE_LOG = "SELECT arch, devices AS chips, NULL AS recorded, false AS is_modelled FROM _device_log_facts"
-_TIMELINE = """
-    SELECT any_value(arch) AS arch, (SELECT count(DISTINCT chip) FROM _npe_chips) AS chips, NULL AS recorded,
-        false AS is_modelled
-    FROM npe_timelines"""
-
-# By the role of the main file: the query for its facts, and what is converted to check it.
-_BY_ROLE = {
-    "db": (_MEMORY, ("operations", "tensors", "allocations")),
-    "timeline": (_TIMELINE, ("npe_timesteps", "npe_transfers", "npe_route_links")),
-    "cluster": (_CLUSTER, ()),
-    "ops": (_PERF, ()),
-    "device_log": (_DEVICE_LOG, ()),
-}
+from ttviz_core.ingest import formats
 
 
 @dataclass(frozen=True)
@@ -48,10 +24,10 @@ def guess(source: Source) -> Facts:
 
 
 def read(source: Source) -> Facts:
-    query, checked = _BY_ROLE[source.files[0][0]]
+    own = formats.BY_ROLE[source.files[0][0]]
     with closing(Database([source], TraceOptions())) as database:
-        database.convert(checked[:1] if is_large(source) else checked)
-        row = database.query(query).one()
+        database.convert(own.checked(source))
+        row = database.query(own.facts).one()
     chip = hardware.chip_label(row["arch"])
     return Facts(
         chip=f"{row['chips']} × {chip}" if chip and (row["chips"] or 0) > 1 else chip,

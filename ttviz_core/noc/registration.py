@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from ttviz_core.engine.registry import Step, Subject
-from ttviz_core.ingest import timeline_files
-from ttviz_core.noc import timeline
+from ttviz_core.noc import timeline, timeline_files
 
 SUBJECT = Subject(
     package=Path(__file__).parent,

@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple
 
 from ttviz_core import library
 from ttviz_core.basics import progress, units
-from ttviz_core.engine.source import Kind
-from ttviz_core.ingest import side_files, timeline_files
+from ttviz_core.basics.kinds import Kind
+from ttviz_core.ingest import side_files
+from ttviz_core.noc import timeline_files
 from ttviz_core.remote import scan
 from ttviz_core.remote.errors import RemoteError
 from ttviz_core.remote.session import Pulse, Session

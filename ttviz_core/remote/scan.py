@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 import paramiko
 
-from ttviz_core.ingest import timeline_files
+from ttviz_core.noc import timeline_files
 from ttviz_core.remote.errors import ConnectionLost, RemoteError
 from ttviz_core.remote.session import Pulse, Session
 

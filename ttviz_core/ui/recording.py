@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ttviz_core.engine.source import KIND_LABELS, Kind
+from ttviz_core.basics.kinds import KIND_LABELS, Kind
 
 MEMORY_COMMANDS = """export TTNN_CONFIG_OVERRIDES='{
   "enable_fast_runtime_mode": false,

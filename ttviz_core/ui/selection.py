@@ -6,9 +6,10 @@ import streamlit as st
 
 from ttviz_core import Run, TraceOptions, library
 from ttviz_core.basics import settings
-from ttviz_core.engine.source import KIND_LABELS, Kind, Source
+from ttviz_core.basics.kinds import KIND_LABELS, Kind
+from ttviz_core.engine.source import Source
 from ttviz_core.perf.doubts import MODELLED
-from ttviz_core.run import MISSING
+from ttviz_core.run import missing
 from ttviz_core.ui import navigation, recording
 from ttviz_core.ui.text import literal
 
@@ -164,5 +165,5 @@ def require(kind: Kind, options: TraceOptions | None = None) -> Run:
 
 def require_file(run: Run, role: str) -> None:
     if not run.has(role):
-        st.info(literal(f"This report has no {MISSING[role]}"), icon=":material/info:")
+        st.info(literal(f"This report has no {missing(role)}"), icon=":material/info:")
         st.stop()

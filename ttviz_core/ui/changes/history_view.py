@@ -7,8 +7,8 @@ import streamlit as st
 from ttviz_core import ReportError, library
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
+from ttviz_core.basics.kinds import KIND_LABELS
 from ttviz_core.engine.database import Database
-from ttviz_core.engine.source import KIND_LABELS
 from ttviz_core.history import series, tracked
 from ttviz_core.ui import access, navigation, selection, widgets
 from ttviz_core.ui.text import literal

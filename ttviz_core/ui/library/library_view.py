@@ -7,7 +7,7 @@ import streamlit as st
 
 from ttviz_core import ReportError, demo, library
 from ttviz_core.basics import settings, units
-from ttviz_core.engine.source import KIND_LABELS
+from ttviz_core.basics.kinds import KIND_LABELS
 from ttviz_core.ui import access, selection, widgets
 from ttviz_core.ui.text import literal
 

@@ -9,7 +9,7 @@ import streamlit as st
 from ttviz_core import library
 from ttviz_core.basics import units
 from ttviz_core.basics.errors import TtvizError
-from ttviz_core.engine.source import KIND_LABELS
+from ttviz_core.basics.kinds import KIND_LABELS
 from ttviz_core.remote import listing, sync
 from ttviz_core.remote.listing import Copies, RemoteReport
 from ttviz_core.ui import selection, widgets

@@ -1,0 +1,11 @@
+"""The kinds of report."""
+
+from typing import Literal
+
+Kind = Literal["memory", "perf", "npe", "cluster"]
+KIND_LABELS: dict[Kind, str] = {
+    "memory": "Memory report",
+    "perf": "Performance report",
+    "npe": "NoC timeline",
+    "cluster": "Cluster descriptor",
+}
