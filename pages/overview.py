@@ -1,7 +1,6 @@
 import streamlit as st
 
 from ttviz_core import export, library
-from ttviz_core.findings import summary
 from ttviz_core.ui import navigation, selection, widgets
 from ttviz_core.ui.library import library_view
 from ttviz_core.ui.overview import findings_view
@@ -25,17 +24,17 @@ with st.container(horizontal=True, vertical_alignment="center"):
     widgets.download("Report as HTML", lambda: export.render(run, "html").encode(), "ttviz-report.html")
     widgets.download("As Markdown", lambda: export.render(run, "md").encode(), "ttviz-report.md")
 
-found = summary.summarise(run.database)
-widgets.headline(" ".join(found.verdict))
+found = run.summary()
+widgets.headline(found.verdict)
 widgets.figures(*((figure.label, str(figure), literal(figure.meaning)) for figure in found.figures))
-if found.split and found.split.total_us and not found.split.is_cold:
-    widgets.time_bar(found.split.parts())
-st.caption(literal(" ".join(found.scope)))
+if found.time_parts:
+    widgets.time_bar(found.time_parts)
+st.caption(literal(found.scope))
 
 if found.findings:
     st.subheader("Findings, most important first", anchor=False)
 for finding in found.findings:
-    findings_view.card(run, finding)
+    findings_view.card(finding)
 
 with st.container(horizontal=True):
     if run.source("perf"):

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Self
 
 from ttviz_core import library, subjects
 from ttviz_core.basics import units
+from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.basics.kinds import Kind
-from ttviz_core.engine import sandbox
 from ttviz_core.engine.database import Database
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.source import Source, one_run
@@ -26,8 +26,6 @@ from ttviz_core.perf.window import Window
 from ttviz_core.structure.questions import StructureQuestions
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from ttviz_core.compare.runs import Diff
     from ttviz_core.compare.verdict import Verdict
 
@@ -52,10 +50,6 @@ class Run(MemoryQuestions, PerfQuestions, StructureQuestions, NocQuestions, Find
         if not self.has(role):
             names = " and ".join(source.name for source in self.sources) or "The run"
             raise ReportError(f"{names} has no {missing(role)}")
-
-    def sql(self, query: str) -> "pd.DataFrame":
-        """One read-only statement over the model's views, with no limit on time or rows."""
-        return sandbox.execute(self.database, query, sandbox.Limits(), lambda result: result.df())
 
     def diff(self, before: "Run", *, window: Window | None = None, rank: int | None = None) -> "Diff":
         """What changed from an earlier run to this one. `window` applies to both traces."""
@@ -85,12 +79,16 @@ class Run(MemoryQuestions, PerfQuestions, StructureQuestions, NocQuestions, Find
         sources = [run.sources if isinstance(run, Run) else _sources_at(os.fspath(run)) for run in baselines]
         return check.against(self.database, sources, rules)
 
-    def notices(self) -> list[str]:
+    def doubts(self) -> list[Doubt]:
         """Doubts about the data that a reader of any figure should know."""
-        return [str(doubt) for doubt in (*memory_doubts(self.database), *trace_doubts(self.database))]
+        return [*memory_doubts(self._database), *trace_doubts(self._database)]
+
+    def notices(self) -> list[str]:
+        """The same doubts, as sentences."""
+        return [str(doubt) for doubt in self.doubts()]
 
     def close(self) -> None:
-        self.database.close()
+        self._database.close()
 
     def __enter__(self) -> Self:
         return self

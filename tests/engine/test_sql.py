@@ -43,7 +43,7 @@ def sql(cli, folder):
 )
 def test_what_reads_is_run(folder, query, first):
     with open_run(folder) as run:
-        _, rows = sandbox.execute(run.database, query, sandbox.Limits(rows=100), sandbox.fetch_rows)
+        _, rows = sandbox.execute(run._database, query, sandbox.Limits(rows=100), sandbox.fetch_rows)
     assert rows[0][0] == first
 
 

@@ -20,7 +20,7 @@ from tests.support.build import (
     trace,
 )
 from ttviz_core import open_run
-from ttviz_core.findings import rules, summary
+from ttviz_core.findings import rules
 
 DEMO = needs.ROOT / "ttviz_core" / "demo"
 L1 = "DEV_0_L1_INTERLEAVED"
@@ -28,7 +28,7 @@ L1 = "DEV_0_L1_INTERLEAVED"
 
 def findings(*paths):
     with open_run(*paths) as run:
-        return {found["kind"]: found for found in summary.summarise(run.database).findings}
+        return {found.kind: found.as_json() for found in run.summary().findings}
 
 
 def convert(code, ns, source="TILE", target="ROW_MAJOR"):
@@ -146,7 +146,7 @@ _OPS = st.builds(
 def test_savings_never_exceed_the_time_they_come_from(tmp_path_factory, entries):
     with open_run(trace(tmp_path_factory.mktemp("run") / "t.csv", entries)) as run:
         saved = dict(build.rows(run, "SELECT kind, saving_us FROM findings WHERE saving_us IS NOT NULL"))
-        spent = run.database.query("SELECT sum(device_time_us), sum(gap_us), sum(host_time_us) FROM perf_ops").one()
+        spent = run._database.query("SELECT sum(device_time_us), sum(gap_us), sum(host_time_us) FROM perf_ops").one()
     claimed = [saved.pop("dispatch_gaps", 0), saved.pop("host_ops", 0)]
     for saving, time in zip([sum(saved.values()), *claimed], spent.values(), strict=True):
         assert 0 <= saving <= (time or 0) * (1 + 1e-9)

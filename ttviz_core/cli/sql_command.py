@@ -4,7 +4,6 @@ import argparse
 
 from ttviz_core import open_run
 from ttviz_core.cli import output
-from ttviz_core.engine import sandbox
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,17 +13,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    limits = sandbox.Limits.configured()
     with open_run(*arguments.paths) as opened:
-        names, rows = sandbox.execute(opened.database, arguments.query, limits, sandbox.fetch_rows)
+        result = opened.query(arguments.query)
         output.note(*opened.notices())
         if any(column in arguments.query.lower() for column in ("operation_id", "device_time_us")):
             is_linked, sentence = opened.link() or (True, "")
             output.note(None if is_linked else sentence)
-    shown = rows[: limits.rows]
     if arguments.json:
-        output.print_json([dict(zip(names, row, strict=True)) for row in shown])
+        output.print_json(result.records())
     else:
-        output.print_table(names, shown)
-    if len(shown) < len(rows):
-        output.note(limits.cut_message())
+        output.print_table(result.columns, result.rows)
+    output.note(result.cut)

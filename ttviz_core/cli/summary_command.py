@@ -6,9 +6,8 @@ import textwrap
 
 from ttviz_core import open_run
 from ttviz_core.basics import units
-from ttviz_core.basics.answer import Row
 from ttviz_core.cli import output
-from ttviz_core.findings import summary
+from ttviz_core.findings.answers import Place, RankedFinding
 
 _PLACES_SHOWN = 3
 _WIDEST = 110
@@ -21,21 +20,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     with open_run(*arguments.paths) as opened:
-        found = summary.summarise(opened.database)
-        findings = [row | {"places": summary.places(opened.database, row["position"]).rows()} for row in found.findings]
+        summary = opened.summary()
     if arguments.json:
-        figures = {figure.name: figure.value for figure in found.figures}
-        text = {"verdict": " ".join(found.verdict), "is_healthy": found.is_healthy, "scope": " ".join(found.scope)}
-        output.print_json(text | {"figures": figures, "findings": findings})
+        output.print_json(summary)
         return
-    _paragraph(" ".join(found.verdict))
+    _paragraph(summary.verdict)
     output.say()
-    for figure in found.figures:
+    for figure in summary.figures:
         output.say(f"  {figure.label:<20}{figure}")
-    if found.scope:
+    if summary.scope:
         output.say()
-        _paragraph(" ".join(found.scope))
-    for finding in findings:
+        _paragraph(summary.scope)
+    for finding in summary.findings:
         _print(finding)
 
 
@@ -45,20 +41,27 @@ def _paragraph(text: str, indent: str = "") -> None:
     output.write(textwrap.fill(output.plain(text), width, initial_indent=indent, subsequent_indent=hanging))
 
 
-def _print(finding: Row) -> None:
-    saving = summary.saving_text(finding)
+def _print(finding: RankedFinding) -> None:
+    tag = f"saves {finding.saving}" if finding.saving else finding.level
     output.say()
-    _paragraph(f"{finding['title']} [{f'saves {saving}' if saving else finding['level']}]", f"{finding['position']}. ")
-    _paragraph(finding["evidence"], "   ")
-    if finding["basis"]:
-        _paragraph(finding["basis"], "   Estimate: ")
-    _paragraph(finding["next_step"], "   Next: ")
-    for place in finding["places"][:_PLACES_SHOWN]:
-        parts = (
-            f"{place['what']} ×{place['ops']:,}" if (place["ops"] or 1) > 1 else place["what"],
-            place["time_us"] and units.duration(place["time_us"]),
-            place["bytes_per_bank"] and units.size(place["bytes_per_bank"]),
-            place["source"],
-            f"ID {place['id']}" if place["id"] else place["operation_id"] and f"operation {place['operation_id']}",
-        )
-        _paragraph(", ".join(filter(None, parts)), "   - ")
+    _paragraph(f"{finding.title} [{tag}]", f"{finding.position}. ")
+    _paragraph(finding.evidence, "   ")
+    if finding.basis:
+        _paragraph(finding.basis, "   Estimate: ")
+    _paragraph(finding.next_step, "   Next: ")
+    for place in finding.places[:_PLACES_SHOWN]:
+        _paragraph(_describe(place), "   - ")
+
+
+def _describe(place: Place) -> str:
+    parts = [f"{place.what} ×{place.ops:,}" if place.ops and place.ops > 1 else place.what]
+    if place.time_us:
+        parts.append(units.duration(place.time_us))
+    if place.bytes_per_bank:
+        parts.append(units.size(place.bytes_per_bank))
+    parts.append(place.source)
+    if place.id:
+        parts.append(f"ID {place.id}")
+    elif place.operation_id:
+        parts.append(f"operation {place.operation_id}")
+    return ", ".join(filter(None, parts))

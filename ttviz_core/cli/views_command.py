@@ -2,11 +2,8 @@
 
 import argparse
 
-from ttviz_core.basics import units
-from ttviz_core.basics.answer import Row
-from ttviz_core.basics.errors import QueryError
+from ttviz_core import views
 from ttviz_core.cli import output
-from ttviz_core.engine import catalog, schema
 
 _INTRODUCTION = """# SQL views
 
@@ -20,27 +17,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    known = sorted(view.name for view in catalog.public_views())
-    if unknown := [name for name in arguments.names if name not in known]:
-        raise QueryError(f"There is no view {unknown[0]!r}. Choose from: {units.listing(known, most=len(known))}.")
-    views = [_describe(name) for name in arguments.names or known]
+    described = [views.describe(name) for name in arguments.names or views.names()]
     if arguments.json:
-        output.print_json(views)
+        output.print_json(described)
         return
-    contents = " · ".join(f"[{name}](#{name})" for name in known)
-    output.write("\n\n".join([*(() if arguments.names else (_INTRODUCTION, contents)), *map(_section, views)]))
+    parts = [_section(view) for view in described]
+    if not arguments.names:
+        parts = [_INTRODUCTION, " · ".join(f"[{view.name}](#{view.name})" for view in described), *parts]
+    output.write("\n\n".join(parts))
 
 
-def _describe(view: str) -> Row:
-    columns = [
-        {"name": name, "type": kind, "description": catalog.describe_column(name, view)}
-        for name, kind in schema.columns()[view]
-    ]
-    return {"name": view, "description": catalog.relations()[view].description, "columns": columns}
-
-
-def _section(view: Row) -> str:
-    rows = (f"| `{column['name']}` | {column['type']} | {column['description']} |" for column in view["columns"])
+def _section(view: views.View) -> str:
+    head = [f"## {view.name}", "", view.description, "", "| Column | Type | Meaning |", "|---|---|---|"]
     return "\n".join(
-        [f"## {view['name']}\n\n{view['description']}\n\n| Column | Type | Meaning |\n|---|---|---|", *rows]
+        [*head, *(f"| `{column.name}` | {column.type} | {column.description} |" for column in view.columns)]
     )

@@ -21,7 +21,9 @@ from typing import TypeVar
 import duckdb
 
 from ttviz_core.basics import settings
+from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import QueryError
+from ttviz_core.basics.query_result import QueryResult
 from ttviz_core.engine import catalog, schema
 from ttviz_core.engine.catalog import literal
 from ttviz_core.engine.database import Database, connect
@@ -53,15 +55,6 @@ class Limits:
 
     seconds: float | None = None
     rows: int | None = None
-
-    @staticmethod
-    def configured() -> "Limits":
-        return Limits(seconds=settings.sql_seconds(), rows=settings.sql_rows())
-
-    def cut_message(self) -> str:
-        return (
-            f"Only the first {self.rows:,} rows are shown. Aggregate, add a LIMIT, or raise the limit (TTVIZ_SQL_ROWS)."
-        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +94,17 @@ def fetch_rows(result: duckdb.DuckDBPyRelation) -> tuple[list[str], list[tuple[o
         for number, kind in enumerate(result.types, 1)
     )
     return result.columns, result.select(", ".join(columns)).fetchall()
+
+
+def execute_limited(database: Database, sql: str) -> QueryResult:
+    """Within the limits that the settings give."""
+    most = settings.sql_rows()
+    columns, rows = execute(database, sql, Limits(seconds=settings.sql_seconds(), rows=most), fetch_rows)
+    if len(rows) <= most:
+        return QueryResult(columns, rows, None)
+    remedy = "Aggregate, add a LIMIT, or raise the limit (TTVIZ_SQL_ROWS)."
+    cut = Doubt("rows_cut", "Rows were left out", f"Only the first {most:,} rows are shown.", remedy)
+    return QueryResult(columns, rows[:most], cut)
 
 
 def execute(database: Database, sql: str, limits: Limits, fetch: Callable[[duckdb.DuckDBPyRelation], T]) -> T:

@@ -2,27 +2,26 @@
 
 from collections.abc import Iterator
 
-from ttviz_core.basics.answer import Row
 from ttviz_core.export import memory, network, time
 from ttviz_core.export.blocks import Block, Heading, Paragraph, Table
 from ttviz_core.export.tables import table
-from ttviz_core.findings import summary
+from ttviz_core.findings.answers import RankedFinding
 from ttviz_core.run import Run
 
 _PLACES = 5
 
 
 def blocks(run: Run) -> Iterator[Block]:
-    found = summary.summarise(run.database)
+    found = run.summary()
     yield Heading(f"ttviz report: {', '.join(source.name for source in run.sources)}", 1)
-    yield Paragraph("", lead=" ".join(found.verdict))
+    yield Paragraph("", lead=found.verdict)
     if found.figures:
         yield Table([figure.label for figure in found.figures], [[str(figure) for figure in found.figures]])
-    yield Paragraph(" ".join(found.scope), is_aside=True)
+    yield Paragraph(found.scope, is_aside=True)
     if found.findings:
         yield Heading("Findings, most important first")
     for finding in found.findings:
-        yield from _finding(run, finding)
+        yield from _finding(finding)
     if run.has("ops"):
         yield from time.blocks(run)
     if run.has("db"):
@@ -31,13 +30,13 @@ def blocks(run: Run) -> Iterator[Block]:
         yield from network.blocks(run)
 
 
-def _finding(run: Run, finding: Row) -> Iterator[Block]:
-    saving = summary.saving_text(finding)
-    yield Heading(f"{finding['position']}. {finding['title']}{f' (saves {saving})' if saving else ''}", 3)
-    yield Paragraph(finding["evidence"])
-    yield Paragraph(finding["next_step"], lead="Next:")
-    if finding["basis"]:
-        yield Paragraph(f"Estimate: {finding['basis']}", is_aside=True)
-    places = summary.places(run.database, finding["position"]).rows()[:_PLACES]
+def _finding(finding: RankedFinding) -> Iterator[Block]:
+    saving = finding.saving
+    yield Heading(f"{finding.position}. {finding.title}{f' (saves {saving})' if saving else ''}", 3)
+    yield Paragraph(finding.evidence)
+    yield Paragraph(finding.next_step, lead="Next:")
+    if finding.basis:
+        yield Paragraph(f"Estimate: {finding.basis}", is_aside=True)
+    places = finding.places[:_PLACES]
     titles = {"what": "Where", "ops": "Ops", "time_us": "Time", "bytes_per_bank": "Per bank", "source": "Source"}
     yield from table(places, **titles, detail="Detail", id="ID", operation_id="Operation")

@@ -4,23 +4,26 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ttviz_core.basics import units
-from ttviz_core.basics.answer import Row
+from ttviz_core.basics.answer import Answer, Row, to_json
 from ttviz_core.export.blocks import Paragraph, Table
 
 MOST_ROWS = 15
 _FORMATS: dict[str, Callable[[Any], str]] = {"us": units.duration, "bytes": units.size, "pct": units.percent}
 
 
-def table(rows: Sequence[Row], **titles: str) -> Iterator[Table]:
+def table(rows: Sequence[Answer | Row], **titles: str) -> Iterator[Table]:
     """The named columns that have any value, each in the unit that its name gives."""
 
     def text(name: str, value: object) -> str:
         unit = next((_FORMATS[word] for word in name.split("_") if word in _FORMATS), str)
         return "" if value is None else unit(value)
 
-    names = [name for name in titles if any(row[name] is not None for row in rows)]
+    records = to_json(rows)
+    names = [name for name in titles if any(record[name] is not None for record in records)]
     if names:
-        yield Table([titles[name] for name in names], [[text(name, row[name]) for name in names] for row in rows])
+        yield Table(
+            [titles[name] for name in names], [[text(name, record[name]) for name in names] for record in records]
+        )
 
 
 def rest(count: int, noun: str) -> Iterator[Paragraph]:

@@ -6,8 +6,8 @@ from typing import Literal
 
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Query
+from ttviz_core.findings.answers import Level
 
-Level = Literal["failure", "doubt", "saving", "risk", "note"]
 # Columns of `performance.waits`. They never overlap, so an op's three times can be claimed apart.
 Budget = Literal["device_time_us", "wait_us", "host_time_us"]
 

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ttviz_core.engine.questions import Questions
+from ttviz_core.findings.answers import Summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,8 +14,12 @@ class FindingsQuestions(Questions):
         """What to look at, most important first: the `findings` view."""
         return self._database.query("FROM findings").df()
 
-    def verdict(self) -> str:
-        """The two or three sentences that head the Overview page."""
+    def summary(self) -> Summary:
+        """The verdict, the main figures and the findings: all that the Overview page shows."""
         from ttviz_core.findings import summary
 
-        return " ".join(summary.summarise(self._database).verdict)
+        return summary.summarise(self._database)
+
+    def verdict(self) -> str:
+        """The two or three sentences that head the Overview page."""
+        return self.summary().verdict

@@ -11,7 +11,8 @@ from ttviz_core.basics import progress, units
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Database, Query
 from ttviz_core.findings import rules
-from ttviz_core.findings.model import Finding, Level
+from ttviz_core.findings.answers import Level
+from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
 
 MAX_PLACES = 50

@@ -116,17 +116,15 @@ def table(
         alt=name.replace("_", " "),
         on_select=functools.partial(_cell_clicked, key, frame, opens, on_click) if opens or on_click else "ignore",
     )
+    caption = f"{units.count(len(frame), 'row')}."
+    if is_cut:
+        caption = f"The first {MAX_TABLE_ROWS:,} rows; filter or download for the rest."
+    if opens:
+        caption += f" Click one to open the {_NOUNS[opens]}."
+    elif on_click:
+        caption += " Click one for more."
     with st.container(horizontal=True, vertical_alignment="center"):
-        count = (
-            f"The first {MAX_TABLE_ROWS:,} rows; filter or download for the rest."
-            if is_cut
-            else f"{len(frame):,} row{'s' * (len(frame) > 1)}."
-        )
-        st.caption(
-            f"{count} Click one to open the {_NOUNS[opens]}."
-            if opens
-            else count + " Click one for more." * bool(on_click)
-        )
+        st.caption(caption)
         download("CSV", lambda: to_csv(whole.frame), f"{name}.csv")
     return frame
 

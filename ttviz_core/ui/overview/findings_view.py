@@ -5,9 +5,7 @@ from urllib.parse import parse_qsl
 import pandas as pd
 import streamlit as st
 
-from ttviz_core import Run
-from ttviz_core.basics.answer import Row
-from ttviz_core.findings import summary
+from ttviz_core.findings.answers import RankedFinding
 from ttviz_core.ui import navigation, widgets
 from ttviz_core.ui.text import literal
 
@@ -20,25 +18,25 @@ _BADGES = {
 }
 
 
-def card(run: Run, finding: Row) -> None:
-    saving = summary.saving_text(finding)
-    badge = _BADGES[finding["level"]]
-    if saving and finding["level"] == "saving":
+def card(finding: RankedFinding) -> None:
+    saving = finding.saving
+    badge = _BADGES[finding.level]
+    if saving and finding.level == "saving":
         badge = badge.replace("Saving", literal(f"Saves {saving}"))
-    position = finding["position"]
+    position = finding.position
     with st.container(border=True, gap="xsmall"):
-        st.markdown(f"**{position}\\. {literal(finding['title'])}** &nbsp; {badge}")
-        st.markdown(literal(finding["evidence"]))
-        st.markdown(f"**Next:** {literal(finding['next_step'])}")
-        if finding["basis"]:
-            st.caption(literal(f"Estimate: {finding['basis']}"))
+        st.markdown(f"**{position}\\. {literal(finding.title)}** &nbsp; {badge}")
+        st.markdown(literal(finding.evidence))
+        st.markdown(f"**Next:** {literal(finding.next_step)}")
+        if finding.basis:
+            st.caption(literal(f"Estimate: {finding.basis}"))
         with st.container(horizontal=True, vertical_alignment="center"):
-            is_open = finding["places"] and st.toggle("Show where", key=f"where_{position}", bind="query-params")
-            if page := finding["page"]:
+            is_open = finding.places and st.toggle("Show where", key=f"where_{position}", bind="query-params")
+            if page := finding.page:
                 title = navigation.PAGES[page].title
-                navigation.link(page, f"Open in {title}", **dict(parse_qsl(finding["page_query"])))
+                navigation.link(page, f"Open in {title}", **dict(parse_qsl(finding.page_query)))
         if is_open:
-            widgets.table(summary.places(run.database, position), f"finding_{position}", on_click=_open, max_rows=6)
+            widgets.table(finding.places, f"finding_{position}", views=("finding_places",), on_click=_open, max_rows=6)
 
 
 def _open(place: pd.Series) -> None:

@@ -3,43 +3,44 @@
 import pandas as pd
 import streamlit as st
 
-from ttviz_core import Run
+from ttviz_core import Run, views
+from ttviz_core.basics import units
+from ttviz_core.basics.query_result import QueryResult
 from ttviz_core.charts import result as charts
-from ttviz_core.engine import catalog, sandbox, schema
 from ttviz_core.ui import widgets
 from ttviz_core.ui.text import literal
 
 _NUMBERS = "number"
 
 
-@st.cache_data(show_spinner=False)
-def _view_columns(view: str) -> pd.DataFrame:
-    rows = [(name, catalog.describe_column(name, view), kind) for name, kind in schema.columns()[view]]
-    return pd.DataFrame(rows, columns=["Column", "Meaning", "Type"])
-
-
 def schema_browser() -> None:
-    views = {view.name: view for view in sorted(catalog.public_views(), key=lambda view: view.name)}
-    name = st.selectbox("View", views, list(views).index("operations"), width=320)
-    st.markdown(literal(views[name].description))
-    st.dataframe(_view_columns(name), hide_index=True, row_height=30)
+    names = views.names()
+    view = views.describe(st.selectbox("View", names, names.index("operations"), width=320))
+    st.markdown(literal(view.description))
+    rows = [{"Column": column.name, "Meaning": column.description, "Type": column.type} for column in view.columns]
+    st.dataframe(rows, hide_index=True, row_height=30)
 
 
 def result(run: Run, query: str) -> None:
-    limits = sandbox.Limits.configured()
     with st.spinner("Running"):
-        frame = sandbox.execute(run.database, query, limits, lambda relation: relation.df())
-    if limits.rows and len(frame) > limits.rows:
-        frame = frame.head(limits.rows)
-        widgets.warnings([limits.cut_message()])
+        found = run.query(query)
+    widgets.warnings([found.cut])
+    frame = _frame(found)
     if frame.empty:
         st.info("The query returned no rows. A view is empty while its report is not chosen in the sidebar.")
         return
     st.dataframe(frame, hide_index=True, row_height=30, placeholder="NULL")
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(f"{len(frame):,} row{'s' * (len(frame) > 1)}.")
+        st.caption(f"{units.count(len(frame), 'row')}.")
         widgets.download("CSV", lambda: widgets.to_csv(frame), "result.csv")
     _chart(frame)
+
+
+def _frame(found: QueryResult) -> pd.DataFrame:
+    """Whole numbers stay exact beside missing values, and decimals become numbers that can be charted."""
+    frame = pd.DataFrame(found.rows, columns=found.columns, dtype=object)
+    decimals = [name for name in frame if pd.api.types.infer_dtype(frame[name]) == "decimal"]
+    return frame.convert_dtypes().astype(dict.fromkeys(decimals, float))
 
 
 def _chart(frame: pd.DataFrame) -> None:
