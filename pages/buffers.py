@@ -2,50 +2,47 @@ import streamlit as st
 
 from ttviz_core.basics import units
 from ttviz_core.charts import memory as charts
-from ttviz_core.memory import buffers, failures
+from ttviz_core.memory.answers.usage import L1_PARTS
 from ttviz_core.ui import columns, navigation, selection, widgets
 from ttviz_core.ui.memory import details, failure_view, scope_picker
 
 st.title("Buffers", anchor=False)
 if not selection.current_run().has("db"):
-    failure_view.paste_box(None)
-scope = scope_picker.memory_scope()
-for index, failure in enumerate(failures.recorded(scope)):
-    failure_view.show(failure, scope, key=str(index))
+    failure_view.paste_box(selection.current_run())
+run, part = scope_picker.memory_scope()
+for index, failure in enumerate(run.failures(part.rank)):
+    failure_view.show(failure, key=str(index))
 
-memory = widgets.choice("Memory", buffers.memories(scope), key="kind", help=columns.describe("memory"))
-limits = buffers.limits(scope)
-window = buffers.address_range(limits, memory)
-capacity = window and window[1] - window[0]
-peak = buffers.l1_peak(scope) if memory == "L1" else buffers.snapshot_peak(scope, memory)
-levels = buffers.usage(scope, memory).df()
-if peak is None or levels.empty or not levels["level"].max():
+use = run.memory_use(part)
+memory = widgets.choice("Memory", use.memories, key="kind", help=columns.describe("memory", "allocations"))
+peak = use.peaks.get(memory)
+if peak is None or not peak.peak_bytes:
     st.info("Nothing was recorded in this memory for these operations.")
-    failure_view.paste_box(scope)
+    failure_view.paste_box(run, part.rank)
     st.stop()
 
-widgets.headline(buffers.describe_peak(memory, peak, capacity))
+widgets.headline(peak.sentence())
 if memory == "L1":
     widgets.figures(
-        *((label, units.size(peak[name]), columns.describe(name)) for name, label in buffers.L1_PARTS.items())
+        *((L1_PARTS[name], units.size(size), columns.describe(name, "l1_usage")) for name, size in peak.parts.items())
     )
-    st.caption(" ".join(["The parts of the peak, per core.", *buffers.l1_caveats(peak)]))
+    st.caption(" ".join(["The parts of the peak, per core.", *map(str, peak.doubts())]))
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.subheader("Use over the run", anchor=False)
-    is_roomy = capacity and levels["level"].max() < 0.2 * capacity
+    is_roomy = peak.full_pct is not None and peak.full_pct < 20
     to_capacity = not is_roomy or st.toggle("Scale to capacity", key="full_scale", bind="query-params")
-bank = units.bank(memory)
+levels = run.memory_curve(memory, part).frame
 widgets.chart(
-    charts.usage(levels, capacity=capacity, bank=bank, to_capacity=to_capacity),
+    charts.usage(levels, capacity=peak.capacity_bytes, bank=units.bank(memory), to_capacity=to_capacity),
     "Use over the run",
     opens="operation_id",
 )
 if levels["operations"].iloc[0] > len(levels):
     st.caption("Each bar is the highest operation of its stretch. Narrow the range in the sidebar to see each.")
 
-regions = buffers.address_regions(scope, memory)
-if regions and not limits["is_dry_run"]:
+regions = run.address_regions(memory, part)
+if regions and not use.is_dry_run:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.subheader(
             "Address map",
@@ -55,9 +52,9 @@ if regions and not limits["is_dry_run"]:
         region = widgets.choice("Addresses", list(regions), key="addresses")
         colourings = charts.COLOURINGS[: 3 if memory == "L1" else 2]
         colouring = widgets.choice("Colour by", colourings, key="colour")
-    boxes = buffers.address_map(scope, memory, *regions[region]).df()
+    boxes = run.address_map(memory, regions[region], part).frame
     figure = charts.address_map(
-        boxes, colouring=colouring, addresses=regions[region], operations=(scope.first, scope.last)
+        boxes, colouring=colouring, addresses=regions[region], operations=(part.first, part.last)
     )
     widgets.chart(figure, "Address map", opens="allocation_id")
     if len(boxes) and boxes["merged"].max() > 1:
@@ -65,25 +62,29 @@ if regions and not limits["is_dry_run"]:
 
 if memory == "L1":
     st.subheader("Tightest operations", anchor=False)
-    widgets.table(buffers.tightest(scope), "tightest_operations", opens="operation_id", max_rows=6)
+    widgets.table(run.tightest_operations(part), "tightest_operations", opens="operation_id", max_rows=6)
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.subheader("Buffers", anchor=False)
     only = None
     if memory == "L1":
         only = st.segmented_control(
-            "Only", ["late", "never read"], key="only", bind="query-params", help=columns.describe("is_late")
+            "Only",
+            ["late", "never read"],
+            key="only",
+            bind="query-params",
+            help=columns.describe("is_late", "allocations"),
         )
     text = widgets.search("Shape, call, file or address", key="buffer_text")
 hidden = () if memory == "L1" else ("is_late", "is_never_read")
 widgets.table(
-    buffers.listing(scope, memory, text=text, only=only),
+    run.buffer_list(memory, part, text=text, only=only),
     "buffers",
     opens="allocation_id",
     hide=hidden,
     empty="No buffer matches.",
 )
-failure_view.paste_box(scope)
+failure_view.paste_box(run, part.rank)
 
 if (allocation_id := navigation.shown("allocation_id")) is not None:
-    details.buffer(scope, allocation_id)
+    details.buffer(run, allocation_id)

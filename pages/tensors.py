@@ -1,27 +1,25 @@
 import streamlit as st
 
 from ttviz_core.basics import units
-from ttviz_core.memory import tensors
+from ttviz_core.memory.answers.tensors import TensorFilter
 from ttviz_core.ui import columns, navigation, widgets
 from ttviz_core.ui.memory import details, scope_picker
 
 st.title("Tensors", anchor=False)
-scope = scope_picker.memory_scope()
-facts = tensors.overview(scope)
-if not facts["tensors"]:
+run, part = scope_picker.memory_scope()
+facts = run.tensor_counts(part)
+if not facts.tensors:
     st.info("The report lists no tensors for these operations.")
     st.stop()
 
-widgets.headline(
-    f"Of {units.count(facts['tensors'], 'tensor')}, {facts['in_l1']:,} live in L1 and {facts['sharded']:,} are sharded."
-)
+widgets.headline(facts.sentence())
 widgets.figures(
-    ("Held late", f"{facts['late']:,}", columns.describe("is_late")),
-    ("With many consumers", f"{facts['busy']:,}", columns.describe("has_many_consumers")),
+    ("Held late", f"{facts.late:,}", columns.describe("is_late", "allocations")),
+    ("With many consumers", f"{facts.with_many_consumers:,}", columns.describe("has_many_consumers", "tensors")),
     (
         "Tile padding",
-        f"{units.size(facts['padding_bytes'])}, {units.percent(facts['padding_pct'])}",
-        columns.describe("padding_bytes"),
+        f"{units.size(facts.padding_bytes)}, {units.percent(facts.padding_pct)}",
+        columns.describe("padding_bytes", "tensors"),
     ),
 )
 
@@ -34,25 +32,26 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = {
             name: st.multiselect(
                 columns.label(name),
-                facts[name],
+                values,
                 key=f"tensor_{name}",
                 bind="query-params",
-                help=columns.describe(name),
+                help=columns.describe(name, "tensors"),
                 width=340,
             )
-            for name in tensors.FILTER_COLUMNS
+            for name, values in facts.choices.items()
         }
         min_kib = st.number_input("At least (KiB)", 0, key="min_kib", step=64, bind="query-params")
-rows = tensors.listing(
-    scope,
+wanted = TensorFilter(
     text=text,
     chosen=chosen,
     min_bytes=min_kib * 1024,
-    late="late" in only,
-    busy="many consumers" in only,
-    padded="padded" in only,
+    only_late="late" in only,
+    only_many_consumers="many consumers" in only,
+    only_padded="padded" in only,
 )
-widgets.table(rows, "tensors", opens="tensor_id", max_rows=16, empty="No tensor passes these filters.")
+widgets.table(
+    run.tensor_list(part, wanted), "tensors", opens="tensor_id", max_rows=16, empty="No tensor passes these filters."
+)
 
 if (tensor_id := navigation.shown("tensor_id")) is not None:
-    details.tensor(scope, tensor_id)
+    details.tensor(run, tensor_id, part.rank)

@@ -39,7 +39,7 @@ def no_room(needed, free=None, largest=None, memory="L1"):
 
 
 def whole(path):
-    return scope.whole(open_run(path).database)
+    return scope.whole(open_run(path)._database)
 
 
 def fits(buffers, low, high, needed):
@@ -124,7 +124,7 @@ def test_proposals(tmp_path):
     def proposed(message):
         failure = failures.pasted(message, report)
         assert (failure.operation_id, failure.snapshot_id, len(failure.resident)) == (4, 3, 3)
-        return failure.cause, failure.proposal and [row["tensor_id"] for row in failure.proposal], failure.remedy[:6]
+        return failure.cause, failure.proposal and [row.tensor_id for row in failure.proposal], failure.remedy[:6]
 
     assert proposed(no_room(2 * SLOT, 4 * SLOT, SLOT)) == ("fragmentation", [5], "Take 1")
     assert proposed(no_room(2 * SLOT)) == ("fragmentation", [5], "Take 1")
@@ -135,7 +135,7 @@ def test_proposals(tmp_path):
     assert proposed(clash(L1_START + SLOT, L1_START + SLOT + 1)) == ("clash", [1], "Take 1")
     assert proposed(clash(L1_START + SLOT, L1_END + 1)) == ("clash", None, "No set")
     assert proposed(TOO_LARGE) == ("circular_buffers", None, "No ten")
-    assert failures.pasted(no_room(2 * SLOT), report).proposal[0]["action"] == (
+    assert failures.pasted(no_room(2 * SLOT), report).proposal[0].action == (
         "Free tensor 5 after operation 2 (net.py:20), its last read, unless later code needs it."
     )
 
@@ -145,7 +145,7 @@ def test_another_error_is_told_as_it_is_and_a_pasted_one_does_not_replace_it(tmp
     (failure,) = failures.recorded(report)
     assert (failure.cause, failure.explanation) == ("other", "RuntimeError: Shapes differ")
     assert failure.headline == "Operation 4 (ttnn.matmul, net.py:40) failed."
-    assert [row["source"] for row in failure.resident] == ["net.py:10"] * 3
+    assert [row.source for row in failure.resident] == ["net.py:10"] * 3
     assert failures.pasted(CLASH, report).operation_id is None
 
 
@@ -173,7 +173,7 @@ def test_the_first_operation_fails(tmp_path):
 def test_failed_samples(name, cause, operation_id, snapshot_id, resident, proposal, sample_cache):
     (failure,) = failures.recorded(whole(needs.memory_sample(name)))
     assert (failure.cause, failure.operation_id, failure.snapshot_id) == (cause, operation_id, snapshot_id)
-    assert (len(failure.resident), [row["tensor_id"] for row in failure.proposal or ()]) == (resident, proposal)
+    assert (len(failure.resident), [row.tensor_id for row in failure.proposal or ()]) == (resident, proposal)
 
 
 def test_freeing_the_proposed_set_makes_room_in_wh_oom(sample_cache):
@@ -183,9 +183,7 @@ def test_freeing_the_proposed_set_makes_room_in_wh_oom(sample_cache):
     room = report.query("FROM l1_free WHERE operation_id = 13").one()
     assert (room["free_bytes"], room["largest_gap_bytes"]) == (844_448, 320_160)
     window = report.query("SELECT l1_start, l1_start + l1_capacity_bytes FROM devices").first().values()
-    before, removed = (
-        {(r["address"], r["bytes_per_bank"]) for r in rows} for rows in (failure.resident, failure.proposal)
-    )
+    before, removed = ({(r.address, r.bytes_per_bank) for r in rows} for rows in (failure.resident, failure.proposal))
     assert not fits(before, *window, 524_288)
     assert fits(before - removed, *window, 524_288)
 

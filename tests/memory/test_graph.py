@@ -7,7 +7,7 @@ from ttviz_core.memory import flow, graph, scope
 
 
 def report(folder, ops):
-    return scope.whole(open_run(memory_report(folder, ops, tensors=[tensor(1, 64)])).database)
+    return scope.whole(open_run(memory_report(folder, ops, tensors=[tensor(1, 64)]))._database)
 
 
 def chain(names):
@@ -21,7 +21,7 @@ def build(part, **options):
 
 
 def shape(found):
-    return [node["operation_id"] for node in found.nodes], [(edge["source"], edge["target"]) for edge in found.edges]
+    return [node.operation_id for node in found.nodes], [(edge.source, edge.target) for edge in found.edges]
 
 
 @pytest.mark.parametrize(
@@ -56,11 +56,11 @@ def test_repeats_fold_into_one_node_that_keeps_the_flow(tmp_path, monkeypatch):
     part = report(tmp_path, chain("abcd" * 3 + "z"))
     found = build(part)
     assert shape(found) == ([1, 2, 3, 4, 5, 13], [(1, 2), (2, 3), (3, 4), (4, 5), (5, 13)])
-    assert [node["y"] for node in found.nodes] == list(range(6))
-    assert (found.nodes[4]["name"], found.nodes[4]["folded"]) == ("the block above, 2 more times", 8)
+    assert [node.y for node in found.nodes] == list(range(6))
+    assert (found.nodes[4].name, found.nodes[4].folded) == ("the block above, 2 more times", 8)
     assert shape(build(part, centre=7)) == ([6, 7, 8], [(6, 7), (7, 8)])
-    assert shape(build(scope.Scope(part.database, 0, 3, 4))) == ([3, 4], [(3, 4)])
-    assert [row["operation_id"] for row in graph.search(part, " Z ")] == [13]
+    assert shape(build(scope.HostOperations(part.database, 0, 3, 4))) == ([3, 4], [(3, 4)])
+    assert graph.search(part, " Z ") == {13: "z"}
     monkeypatch.setattr(graph, "MAX_NODES", 4)
     assert build(part).left_out == 9
 
@@ -77,11 +77,11 @@ def test_deallocations_and_loads_are_hidden_until_asked_for(tmp_path):
     assert shape(build(part, centre=1)) == ([1, 2], [(1, 2)])
     everything = build(part, loads=True, deallocations=True)
     assert shape(everything) == ([1, 2, 3], [(1, 2), (1, 3)])
-    assert everything.edges[0]["tensors"] == "tensor 1: 32 × 32 BFLOAT16 L1"
-    assert len({(node["x"], node["y"]) for node in everything.nodes}) == 3
+    assert everything.edges[0].tensors == "tensor 1: 32 × 32 BFLOAT16 L1"
+    assert len({(node.x, node.y) for node in everything.nodes}) == 3
 
 
 def test_32_layers_fold_to_one(sample_cache):
-    found = build(scope.whole(open_run(needs.memory_sample("wh_encoder_32_layers")).database))
-    assert [node["folded"] for node in found.nodes if "folded" in node] == [31 * 17]
+    found = build(scope.whole(open_run(needs.memory_sample("wh_encoder_32_layers"))._database))
+    assert [node.folded for node in found.nodes if node.folded] == [31 * 17]
     assert (len(found.nodes), found.left_out) == (29, 0)

@@ -5,7 +5,8 @@ from tests.support import controls, needs
 from tests.support.apps import page, rerun, text
 from tests.support.build import buffer, cb, launch, memory_report, op, row, signpost, tensor, trace
 from ttviz_core import demo, library, open_run
-from ttviz_core.memory import memory_db, operations, scope
+from ttviz_core.memory import memory_db
+from ttviz_core.memory.answers.operations import SOURCE_LEVELS
 from ttviz_core.structure.examples import EXAMPLES
 from ttviz_core.ui import columns, navigation
 
@@ -94,10 +95,10 @@ def test_every_control_works(with_demo, name, parameters, nested_control):
     assert nested_control in dict(controls.work_all(page(name, **DEMO, **parameters)))
 
 
-@pytest.mark.parametrize("level", operations.SOURCE_LEVELS)
+@pytest.mark.parametrize("level", SOURCE_LEVELS)
 def test_roll_up_by_source_keeps_the_totals(with_demo, level):
     with open_run(demo.MEMORY, demo.TRACE) as run:
-        rolled = operations.by_source(scope.whole(run.database), level).df()
+        rolled = run.operations_by_source(level).frame
         assert (rolled["calls"].sum(), rolled["peak_bytes"].max()) == (53, 409_600)
         assert rolled["late_allocated_bytes"].sum() == (24 + 32 + 8) * 1024
         assert rolled["device_time_us"].sum() == pytest.approx(run.sql("FROM perf_ops")["device_time_us"].sum())
@@ -130,7 +131,7 @@ def test_a_large_report_is_listed_before_its_buffers_are_read(monkeypatch):
     monkeypatch.setattr(memory_db, "_LARGE_BYTES", 0)
     (report,) = library.add_path(needs.ROOT / "ttviz_core" / "demo" / "wh_oom").reports
     with open_run(report.name) as run:
-        assert len(operations.bare_listing(scope.whole(run.database)).rows()) == 14
+        assert len(run.operation_preview()) == 14
         assert not run.database.is_converted("allocations")
     assert "peak_bytes" in page("operations", memory=report.name).dataframe[0].value
 

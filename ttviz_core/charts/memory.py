@@ -1,5 +1,6 @@
 """Memory over the run and by address."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ import plotly.graph_objects as go
 
 from ttviz_core.basics import units
 from ttviz_core.charts import base, palette
-from ttviz_core.memory.buffers import L1_PARTS
+from ttviz_core.memory.answers.usage import L1_PARTS, Allocation
 
 COLOURINGS = ("Tensor", "Layout", "Lateness")
 _HEX_AXIS = {"tickformat": "x", "tickprefix": "0x"}
@@ -107,7 +108,7 @@ def address_map(
 
 
 def snapshots(
-    states: Mapping[str, pd.DataFrame],
+    states: Mapping[str, Sequence[Allocation]],
     *,
     addresses: tuple[int, int],
     marked: Sequence[int] = (),
@@ -125,13 +126,17 @@ def snapshots(
         marker_color="rgba(140,140,150,0.18)",
         hoverinfo="skip",
     )
-    held = pd.concat([frame.assign(state=state) for state, frame in states.items()])
-    for (is_marked, is_late), part in held.groupby([held["allocation_id"].isin(marked), "is_late"]):
+    groups: dict[tuple[bool, bool], list[tuple[str, Allocation]]] = defaultdict(list)
+    for state, held in states.items():
+        for one in held:
+            groups[one.allocation_id in marked, one.is_late].append((state, one))
+    for (is_marked, is_late), members in sorted(groups.items()):
+        part = [one for _, one in members]
         label = "Late tensors" if is_late else "Tensors"
         chart.add_bar(
-            y=part["state"],
-            base=part["address"],
-            x=part["bytes_per_bank"],
+            y=[state for state, _ in members],
+            base=[one.address for one in part],
+            x=[one.bytes_per_bank for one in part],
             orientation="h",
             name=f"{label} to take out" if is_marked else label,
             marker={
@@ -139,8 +144,8 @@ def snapshots(
                 "line": {"width": 1 if len(part) < 200 else 0, "color": palette.lighter(palette.L1_PARTS[label], 0.5)},
                 "pattern_shape": "/" if is_marked else "",
             },
-            customdata=base.ids(part["allocation_id"]),
-            hovertext=[_buffer_hover(box, box.bytes_per_bank) for box in part.itertuples()],
+            customdata=base.ids([one.allocation_id for one in part]),
+            hovertext=[_buffer_hover(one, one.bytes_per_bank) for one in part],
             hovertemplate=base.HOVER,
         )
     for state, (start, end) in (scratch or {}).items():

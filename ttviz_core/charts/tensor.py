@@ -1,13 +1,13 @@
 """A picture of one tensor's tiles, padding and shards."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import plotly.graph_objects as go
 
 from ttviz_core.basics.hardware import TILE
 from ttviz_core.charts import base, palette
+from ttviz_core.memory.answers.tensors import Tensor
 
 _MAX_LINES = 96
 _MAX_SHARDS = 256
@@ -18,11 +18,11 @@ def _folded(dimensions: list[int]) -> tuple[int, int]:
     return math.prod(dimensions[:-1]), dimensions[-1] if dimensions else 1
 
 
-def shard_cores(tensor: Mapping[str, Any], rows: int, columns: int) -> list[tuple[int, int]]:
+def shard_cores(tensor: Tensor, rows: int, columns: int) -> list[tuple[int, int]]:
     """The core of each shard, row by row."""
-    by_column = tensor["shard_orientation"] == "COL_MAJOR"
-    grid = tensor["shard_grid"] or []
-    if tensor["memory_layout"] == "BLOCK_SHARDED" and grid:
+    by_column = tensor.shard_orientation == "COL_MAJOR"
+    grid = tensor.shard_grid or []
+    if tensor.memory_layout == "BLOCK_SHARDED" and grid:
         x0, y0 = grid[0][:2]
         return [(x0 + r, y0 + c) if by_column else (x0 + c, y0 + r) for r in range(rows) for c in range(columns)]
     cores: list[tuple[int, int]] = []
@@ -37,8 +37,9 @@ def _axis(size: int) -> dict[str, object]:
     return {"showgrid": False, "dtick": 1 if size < 8 else None}
 
 
-def layout(tensor: Mapping[str, Any]) -> go.Figure:
-    height, width = _folded(tensor["padded_shape"])
+def layout(tensor: Tensor) -> go.Figure:
+    padded = tensor.padded_shape or []
+    height, width = _folded(padded)
     chart = base.figure(
         340, x=f"Width: {width:,} values", y=f"Height: {height:,} values", barmode="overlay", showlegend=True
     )
@@ -54,12 +55,12 @@ def layout(tensor: Mapping[str, Any]) -> go.Figure:
             **({"hoverinfo": "skip"} | extra),
         )
 
-    shard = tensor["shard_shape"]
-    if shard and len(shard) == 2 and all(shard) and tensor["memory_layout"] != "ND_SHARDED":
+    shard = tensor.shard_shape
+    if shard and len(shard) == 2 and all(shard) and tensor.memory_layout != "ND_SHARDED":
         rows, columns = -(-height // shard[0]), -(-width // shard[1])
         cells = [(r, c) for r in range(min(rows, _MAX_SHARDS)) for c in range(min(columns, _MAX_SHARDS))][:_MAX_SHARDS]
-        holder = "DRAM bank" if tensor["memory"] == "DRAM" else "Core"
-        colour = palette.LAYOUTS.get(tensor["memory_layout"], palette.GREY)
+        holder = "DRAM bank" if tensor.memory == "DRAM" else "Core"
+        colour = palette.LAYOUTS.get(tensor.memory_layout or "", palette.GREY)
         boxes(
             f"Shards of {shard[0]:,} × {shard[1]:,}",
             [palette.lighter(colour, 0.4 * ((r + c) % 2)) for r, c in cells],
@@ -72,12 +73,12 @@ def layout(tensor: Mapping[str, Any]) -> go.Figure:
     else:
         boxes(
             "Values",
-            palette.lighter(palette.LAYOUTS.get(tensor["memory_layout"], palette.GREY), 0.3),
+            palette.lighter(palette.LAYOUTS.get(tensor.memory_layout or "", palette.GREY), 0.3),
             [(0, 0, width, height)],
         )
-    if padding := _padding(tensor["shape"], tensor["padded_shape"], height, width):
+    if padding := _padding(tensor.shape or [], padded, height, width):
         boxes("Padding", palette.LIGHT_GREY, padding)
-    if tensor["layout"] == "TILE":
+    if tensor.layout == "TILE":
         xs = [v for x in _tile_edges(width) for v in ((x, 0), (x, height), (None, None))]
         ys = [v for y in _tile_edges(height) for v in ((0, y), (width, y), (None, None))]
         chart.add_scatter(

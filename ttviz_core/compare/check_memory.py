@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
 from ttviz_core.compare import noise
 from ttviz_core.compare.judge import Rules
@@ -31,15 +32,14 @@ class Peaks:
         return any(peak["lists_buffers"] for peak in self.by_memory.values())
 
     def bytes(self, memory: str) -> int:
+        """Only for a measured report, which lists every buffer, so that a memory without a peak was not used."""
         return self.by_memory[memory]["bytes"] if memory in self.by_memory else 0
 
 
 def check(verdict: Verdict, peaks: Peaks, baselines: list[Peaks], rules: Rules) -> None:
     """Adds its results to `verdict`."""
     if not peaks.is_measured:
-        verdict.doubts.append(
-            "The memory report lists no buffers, so its peaks are unknown. Record it with the baselines' settings."
-        )
+        verdict.doubts.append(f"{_unmeasured(peaks)} Record it with the baselines' settings.")
         return
     coverages = [report.l1_coverage_pct for report in (peaks, *baselines)]
     is_alike = min(coverages) >= LEAST_RELATIVE_COVERAGE * max(coverages)
@@ -62,6 +62,12 @@ def check(verdict: Verdict, peaks: Peaks, baselines: list[Peaks], rules: Rules) 
         # A run that stopped early never reached its later peaks.
         is_unproven = peaks.has_failed and change.outcome == "improved"
         verdict.changes.append(replace(change, outcome="unchanged") if is_unproven else change)
+
+
+def _unmeasured(peaks: Peaks) -> str:
+    scratch = peaks.by_memory.get("L1", {}).get("bytes")
+    known = f" Its scratch space shows only that it needs at least {units.size(scratch)} of L1." if scratch else ""
+    return f"The memory report lists no buffers, so its peaks are unknown.{known}"
 
 
 def _place(peak: Row) -> str:

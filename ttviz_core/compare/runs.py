@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.compare.memory import MemoryDiff
+from ttviz_core.compare import memory
+from ttviz_core.compare.answers.memory import MemoryDiff
 from ttviz_core.compare.timelines import TimelineDiff
 from ttviz_core.compare.traces import TraceDiff
 from ttviz_core.engine.database import Database
-from ttviz_core.memory import buffers, scope
-from ttviz_core.memory.scope import HostOperations
 from ttviz_core.perf.window import Window, resolve
 
 if TYPE_CHECKING:
@@ -28,7 +27,7 @@ class Diff:
         return " ".join(part.verdict() for part in (self.trace, self.memory, self.timeline) if part)
 
     def doubts(self) -> list[str]:
-        return [text for part in (self.trace, self.memory, self.timeline) if part for text in part.doubts()]
+        return [str(text) for part in (self.trace, self.memory, self.timeline) if part for text in part.doubts()]
 
     def ops(self) -> "pd.DataFrame":
         """The ops that differ, the largest change first. `delta_us` adds up to the change in device time."""
@@ -52,13 +51,6 @@ def between(before: Database, after: Database, window: Window, rank: int | None 
     old_data, new_data = before, after
     return Diff(
         TraceDiff(resolve(old_data, window), resolve(new_data, window)) if "ops" in shared else None,
-        MemoryDiff(_host(before, rank), _host(after, rank)) if "db" in shared else None,
+        memory.between(before, after, rank) if "db" in shared else None,
         TimelineDiff(old_data, new_data) if "timeline" in shared else None,
     )
-
-
-def _host(run: Database, rank: int | None) -> HostOperations:
-    hosts = scope.hosts(run)
-    if rank is not None or len(hosts) < 2:
-        return scope.whole(run, rank)
-    return max(hosts, key=lambda host: (buffers.l1_peak(host) or {}).get("level") or 0)

@@ -7,32 +7,28 @@ from ttviz_core.basics import units
 from ttviz_core.charts import memory as memory_charts
 from ttviz_core.export.blocks import Block, Chart, Heading, Paragraph
 from ttviz_core.export.tables import MOST_ROWS, table
-from ttviz_core.memory import buffers, scope
+from ttviz_core.memory.answers.usage import L1_PARTS, OperationRange
 from ttviz_core.run import Run
 
 _STRETCHES = 12
 
 
 def blocks(run: Run) -> Iterator[Block]:
-    hosts = scope.hosts(run.database)
+    hosts = run.memory_hosts()
     for host in hosts:
-        yield from _host(host, is_one_of_many=len(hosts) > 1)
+        yield from _host(run, host, is_one_of_many=len(hosts) > 1)
 
 
-def _host(host: scope.HostOperations, *, is_one_of_many: bool) -> Iterator[Block]:
-    yield Heading(f"What fills the memory{f' of rank {host.rank}' * is_one_of_many}")
-    limits = buffers.limits(host)
-    for memory in buffers.memories(host):
-        peak = buffers.l1_peak(host) if memory == "L1" else buffers.snapshot_peak(host, memory)
-        levels = buffers.usage(host, memory).df()
-        if peak and not levels.empty and levels["level"].max():
-            ends = buffers.address_range(limits, memory)
-            capacity = ends[1] - ends[0] if ends else None
-            yield Paragraph(buffers.describe_peak(memory, peak, capacity))
-            yield _usage_chart(levels, memory, capacity)
+def _host(run: Run, host: OperationRange, *, is_one_of_many: bool) -> Iterator[Block]:
+    yield Heading(f"What fills the memory of rank {host.rank}" if is_one_of_many else "What fills the memory")
+    for memory, peak in run.memory_use(host).peaks.items():
+        if peak.peak_bytes:
+            yield Paragraph(peak.sentence())
+            yield _usage_chart(run.memory_curve(memory, host).frame, memory, peak.capacity_bytes)
     yield Heading("The operations that use most L1", 3)
     titles = {"operation_id": "Operation", "name": "Name", "source": "Source", "peak_bytes": "L1 peak"}
-    yield from table(buffers.tightest(host, MOST_ROWS).rows(), **titles, **buffers.L1_PARTS)
+    tightest = run.tightest_operations(host, limit=MOST_ROWS).frame
+    yield from table(tightest.astype(object).where(tightest.notna(), None).to_dict("records"), **titles, **L1_PARTS)
 
 
 def _usage_chart(levels: Any, memory: str, capacity: int | None) -> Chart:

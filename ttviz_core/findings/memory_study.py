@@ -5,7 +5,8 @@ import functools
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Database
 from ttviz_core.findings.model import WORTHWHILE_SHARE
-from ttviz_core.memory import buffers, scope
+from ttviz_core.memory import peaks, scope
+from ttviz_core.memory.answers.usage import Peak
 from ttviz_core.memory.scope import HostOperations
 
 
@@ -17,15 +18,25 @@ class MemoryStudy:
         return scope.hosts(self.database) if self.database.has("db") else []
 
     @functools.cached_property
-    def l1_peak(self) -> tuple[HostOperations, Row] | None:
-        """The host with the highest L1 peak, and that peak."""
-        peaks = [(host, peak) for host in self.hosts if (peak := buffers.l1_peak(host)) and peak["level"]]
-        return max(peaks, key=lambda found: found[1]["level"], default=None)
+    def _peaks(self) -> list[Peak]:
+        return [peak for host in self.hosts for peak in peaks.use(host).peaks.values()]
+
+    def peak(self, memory: str) -> Peak | None:
+        """The highest of any host. None if the memory is not used."""
+        used = [peak for peak in self._peaks if peak.memory == memory and peak.peak_bytes]
+        return max(used, key=lambda peak: peak.peak_bytes, default=None)
+
+    @property
+    def l1_peak(self) -> Peak | None:
+        return self.peak("L1")
+
+    def host(self, rank: int) -> HostOperations:
+        return next(host for host in self.hosts if host.rank == rank)
 
     def is_much_l1(self, size: int) -> bool:
         """Whether this many bytes per core are worth a finding."""
-        peak = self.l1_peak[1] if self.l1_peak else None
-        return peak is not None and size >= WORTHWHILE_SHARE * (peak["l1_capacity_bytes"] or peak["level"])
+        peak = self.l1_peak
+        return peak is not None and size >= WORTHWHILE_SHARE * (peak.capacity_bytes or peak.peak_bytes)
 
 
 def operation_place(host: HostOperations, operation_id: int | None, **columns: object) -> list[Row]:

@@ -5,49 +5,47 @@ from collections.abc import Iterator
 from ttviz_core.basics import units
 from ttviz_core.basics.figure import Figure
 from ttviz_core.findings.study import Study
-from ttviz_core.memory import buffers
 
 
 def facts(study: Study) -> list[str]:
-    if not study.l1_peak:
-        count = sum(host.query("SELECT count(*) FROM _calls WHERE rank = $rank").column()[0] for host in study.hosts)
-        return [f"The memory report lists {units.count(count, 'operation')}, with no use of L1."] * study.has("db")
-    _, peak = study.l1_peak
-    capacity, where = peak["l1_capacity_bytes"], ", ".join(filter(None, (peak["name"], peak["source"])))
-    amount = (
-        f"{units.percent(100 * peak['level'] / capacity)} full" if capacity else f"holding {units.size(peak['level'])}"
-    )
-    bound = "at least " if peak["incomplete_operations"] or peak["peak_bytes"] is None else ""
-    return [
-        f"L1, each core's fast memory, is {bound}{amount} at its peak, in operation {peak['operation_id']} ({where})."
-    ]
+    if not study.has("db"):
+        return []
+    peak = study.l1_peak
+    if peak is None:
+        return [f"The memory report lists {units.count(_operations(study), 'operation')}, with no use of L1."]
+    amount = f"{units.percent(peak.full_pct)} full" if peak.capacity_bytes else f"holding {units.size(peak.peak_bytes)}"
+    bound = "at least " if peak.is_lower_bound else ""
+    return [f"L1, each core's fast memory, is {bound}{amount} at its peak, in {peak.place}."]
+
+
+def _operations(study: Study) -> int:
+    return study.database.query("SELECT count(*) FROM _calls").column()[0]
 
 
 def figures(study: Study) -> Iterator[Figure]:
-    if study.l1_peak:
-        _, peak = study.l1_peak
+    if peak := study.l1_peak:
         yield Figure(
             name="l1_peak_bytes",
             label="L1 peak per core",
-            value=peak["level"],
+            value=peak.peak_bytes,
             unit="bytes",
-            footing="lower bound" if peak["incomplete_operations"] else "measured",
+            footing=peak.footing,
             meaning="The most in use on one core. L1 is the small, fast memory inside each core.",
         )
     if study.hosts:
-        peaks = (buffers.snapshot_peak(host, "DRAM") for host in study.hosts)
+        dram = study.peak("DRAM")
         yield Figure(
             name="dram_peak_bytes",
             label="DRAM peak per bank",
-            value=max((peak["bytes_per_bank"] for peak in peaks if peak), default=None),
+            value=dram.peak_bytes if dram else None,
             unit="bytes",
-            footing="measured",
+            footing=dram.footing if dram else "unknown",
             meaning="The most in use in one bank. DRAM is the large memory beside the chip.",
         )
         yield Figure(
             name="operations",
             label="TT-NN calls",
-            value=study.database.query("SELECT count(*) FROM _calls").column()[0],
+            value=_operations(study),
             unit="count",
             footing="measured",
             meaning="The memory report's operations. One can run several ops on the chip, or none.",
@@ -55,8 +53,8 @@ def figures(study: Study) -> Iterator[Figure]:
 
 
 def scope(study: Study) -> Iterator[str]:
-    peak = study.l1_peak[1] if study.l1_peak else {}
-    if peak.get("incomplete_operations"):
+    peak = study.l1_peak
+    if peak and peak.incomplete_operations:
         yield "The true L1 peak may be higher, since the report lacks some operations' scratch space."
-    if peak.get("is_inferred"):
+    if peak and peak.l1 and peak.l1.is_inferred:
         yield "The scratch space at the peak is inferred from an earlier, identical launch."

@@ -1,25 +1,15 @@
-"""What fills memory: peaks, use over the run, the address map and single buffers."""
+"""What fills memory: use over the run, the address map and single buffers."""
 
-from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
-from ttviz_core.engine.database import Query
+from ttviz_core.engine.database import Database, Query
+from ttviz_core.memory import peaks
+from ttviz_core.memory.answers.usage import L1_PARTS, Allocation, Use
 from ttviz_core.memory.scope import IN_SCOPE, LIVE_IN_SCOPE, HostOperations
 
-L1_PARTS = {
-    "resident_bytes": "Tensors",
-    "late_bytes": "Late tensors",
-    "temporary_bytes": "Temporaries",
-    "circular_buffer_bytes": "Circular buffers",
-}
 # More marks than this make a browser slow, and are finer than its pixels.
 MAX_POINTS = 1500
 _THINNED_POINTS = 500
 MAX_RECTANGLES = 4000
-
-_COMPLETE_RECORD = (
-    "For the rest, capture from the model's first pass with enable_graph_report on; "
-    "newer TT-NN shows most of them only in a NO_DISPATCH graph capture."
-)
 
 # Each allocation with its tensor, and the calls that made it and last read it.
 _DESCRIBED = """(
@@ -32,98 +22,23 @@ _DESCRIBED = """(
     LEFT JOIN operations maker ON maker.rank = a.rank AND maker.operation_id = a.first_operation_id
     LEFT JOIN operations reader ON reader.rank = a.rank AND reader.operation_id = a.last_read_operation_id
 )"""
-# Chips are never added together: where a report lists several, the fullest stands for all.
 _FULLEST_DEVICE = """device_id = (
-    SELECT first(device_id ORDER BY bytes_per_bank DESC, device_id) FROM memory_usage
+    SELECT first(device_id ORDER BY bytes_per_bank DESC, device_id) FROM _fullest_chips
     WHERE rank = $rank AND memory = $memory
 )"""
-
-
-def memories(scope: HostOperations) -> list[str]:
-    found = scope.query("SELECT DISTINCT memory FROM memory_usage WHERE rank = $rank").column()
-    return sorted({"L1", *found}, key=lambda memory: (not memory.startswith("L1"), memory))
-
-
-def limits(scope: HostOperations) -> Row:
-    """The L1 window and core grid, with None for what the report does not say."""
-    return scope.query(
-        """SELECT w.*, dram_bank_bytes, EXISTS (FROM _dry_runs WHERE rank = $rank) AS is_dry_run
-        FROM _memory_facts LEFT JOIN _l1_window w ON w.rank = $rank"""
-    ).one()
-
-
-def address_range(limit: Row, memory: str) -> tuple[int, int] | None:
-    ends = {
-        "L1": (limit["l1_start"], limit["l1_end"]),
-        "L1_SMALL": (limit["l1_end"], limit["l1_physical_bytes"]),
-        "DRAM": (0, limit["dram_bank_bytes"]),
-    }
-    low, high = ends.get(memory, (None, None))
-    return None if low is None or high is None or high <= low else (low, high)
-
-
-def l1_peak(scope: HostOperations) -> Row | None:
-    """The first operation at the highest L1 level. Without addresses, the one with most circular buffers."""
-    return scope.query(
-        f"""SELECT *, count(*) OVER (PARTITION BY level) AS operations_at_peak,
-            count(*) FILTER (is_lower_bound) OVER () AS incomplete_operations
-        FROM (
-            SELECT u.*, coalesce(peak_bytes, circular_buffer_bytes) AS level, name,
-                _file_line(source_file, source_line) AS source
-            FROM l1_usage u JOIN operations USING (rank, operation_id) WHERE {IN_SCOPE}
-        ) ORDER BY peak_bytes IS NULL, level DESC, operation_id LIMIT 1"""
-    ).first()
-
-
-def snapshot_peak(scope: HostOperations, memory: str) -> Row | None:
-    return scope.query(
-        f"""SELECT bytes_per_bank, min(operation_id) AS operation_id,
-            count(DISTINCT operation_id) AS operations_at_peak,
-            arg_min(name, operation_id) AS name, arg_min(_file_line(source_file, source_line), operation_id) AS source
-        FROM memory_usage JOIN operations USING (rank, operation_id) WHERE {IN_SCOPE} AND memory = $memory
-        GROUP BY bytes_per_bank ORDER BY bytes_per_bank DESC LIMIT 1""",
-        memory=memory,
-    ).first()
-
-
-def describe_peak(memory: str, peak: Row, capacity: int | None) -> str:
-    """`peak` is a row of `l1_peak` or `snapshot_peak`."""
-    level = peak["level"] if "level" in peak else peak["bytes_per_bank"]
-    where = f"operation {peak['operation_id']} ({', '.join(filter(None, (peak['name'], peak['source'])))})"
-    others = peak["operations_at_peak"] - 1
-    where += f" and {units.count(others, 'later one')}" if others else ""
-    if "level" in peak and peak["peak_bytes"] is None:
-        return (
-            "The report shows no allocations, so only scratch space is known: "
-            f"it reaches {units.size(level)} per core at {where}."
-        )
-    share = f", {units.percent(100 * level / capacity)} of {units.size(capacity)}," if capacity else ""
-    bound = " or more" if peak.get("incomplete_operations") else ""
-    return (
-        f"{memory} peaks at {units.size(level)}{bound} per "
-        f"{'bank' if memory in ('DRAM', 'TRACE') else 'core'}{share} at {where}."
-    )
-
-
-def l1_caveats(peak: Row) -> list[str]:
-    caveats = []
-    if peak["is_inferred"]:
-        caveats.append("The circular buffers at the peak are inferred from an earlier, identical launch.")
-    if peak["incomplete_operations"]:
-        operations = units.count(peak["incomplete_operations"], "operation")
-        caveats.append(
-            f"This is a lower bound: the report lacks the circular buffers of {operations}. {_COMPLETE_RECORD}"
-        )
-    return caveats
+FULLEST_DEVICE_THEN = (
+    "(SELECT device_id FROM _fullest_chips WHERE rank = $rank AND memory = $memory AND operation_id = $id)"
+)
 
 
 def usage(scope: HostOperations, memory: str) -> Query:
     """Use per operation. Long runs are thinned to the highest operation of each stretch, so peaks stay."""
-    levels = f"""SELECT operation_id, max(bytes_per_bank) AS level, max(bytes_per_bank) AS resident_bytes
-        FROM memory_usage WHERE {IN_SCOPE} AND memory = $memory GROUP BY ALL"""
+    levels = f"""SELECT operation_id, level, level AS resident_bytes FROM _memory_levels
+        WHERE {IN_SCOPE} AND memory = $memory"""
     if memory == "L1":
-        levels = f"""SELECT operation_id, coalesce(peak_bytes, circular_buffer_bytes) AS level, {", ".join(L1_PARTS)}
-            FROM l1_usage WHERE {IN_SCOPE} AND (peak_bytes IS NOT NULL OR circular_buffer_bytes > 0)"""
+        levels = f"""SELECT operation_id, level, {", ".join(L1_PARTS)}
+            FROM _memory_levels JOIN l1_usage USING (rank, operation_id)
+            WHERE {IN_SCOPE} AND memory = 'L1' AND (level > 0 OR NOT is_scratch_only)"""
     return scope.query(
         f"""SELECT * EXCLUDE (stretch) FROM (
             SELECT l.*, name, count(*) OVER () AS operations,
@@ -146,7 +61,7 @@ def address_regions(scope: HostOperations, memory: str) -> dict[str, tuple[int, 
             FROM allocations WHERE {LIVE_IN_SCOPE} AND memory = $memory)""",
         memory=memory,
     ).one()
-    whole = address_range(limits(scope), memory)
+    whole = peaks.address_range(scope, memory)
     if row["low"] is None:
         return {"All": whole} if whole else {}
     regions = {"Tensors": (row["low"], row["high"])}
@@ -191,7 +106,7 @@ def address_map(scope: HostOperations, memory: str, low: int, high: int) -> Quer
     )
 
 
-def tightest(scope: HostOperations, limit: int = 15) -> Query:
+def tightest(scope: HostOperations, limit: int) -> Query:
     return scope.query(
         f"""SELECT operation_id, name, _file_line(source_file, source_line) AS source, peak_bytes,
             peak_pct AS of_l1_pct,
@@ -209,11 +124,15 @@ def tightest(scope: HostOperations, limit: int = 15) -> Query:
 
 def listing(scope: HostOperations, memory: str, *, text: str = "", only: str | None = None) -> Query:
     """`only` is `late` or `never read`. Late buffers that span the L1 peak come first, then the largest."""
-    peak = l1_peak(scope) if memory == "L1" else None
+    peak = scope.query(
+        "SELECT operation_id FROM _peaks_within($first, $last) WHERE rank = $rank AND memory = 'L1' AND $memory = 'L1'",
+        memory=memory,
+    ).first()
     return scope.query(
         f"""SELECT allocation_id, bytes_per_bank, tensor_id, shape, dtype, memory_layout, made_by, source,
             first_operation_id, last_read_operation_id, last_read_source, last_operation_id, is_late, is_never_read,
-            $peak::BIGINT BETWEEN first_operation_id AND last_operation_id AS spans_peak, address
+            $peak::BIGINT BETWEEN first_operation_id AND last_operation_id AS spans_peak, address,
+            rank, device_id, memory
         FROM {_DESCRIBED}
         WHERE {LIVE_IN_SCOPE} AND memory = $memory AND {_FULLEST_DEVICE}
             AND CASE $only::VARCHAR WHEN 'late' THEN is_late WHEN 'never read' THEN is_never_read ELSE true END
@@ -228,17 +147,15 @@ def listing(scope: HostOperations, memory: str, *, text: str = "", only: str | N
     )
 
 
-def resident(scope: HostOperations, memory: str, operation_id: int | None) -> Query:
+def resident(scope: HostOperations, memory: str, operation_id: int | None) -> list[Allocation]:
     """What was allocated just after one operation, by address."""
     return scope.query(
         f"""SELECT * REPLACE (is_late AND last_read_operation_id <= $id AS is_late)
-        FROM {_DESCRIBED} WHERE rank = $rank AND memory = $memory AND device_id = (
-            SELECT first(device_id ORDER BY bytes_per_bank DESC, device_id) FROM memory_usage
-            WHERE rank = $rank AND memory = $memory AND operation_id = $id
-        ) AND $id::BIGINT BETWEEN first_operation_id AND last_operation_id ORDER BY address""",
+        FROM {_DESCRIBED} WHERE rank = $rank AND memory = $memory AND device_id = {FULLEST_DEVICE_THEN}
+            AND $id::BIGINT BETWEEN first_operation_id AND last_operation_id ORDER BY address""",
         memory=memory,
         id=operation_id,
-    )
+    ).records(Allocation)
 
 
 def free_room(scope: HostOperations, operation_id: int | None) -> Row | None:
@@ -247,11 +164,11 @@ def free_room(scope: HostOperations, operation_id: int | None) -> Row | None:
     ).first()
 
 
-def one(scope: HostOperations, allocation_id: int) -> Row | None:
-    return scope.query(f"FROM {_DESCRIBED} WHERE allocation_id = $id", id=allocation_id).first()
+def one(database: Database, allocation_id: int) -> Allocation | None:
+    return database.query(f"FROM {_DESCRIBED} WHERE allocation_id = $id", id=allocation_id).record(Allocation)
 
 
-def life(scope: HostOperations, allocation_id: int) -> Query:
+def uses(scope: HostOperations, allocation_id: int) -> list[Use]:
     """The operations that write, read or free one buffer."""
     return scope.query(
         """SELECT DISTINCT operation_id, o.name,
@@ -260,4 +177,4 @@ def life(scope: HostOperations, allocation_id: int) -> Query:
         FROM _allocation_uses JOIN _snapshots USING (rank, seq) JOIN operations o USING (rank, operation_id)
         WHERE allocation_id = $id ORDER BY operation_id, action""",
         id=allocation_id,
-    )
+    ).records(Use)

@@ -1,12 +1,13 @@
 """Accounts of failed runs: what went wrong, what was in memory, and what to change."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.memory import buffers, out_of_memory
-from ttviz_core.memory.out_of_memory import Held, Request
+from ttviz_core.memory import buffers, out_of_memory, peaks
+from ttviz_core.memory.answers.failures import Failure, Removal, Request, Resident
+from ttviz_core.memory.out_of_memory import Held
 from ttviz_core.memory.scope import HostOperations
 
 _FAILED = """
@@ -19,22 +20,8 @@ _FAILED = """
     ORDER BY operation_id NULLS LAST LIMIT 20"""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Failure:
-    """`resident` is what was allocated after operation `snapshot_id`; `proposal` is the part of it to free or move."""
-
-    cause: str
-    headline: str
-    explanation: str
-    remedy: str
-    operation_id: int | None = None
-    message: str | None = None
-    request: Request | None = None
-    memory: str = "L1"
-    snapshot_id: int | None = None
-    resident: list[Row] = field(default_factory=list)
-    proposal: list[Row] | None = None
-    gap_after_bytes: int | None = None
+def has_any(scope: HostOperations) -> bool:
+    return scope.query(_FAILED).first() is not None
 
 
 def recorded(scope: HostOperations) -> list[Failure]:
@@ -82,10 +69,10 @@ def _account(scope: HostOperations, error: Row) -> Failure:
         id=operation_id,
         memory=memory,
     ).column()
-    resident = [
-        row | {"is_input": row["address"] in inputs, "is_late": row["is_late"] and row["address"] not in inputs}
-        for row in buffers.resident(scope, memory, snapshot_id).rows()
-    ]
+    resident = []
+    for one in buffers.resident(scope, memory, snapshot_id):
+        is_input = one.address in inputs
+        resident.append(Resident(**vars(replace(one, is_late=one.is_late and not is_input)), is_input=is_input))
     call = ", ".join(filter(None, (error["name"], error["source"]))) or "an unnamed operation"
     failure = Failure(
         cause="other",
@@ -100,6 +87,7 @@ def _account(scope: HostOperations, error: Row) -> Failure:
         memory=memory,
         snapshot_id=snapshot_id,
         resident=resident,
+        addresses=peaks.address_range(scope, memory),
     )
     if request:
         return _with_proposal(scope, failure, request)
@@ -130,7 +118,7 @@ def _state(scope: HostOperations, failure: Failure) -> str:
     room = buffers.free_room(scope, failure.snapshot_id)
     if room is None:
         return ""
-    used = sum(row["bytes_per_bank"] for row in failure.resident)
+    used = sum(row.bytes_per_bank for row in failure.resident)
     return (
         f"After operation {failure.snapshot_id}, "
         f"L1 was {units.percent(100 * used / (used + room['free_bytes']))} full, "
@@ -139,10 +127,8 @@ def _state(scope: HostOperations, failure: Failure) -> str:
 
 
 def _with_proposal(scope: HostOperations, failure: Failure, request: Request) -> Failure:
-    held = {
-        Held(row["address"], row["bytes_per_bank"], row["is_late"], row["is_input"]): row for row in failure.resident
-    }
-    window = buffers.address_range(buffers.limits(scope), request.memory)
+    held = {Held(row.address, row.bytes_per_bank, row.is_late, row.is_input): row for row in failure.resident}
+    window = failure.addresses
     if request.memory == "DRAM" and request.bank_bytes and held:
         # Reports do not say where DRAM's allocator starts; it hands out its lowest address first.
         window = (min(held).address, min(held).address + request.bank_bytes)
@@ -184,7 +170,7 @@ def _with_proposal(scope: HostOperations, failure: Failure, request: Request) ->
     gap = out_of_memory.largest_gap(rest, *window)
     if request.kind == "clash":
         gap = min((buffer.address for buffer in rest), default=window[1]) - window[0]
-    proposal = [held[buffer] | {"action": _action(held[buffer], request.memory)} for buffer in chosen]
+    proposal = [Removal(**vars(held[buffer]), action=_action(held[buffer], request.memory)) for buffer in chosen]
     target = "free at the bottom of L1" if request.kind == "clash" else "free in one block"
     remedy = (
         f"Take {units.count(len(chosen), 'buffer')} ({units.size(sum(b.size for b in chosen))} per {request.bank}) "
@@ -217,23 +203,17 @@ def _without_freeing(request: Request) -> str:
     )
 
 
-def _action(row: Row, memory: str) -> str:
-    name = f"tensor {row['tensor_id']}" if row["tensor_id"] is not None else f"the buffer at {row['address']:#x}"
-    origin = (
-        f"at {row['source']}"
-        if row["source"]
-        else f"in operation {row['first_operation_id']}"
-        if row["made_by"]
-        else "before the capture began"
-    )
-    if row["is_late"]:
-        place = f" ({row['last_read_source']})" if row["last_read_source"] else ""
+def _action(row: Resident, memory: str) -> str:
+    name = f"tensor {row.tensor_id}" if row.tensor_id is not None else f"the buffer at {row.address:#x}"
+    origin = "before the capture began"
+    if row.source:
+        origin = f"at {row.source}"
+    elif row.made_by:
+        origin = f"in operation {row.first_operation_id}"
+    if row.is_late:
         # A run that the failure ended cannot show the reads that would have followed.
-        return (
-            f"Free {name} after operation {row['last_read_operation_id']}{place}, "
-            "its last read, unless later code needs it."
-        )
+        return f"Free {name} after {row.last_read}, its last read, unless later code needs it."
     if memory != "L1":
         return f"Free {name}, made {origin}, or keep it on the host until it is needed."
-    unless = "" if row["is_input"] else ", or free it if it is no longer needed"
+    unless = "" if row.is_input else ", or free it if it is no longer needed"
     return f"Put {name}, made {origin}, in DRAM with memory_config=ttnn.DRAM_MEMORY_CONFIG{unless}."

@@ -1,9 +1,10 @@
 """The flow of tensors between operations."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
-from ttviz_core.basics.answer import Row
+from ttviz_core.basics import units
 from ttviz_core.memory import flow
+from ttviz_core.memory.answers.operations import Flow, FlowEdge, FlowNode
 from ttviz_core.memory.scope import IN_SCOPE, HostOperations
 
 MAX_NODES = 400
@@ -27,56 +28,50 @@ _EDGES = f"""
     GROUP BY ALL ORDER BY source, target"""
 
 
-@dataclass(frozen=True)
-class Flow:
-    """Nodes have `x` and `y`. A folded one stands for `folded` operations. `left_out` more did not fit."""
-
-    nodes: list[Row]
-    edges: list[Row]
-    left_out: int
-
-
-def search(scope: HostOperations, text: str) -> list[Row]:
-    return scope.query(
+def search(scope: HostOperations, text: str) -> dict[int, str]:
+    rows = scope.query(
         f"""SELECT operation_id, name FROM operations WHERE {IN_SCOPE}
         AND (operation_id::VARCHAR = $text
             OR contains(lower(concat_ws(' ', name, _file_line(source_file, source_line))), lower($text)))
         ORDER BY operation_id::VARCHAR = $text DESC, operation_id LIMIT 500""",
         text=text.strip(),
     ).rows()
+    return {row["operation_id"]: row["name"] for row in rows}
 
 
 def build(
     scope: HostOperations, *, centre: int | None, hops: int, deallocations: bool, loads: bool, fold: bool
 ) -> Flow:
-    nodes = scope.query(_NODES, centre=centre, deallocations=deallocations, loads=loads).rows()
-    shown_as = {node["operation_id"]: node["operation_id"] for node in nodes}
-    edges = [edge for edge in scope.query(_EDGES).rows() if edge["source"] in shown_as and edge["target"] in shown_as]
+    nodes = scope.query(_NODES, centre=centre, deallocations=deallocations, loads=loads).records(FlowNode)
+    shown_as = {node.operation_id: node.operation_id for node in nodes}
+    edges = [
+        edge for edge in scope.query(_EDGES).records(FlowEdge) if edge.source in shown_as and edge.target in shown_as
+    ]
     if centre in shown_as and centre is not None:
-        near = flow.neighbourhood(((edge["source"], edge["target"]) for edge in edges), centre, hops, MAX_NODES)
-        nodes = [node for node in nodes if node["operation_id"] in near]
+        near = flow.neighbourhood(((edge.source, edge.target) for edge in edges), centre, hops, MAX_NODES)
+        nodes = [node for node in nodes if node.operation_id in near]
     elif fold:
-        for start, end, repeats in reversed(flow.folds([node["name"] + node["status"] for node in nodes])):
+        for start, end, repeats in reversed(flow.folds([node.name + node.status for node in nodes])):
             members = nodes[start:end]
-            shown_as |= dict.fromkeys((member["operation_id"] for member in members), members[0]["operation_id"])
+            shown_as |= dict.fromkeys((member.operation_id for member in members), members[0].operation_id)
             nodes[start:end] = [_folded(members, repeats)]
-    left_out = sum(node.get("folded", 1) for node in nodes[MAX_NODES:])
-    by_id = {node["operation_id"]: node for node in nodes[:MAX_NODES]}
-    ends = ((shown_as[edge["source"]], shown_as[edge["target"]], edge) for edge in edges)
-    kept = {(a, b): edge | {"source": a, "target": b} for a, b, edge in ends if a != b and a in by_id and b in by_id}
+    left_out = sum(node.folded or 1 for node in nodes[MAX_NODES:])
+    by_id = {node.operation_id: node for node in nodes[:MAX_NODES]}
+    ends = ((shown_as[edge.source], shown_as[edge.target], edge) for edge in edges)
+    kept = {(a, b): replace(edge, source=a, target=b) for a, b, edge in ends if a != b and a in by_id and b in by_id}
     places = flow.layout(list(by_id), kept)
-    return Flow(
-        [node | dict(zip("xy", places[key], strict=True)) for key, node in by_id.items()], list(kept.values()), left_out
+    placed = [replace(node, x=places[key][0], y=places[key][1]) for key, node in by_id.items()]
+    return Flow(placed, list(kept.values()), left_out)
+
+
+def _folded(members: list[FlowNode], repeats: int) -> FlowNode:
+    times = [member.device_time_us for member in members if member.device_time_us is not None]
+    peaks = [member.peak_bytes for member in members if member.peak_bytes is not None]
+    return replace(
+        members[0],
+        name=f"the block above, {units.count(repeats, 'more time')}",
+        source=f"operations {members[0].operation_id} to {members[-1].operation_id}",
+        folded=len(members),
+        device_time_us=sum(times) if times else None,
+        peak_bytes=max(peaks, default=None),
     )
-
-
-def _folded(members: list[Row], repeats: int) -> Row:
-    times = [member["device_time_us"] for member in members if member["device_time_us"] is not None]
-    peaks = [member["peak_bytes"] for member in members if member["peak_bytes"] is not None]
-    return members[0] | {
-        "name": f"the block above, {repeats} more time{'s' * (repeats > 1)}",
-        "source": f"operations {members[0]['operation_id']} to {members[-1]['operation_id']}",
-        "folded": len(members),
-        "device_time_us": sum(times) if times else None,
-        "peak_bytes": max(peaks, default=None),
-    }

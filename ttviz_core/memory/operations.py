@@ -2,16 +2,18 @@
 
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Query
-from ttviz_core.memory import memory_db
+from ttviz_core.memory import buffers, memory_db, peaks
+from ttviz_core.memory.answers.operations import MemoryStates, Operation, OperationCounts, OperationFilter
+from ttviz_core.memory.answers.usage import extent, in_order
 from ttviz_core.memory.scope import IN_SCOPE, HostOperations
 
-ORDERS = {
+_ORDERS = {
     "Call order": "operation_id",
     "L1 peak": "peak_bytes DESC NULLS LAST",
     "Device time": "device_time_us DESC NULLS LAST",
     "Host time": "host_time_us DESC NULLS LAST",
 }
-SOURCE_LEVELS = {
+_SOURCE_LEVELS = {
     "Line": "source_file, source_function, source_line",
     "Function": "source_file, source_function",
     "File": "source_file",
@@ -19,8 +21,8 @@ SOURCE_LEVELS = {
 _THIS = "rank = $rank AND operation_id = $id"
 
 
-def choices(scope: HostOperations) -> Row:
-    return scope.query(
+def counts(scope: HostOperations) -> OperationCounts:
+    row = scope.query(
         f"""SELECT
             (SELECT coalesce(list(DISTINCT name ORDER BY name), []) FROM device_operations
                 WHERE {IN_SCOPE}) AS device_ops,
@@ -28,6 +30,7 @@ def choices(scope: HostOperations) -> Row:
             count(*) AS operations, count(*) FILTER (status != 'ok') AS failed, sum(device_time_us) AS device_time_us
         FROM operations WHERE {IN_SCOPE}"""
     ).one()
+    return OperationCounts(**row)
 
 
 def bare_listing(scope: HostOperations) -> Query | None:
@@ -41,16 +44,7 @@ def bare_listing(scope: HostOperations) -> Query | None:
     )
 
 
-def listing(
-    scope: HostOperations,
-    *,
-    text: str = "",
-    device_op: str | None = None,
-    file: str | None = None,
-    only_failed: bool = False,
-    deallocations: bool = True,
-    order: str = "Call order",
-) -> Query:
+def listing(scope: HostOperations, wanted: OperationFilter) -> Query:
     return scope.query(
         f"""
         SELECT operation_id, name, _file_line(source_file, source_line) AS source, device_time_us, peak_bytes,
@@ -71,17 +65,17 @@ def listing(
             AND ($device_op::VARCHAR IS NULL OR list_contains(device_ops, $device_op))
             AND ($file::VARCHAR IS NULL OR source_file = $file)
             AND (NOT $only_failed OR status != 'ok') AND ($deallocations OR NOT _is_deallocate(name))
-        ORDER BY {ORDERS[order]}, operation_id""",
-        text=text.strip(),
-        device_op=device_op,
-        file=file,
-        only_failed=only_failed,
-        deallocations=deallocations,
+        ORDER BY {_ORDERS[wanted.order]}, operation_id""",
+        text=wanted.text.strip(),
+        device_op=wanted.device_op,
+        file=wanted.file,
+        only_failed=wanted.only_failed,
+        deallocations=wanted.deallocations,
     )
 
 
 def by_source(scope: HostOperations, level: str) -> Query:
-    keys = SOURCE_LEVELS[level]
+    keys = _SOURCE_LEVELS[level]
     code = "any_value(source_code) AS source_code," if level == "Line" else ""
     return scope.query(
         f"""
@@ -101,21 +95,65 @@ def by_source(scope: HostOperations, level: str) -> Query:
     )
 
 
-def one(scope: HostOperations, operation_id: int) -> Row | None:
-    """The operation with its L1 figures and its neighbours. `before_id` is the last snapshot before it."""
-    return scope.query(
-        f"""SELECT *,
+def one(scope: HostOperations, operation_id: int) -> Operation | None:
+    l1 = peaks.l1_usage(scope, operation_id)
+    if l1 is None:
+        return None
+    row = scope.query(
+        f"""SELECT rank, operation_id, name, source_file, source_line, source_function, source_code, host_time_us,
+            device_time_us, status, error,
             (SELECT max(operation_id) FROM operations WHERE rank = $rank AND operation_id < $id) AS previous_id,
             (SELECT min(operation_id) FROM operations WHERE rank = $rank AND operation_id > $id) AS next_id,
-            (SELECT max(operation_id) FROM _snapshots WHERE rank = $rank AND operation_id < $id) AS before_id,
-            EXISTS (FROM _snapshots WHERE {_THIS}) AS has_snapshot,
+            EXISTS (FROM comparisons WHERE {_THIS}) AS has_accuracy,
             (SELECT any_value(stack_trace) FROM stack_traces WHERE {_THIS}) AS stack_trace
-        FROM operations LEFT JOIN l1_usage USING (rank, operation_id) WHERE {_THIS}""",
+        FROM operations WHERE {_THIS}""",
         id=operation_id,
-    ).first()
+    ).one()
+    return Operation(**row, l1=l1, is_dry_run=peaks.is_dry_run(scope))
 
 
-def arguments(scope: HostOperations, operation_id: int) -> Query:
+def before_and_after(scope: HostOperations, operation_id: int) -> list[MemoryStates]:
+    snapshots = scope.query(
+        """SELECT max(operation_id) FILTER (operation_id < $id) AS "Before",
+            max(operation_id) FILTER (operation_id = $id) AS "After"
+        FROM _snapshots WHERE rank = $rank""",
+        id=operation_id,
+    ).one()
+    moments = {label: at for label, at in snapshots.items() if at is not None}
+    if not moments:
+        return []
+    used = scope.query("SELECT DISTINCT memory FROM memory_usage WHERE rank = $rank").column()
+    found = []
+    for memory in in_order({"L1", *used}):
+        states = {label: buffers.resident(scope, memory, at) for label, at in moments.items()}
+        held = [one for state in states.values() for one in state]
+        # DRAM is so large that its buffers would not show against the whole.
+        addresses = None if memory == "DRAM" else peaks.address_range(scope, memory)
+        scratch, room = None, None
+        if memory == "L1":
+            scratch, room = _scratch(scope, operation_id), buffers.free_room(scope, max(moments.values()))
+        if held or (scratch and addresses):
+            found.append(
+                MemoryStates(
+                    memory=memory,
+                    states=states,
+                    addresses=addresses or extent(held),
+                    scratch=scratch,
+                    free_bytes=room["free_bytes"] if room else None,
+                    largest_gap_bytes=room["largest_gap_bytes"] if room else None,
+                )
+            )
+    return found
+
+
+def _scratch(scope: HostOperations, operation_id: int) -> tuple[int, int] | None:
+    own = [row for row in circular_buffers(scope, operation_id) if not row["is_borrowed"] and row["address"]]
+    if not own:
+        return None
+    return min(row["address"] for row in own), max(row["address"] + row["bytes_per_core"] for row in own)
+
+
+def _arguments_of(scope: HostOperations, operation_id: int) -> Query:
     return scope.query(
         rf"""SELECT name AS argument, value FROM arguments WHERE {_THIS}
         ORDER BY try_cast(regexp_extract(name, '^(?:arg_)?(\d+)$', 1) AS INTEGER) NULLS LAST, name""",
@@ -123,7 +161,7 @@ def arguments(scope: HostOperations, operation_id: int) -> Query:
     )
 
 
-def tensors(scope: HostOperations, operation_id: int) -> Query:
+def _tensors_of(scope: HostOperations, operation_id: int) -> Query:
     return scope.query(
         f"""SELECT role || ' ' || slot AS tensor, tensor_id, coalesce(_dimensions_text(shape), shape_text) AS shape,
             dtype, layout, memory, memory_layout, _dimensions_text(shard_shape) AS shard_shape, size_bytes, address,
@@ -133,7 +171,7 @@ def tensors(scope: HostOperations, operation_id: int) -> Query:
     )
 
 
-def comparisons(scope: HostOperations, operation_id: int) -> Query:
+def _accuracy(scope: HostOperations, operation_id: int) -> Query:
     return scope.query(
         f"SELECT tensor_id, scope, passed, actual_pcc, desired_pcc FROM comparisons WHERE {_THIS} ORDER BY "
         "tensor_id, scope DESC",
@@ -141,13 +179,15 @@ def comparisons(scope: HostOperations, operation_id: int) -> Query:
     )
 
 
-def source_text(scope: HostOperations, path: str | None) -> str | None:
-    return next(
-        iter(scope.query("SELECT contents FROM source_files WHERE source_file = $path", path=path).column()), None
+def _linked_ops(scope: HostOperations, operation_id: int) -> Query:
+    return scope.query(
+        f"""SELECT id, label, device_time_us, bound, cores, flops_pct, dram_pct, advice FROM perf_ops
+        WHERE {_THIS} ORDER BY position""",
+        id=operation_id,
     )
 
 
-def steps(scope: HostOperations, operation_id: int) -> Query:
+def _steps(scope: HostOperations, operation_id: int) -> Query:
     """The captured graph as an indented list, with the L1 level after each line."""
     return scope.query(
         f"""
@@ -174,37 +214,21 @@ def steps(scope: HostOperations, operation_id: int) -> Query:
     )
 
 
-def circular_buffers(scope: HostOperations, operation_id: int) -> Query:
+TOPICS = {
+    "tensors": _tensors_of,
+    "linked_ops": _linked_ops,
+    "steps": _steps,
+    "arguments": _arguments_of,
+    "accuracy": _accuracy,
+}
+
+
+def circular_buffers(scope: HostOperations, operation_id: int) -> list[Row]:
     return scope.query(
         f"""SELECT c.*, d.name FROM circular_buffers c JOIN _launches d USING (rank, operation_id, step)
         WHERE {_THIS} ORDER BY step, slot""",
         id=operation_id,
-    )
-
-
-def cb_core_loads(scope: HostOperations, operation_id: int, step: int) -> Query:
-    return circular_buffers(scope, operation_id).then(
-        """SELECT core_x, core_y, sum(bytes_per_core)::BIGINT AS bytes
-        FROM (SELECT DISTINCT slot, bytes_per_core, core_x, core_y FROM this, unnest(core_grid) AS grids(r),
-            range(r[1], r[3] + 1) AS xs(core_x), range(r[2], r[4] + 1) AS ys(core_y)
-            WHERE step = $step AND NOT is_borrowed)
-        GROUP BY ALL""",
-        step=step,
-    )
-
-
-def core_loads(scope: HostOperations, operation_id: int, *, address: int | None = None) -> Query:
-    """L1 bytes on each core after an operation: of all buffers, or of the one at `address`."""
-    return scope.query(
-        """SELECT core_x, core_y, max(bytes)::BIGINT AS bytes FROM (
-            SELECT device_id, core_x, core_y, sum(chunk_bytes) AS bytes FROM core_allocations
-            WHERE rank = $rank AND $id BETWEEN first_operation_id AND last_operation_id AND memory = 'L1'
-                AND ($address::BIGINT IS NULL OR address = $address)
-            GROUP BY ALL
-        ) GROUP BY ALL""",
-        id=operation_id,
-        address=address,
-    )
+    ).rows()
 
 
 def report_details(scope: HostOperations) -> dict[str, Query]:

@@ -1,8 +1,32 @@
 """What a run can be asked about its memory report."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ttviz_core.basics.answer import Table
+from ttviz_core.basics.doubt import Doubt
 from ttviz_core.engine.questions import Questions
+from ttviz_core.memory import buffers, cores, doubts, failures, graph, operations, peaks, scope, tensors
+from ttviz_core.memory.answers.failures import Failure
+from ttviz_core.memory.answers.host import HostMemory
+from ttviz_core.memory.answers.operations import (
+    CoreContent,
+    Flow,
+    MemoryStates,
+    Operation,
+    OperationCounts,
+    OperationFilter,
+    OperationTopic,
+)
+from ttviz_core.memory.answers.tensors import Tensor, TensorCounts, TensorFilter
+from ttviz_core.memory.answers.usage import (
+    MEANINGS,
+    AllocationLife,
+    CoreLoads,
+    ListedAllocation,
+    MemoryUse,
+    OperationRange,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,3 +44,158 @@ class MemoryQuestions(Questions):
     def buffers(self) -> "pd.DataFrame":
         """Each buffer's lifetime: the `allocations` view."""
         return self._database.query("FROM allocations").df()
+
+    def memory_hosts(self) -> list[OperationRange]:
+        """All operations of each host of the memory report, by rank."""
+        return [host.range for host in scope.hosts(self._database)]
+
+    def memory_host(self, rank: int | None = None) -> OperationRange:
+        """All operations of one host. Wherever a question takes a `rank` or a `part`, the default is the first host."""
+        return self._host(rank).range
+
+    def memory_doubts(self) -> list[Doubt]:
+        """Reasons not to take the memory report at face value."""
+        return list(doubts.memory_doubts(self._database))
+
+    def memory_account(self, rank: int | None = None, *, error: str | None = None) -> HostMemory:
+        """One host's failures, peaks and late buffers. `error` is as for `failures`."""
+        host = self._host(rank)
+        use, capacities, counts = peaks.use(host), peaks.capacities(host), tensors.counts(host)
+        return HostMemory(
+            rank=host.rank,
+            failures=self.failures(host.rank, error=error or None),
+            use=use,
+            capacity_bytes={memory: capacities.get(memory) for memory in use.memories},
+            late_allocations=buffers.listing(host, "L1", only="late").records(ListedAllocation),
+            never_read_allocations=buffers.listing(host, "L1", only="never read").records(ListedAllocation),
+            tensors_with_many_consumers=counts.with_many_consumers,
+            padding_bytes=counts.padding_bytes,
+        )
+
+    def failures(self, rank: int | None = None, *, error: str | None = None) -> list[Failure]:
+        """The failures that the report records, or the one that a pasted `error` tells of. That needs no report."""
+        if error is None:
+            return failures.recorded(self._host(rank))
+        return [failures.pasted(error, self._host(rank) if self.has("db") else None)]
+
+    def memory_use(self, part: OperationRange | None = None) -> MemoryUse:
+        """The peak of each memory."""
+        return peaks.use(self._part(part))
+
+    def memory_curve(self, memory: str, part: OperationRange | None = None) -> Table:
+        """The `level` of a memory at each operation. Long runs are thinned so that peaks stay."""
+        return buffers.usage(self._part(part), memory).table()
+
+    def tightest_operations(self, part: OperationRange | None = None, *, limit: int = 15) -> Table:
+        """The operations that use most L1."""
+        return buffers.tightest(self._part(part), limit).table(MEANINGS)
+
+    def address_regions(self, memory: str, part: OperationRange | None = None) -> dict[str, tuple[int, int]]:
+        """Named ranges of addresses that are worth a map, best first."""
+        return buffers.address_regions(self._part(part), memory)
+
+    def address_map(self, memory: str, addresses: tuple[int, int], part: OperationRange | None = None) -> Table:
+        """A rectangle of addresses and operations for each buffer. Very many are merged."""
+        return buffers.address_map(self._part(part), memory, *addresses).table(MEANINGS)
+
+    def buffer_list(
+        self, memory: str, part: OperationRange | None = None, *, text: str = "", only: str | None = None
+    ) -> Table:
+        """The buffers of the fullest chip, late ones first. `only` is `late` or `never read`."""
+        table = buffers.listing(self._part(part), memory, text=text, only=only).table(MEANINGS)
+        return replace(table, frame=table.frame.drop(columns=["rank", "device_id", "memory"]))
+
+    def buffer(self, allocation_id: int) -> AllocationLife | None:
+        """One buffer, the operations that use it, and its place on the cores."""
+        found = buffers.one(self._database, allocation_id)
+        if found is None:
+            return None
+        host = self._host(found.rank)
+        placement = cores.placement(host, found.memory, found.address, found.first_operation_id)
+        return AllocationLife(found, buffers.uses(host, allocation_id), placement)
+
+    def tensor_counts(self, part: OperationRange | None = None) -> TensorCounts:
+        """How many tensors there are of each sort."""
+        return tensors.counts(self._part(part))
+
+    def tensor_list(self, part: OperationRange | None = None, wanted: TensorFilter | None = None) -> Table:
+        """The tensors that pass a filter."""
+        return tensors.listing(self._part(part), wanted or TensorFilter()).table(MEANINGS)
+
+    def tensor(self, tensor_id: int, rank: int | None = None) -> Tensor | None:
+        """One tensor, the operations that use it, and its place on the cores."""
+        return tensors.one(self._host(rank), tensor_id)
+
+    def operation_counts(self, part: OperationRange | None = None) -> OperationCounts:
+        """How many operations there are, how many failed, and how long they took."""
+        return operations.counts(self._part(part))
+
+    def operation_preview(self, part: OperationRange | None = None) -> Table | None:
+        """A bare list of operations, for a large report whose buffers are still to be read. Otherwise None."""
+        query = operations.bare_listing(self._part(part))
+        return query.table(MEANINGS) if query else None
+
+    def operation_list(self, part: OperationRange | None = None, wanted: OperationFilter | None = None) -> Table:
+        """The operations that pass a filter."""
+        return operations.listing(self._part(part), wanted or OperationFilter()).table(MEANINGS)
+
+    def operations_by_source(self, level: str, part: OperationRange | None = None) -> Table:
+        """Time and memory added up by `Line`, `Function` or `File`."""
+        return operations.by_source(self._part(part), level).table(MEANINGS)
+
+    def find_operations(self, text: str, part: OperationRange | None = None) -> dict[int, str]:
+        """The names, by id, of the first operations that match a number, a name or a file."""
+        return graph.search(self._part(part), text)
+
+    def operation_graph(
+        self,
+        part: OperationRange | None = None,
+        *,
+        centre: int | None = None,
+        hops: int = 6,
+        deallocations: bool = False,
+        loads: bool = False,
+        fold: bool = True,
+    ) -> Flow:
+        """The flow of tensors, laid out: within `hops` of one operation, or all of it with repeats folded."""
+        return graph.build(
+            self._part(part), centre=centre, hops=hops, deallocations=deallocations, loads=loads, fold=fold
+        )
+
+    def operation(self, operation_id: int, rank: int | None = None) -> Operation | None:
+        """One operation of the memory report."""
+        return operations.one(self._host(rank), operation_id)
+
+    def operation_table(self, operation: Operation, topic: OperationTopic) -> Table:
+        """An operation's tensors, linked trace ops, captured steps, arguments or accuracy checks."""
+        return operations.TOPICS[topic](self._host(operation.rank), operation.operation_id).table(MEANINGS)
+
+    def operation_memory(self, operation: Operation) -> list[MemoryStates]:
+        """What each memory held before and after an operation."""
+        return operations.before_and_after(self._host(operation.rank), operation.operation_id)
+
+    def core_contents(self, operation: Operation) -> dict[str, CoreContent]:
+        """What an operation has on the cores, by label."""
+        return cores.contents(self._host(operation.rank), operation.operation_id)
+
+    def core_loads(self, content: CoreContent) -> CoreLoads | None:
+        """How much of it each core holds. None if the report does not say."""
+        return cores.loads(self._host(content.rank), content)
+
+    def source_text(self, path: str) -> str | None:
+        """A source file, if the memory report stores it."""
+        found = self._database.query("SELECT contents FROM source_files WHERE source_file = $path", path=path)
+        return next(iter(found.column()), None)
+
+    def report_details(self, rank: int | None = None) -> dict[str, Table]:
+        """The settings, devices and other facts that the memory report has, by title."""
+        tables = {title: query.table() for title, query in operations.report_details(self._host(rank)).items()}
+        return {title: table for title, table in tables.items() if table}
+
+    def _host(self, rank: int | None) -> scope.HostOperations:
+        return scope.whole(self._database, rank)
+
+    def _part(self, part: OperationRange | None) -> scope.HostOperations:
+        if part is None:
+            return self._host(None)
+        return scope.HostOperations(self._database, part.rank, part.first, part.last)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.database import Database, Query
+from ttviz_core.memory.answers.usage import OperationRange
 
 IN_SCOPE = "rank = $rank AND operation_id BETWEEN $first AND $last"
 LIVE_IN_SCOPE = "rank = $rank AND last_operation_id >= $first AND first_operation_id <= $last"
@@ -17,6 +18,10 @@ class HostOperations:
     rank: int
     first: int
     last: int
+
+    @property
+    def range(self) -> OperationRange:
+        return OperationRange(self.rank, self.first, self.last)
 
     def query(self, sql: str, **parameters: object) -> Query:
         return self.database.query(sql, **{"rank": self.rank, "first": self.first, "last": self.last, **parameters})

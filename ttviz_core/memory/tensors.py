@@ -1,10 +1,12 @@
 """The memory report's tensors."""
 
-from ttviz_core.basics.answer import Row
-from ttviz_core.engine.database import Query
-from ttviz_core.memory.scope import HostOperations
+from dataclasses import replace
 
-FILTER_COLUMNS = ("memory", "memory_layout", "layout", "dtype")
+from ttviz_core.engine.database import Query
+from ttviz_core.memory import cores
+from ttviz_core.memory.answers.tensors import FILTER_COLUMNS, Tensor, TensorCounts, TensorFilter
+from ttviz_core.memory.answers.usage import Use
+from ttviz_core.memory.scope import HostOperations
 
 # A view shares the allocation, and so the lifetime, of the tensor that it came from.
 _WITH_LIFETIME = """(
@@ -25,30 +27,22 @@ _IN_SCOPE = """coalesce(first_operation_id, producer_id, consumer_ids[1], $first
     AND coalesce(greatest(last_operation_id, consumer_ids[-1], producer_id), $last) >= $first"""
 
 
-def overview(scope: HostOperations) -> Row:
+def counts(scope: HostOperations) -> TensorCounts:
     lists = ", ".join(
-        f"coalesce(list(DISTINCT {c} ORDER BY {c}) FILTER ({c} IS NOT NULL), []) AS {c}" for c in FILTER_COLUMNS
+        f"{c} := coalesce(list(DISTINCT {c} ORDER BY {c}) FILTER ({c} IS NOT NULL), [])" for c in FILTER_COLUMNS
     )
-    return scope.query(
+    row = scope.query(
         f"""SELECT count(*) AS tensors, count(*) FILTER (memory = 'L1') AS in_l1, count(shard_shape) AS sharded,
-            count(*) FILTER (is_late) AS late, count(*) FILTER (has_many_consumers) AS busy,
+            count(*) FILTER (is_late) AS late, count(*) FILTER (has_many_consumers) AS with_many_consumers,
             coalesce(sum(padding_bytes), 0) AS padding_bytes, _pct(sum(padding_bytes), sum(size_bytes)) AS padding_pct,
-            {lists}
+            struct_pack({lists}) AS choices
         FROM {_WITH_LIFETIME} WHERE {_IN_SCOPE}"""
     ).one()
+    return TensorCounts(**row)
 
 
-def listing(
-    scope: HostOperations,
-    *,
-    text: str,
-    chosen: dict[str, list[str]],
-    min_bytes: int,
-    late: bool,
-    busy: bool,
-    padded: bool,
-) -> Query:
-    active = {name: values for name, values in chosen.items() if values and name in FILTER_COLUMNS}
+def listing(scope: HostOperations, wanted: TensorFilter) -> Query:
+    active = {name: values for name, values in wanted.chosen.items() if values and name in FILTER_COLUMNS}
     return scope.query(
         f"""SELECT tensor_id, coalesce(_dimensions_text(shape), shape_text) AS shape, dtype, layout, memory,
             memory_layout, size_bytes,
@@ -61,25 +55,29 @@ def listing(
             AND contains(lower(concat_ws(' ', tensor_id, shape_text, _dimensions_text(t.shape), made_by, source)),
             lower($text))
         ORDER BY tensor_id""",
-        text=text.strip(),
-        min_bytes=min_bytes,
-        late=late,
-        busy=busy,
-        padded=padded,
+        text=wanted.text.strip(),
+        min_bytes=wanted.min_bytes,
+        late=wanted.only_late,
+        busy=wanted.only_many_consumers,
+        padded=wanted.only_padded,
         **active,
     )
 
 
-def one(scope: HostOperations, tensor_id: int) -> Row | None:
-    return scope.query(f"FROM {_WITH_LIFETIME} WHERE tensor_id = $id", id=tensor_id).first()
+def one(scope: HostOperations, tensor_id: int) -> Tensor | None:
+    tensor = scope.query(f"FROM {_WITH_LIFETIME} WHERE tensor_id = $id", id=tensor_id).record(Tensor)
+    if tensor is None:
+        return None
+    placement = cores.placement(scope, tensor.memory, tensor.address, tensor.first_operation_id)
+    return replace(tensor, uses=_uses(scope, tensor_id), placement=placement)
 
 
-def users(scope: HostOperations, tensor_id: int) -> Query:
+def _uses(scope: HostOperations, tensor_id: int) -> list[Use]:
     return scope.query(
         """SELECT DISTINCT operation_id, name,
-            if(role = 'output', 'returns', if(_is_deallocate(name), 'frees', 'reads')) AS action,
+            if(role = 'output', 'returns', if(_is_deallocate(name), 'frees', 'reads')) AS action, tensor_id,
             _file_line(source_file, source_line) AS source
         FROM operation_tensors JOIN operations USING (rank, operation_id)
         WHERE rank = $rank AND tensor_id = $id ORDER BY operation_id""",
         id=tensor_id,
-    )
+    ).records(Use)

@@ -19,15 +19,15 @@ def find(study: Study) -> Iterator[Finding]:
         recorded = failures.recorded(host)
         for failure in recorded[:1]:
             fallback = "The run ran out of {memory}" if failure.request else "The run failed"
-            on_host = f" on rank {host.rank}" * (len(study.hosts) > 1)
-            others = " Later calls failed too; the Buffers page lists them." * (len(recorded) > 1)
+            on_host = f" on rank {host.rank}" if len(study.hosts) > 1 else ""
+            others = " Later calls failed too; the Buffers page lists them." if len(recorded) > 1 else ""
             proposal = failure.proposal or []
             yield Finding(
                 level="failure",
                 kind="failed_run",
                 title=_TITLES.get(failure.cause, fallback).format(memory=failure.memory) + on_host,
                 evidence=f"{failure.headline} {failure.explanation}".strip() + others,
-                next_step=" ".join([failure.remedy, *(row["action"] for row in proposal[:3])]),
+                next_step=" ".join([failure.remedy, *(row.action for row in proposal[:3])]),
                 places=[
                     *operation_place(host, failure.operation_id, detail="The call that failed."),
                     *(
@@ -35,9 +35,9 @@ def find(study: Study) -> Iterator[Finding]:
                         for row in proposal
                         for place in operation_place(
                             host,
-                            row["last_read_operation_id" if row["is_late"] else "first_operation_id"],
-                            bytes_per_bank=row["bytes_per_bank"],
-                            detail=row["action"],
+                            row.last_read_operation_id if row.is_late else row.first_operation_id,
+                            bytes_per_bank=row.bytes_per_bank,
+                            detail=row.action,
                         )
                     ),
                 ],

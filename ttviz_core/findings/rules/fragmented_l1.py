@@ -21,7 +21,7 @@ def find(study: Study) -> Iterator[Finding]:
         ORDER BY free_bytes - largest_gap_bytes DESC, rank, operation_id LIMIT 1"""
     ).first()
     if worst:
-        host = next(host for host in study.hosts if host.rank == worst["rank"])
+        host = study.host(worst["rank"])
         yield Finding(
             level="risk",
             kind="l1_fragmented",

@@ -2,12 +2,9 @@
 
 import streamlit as st
 
-from ttviz_core import ReportError
-from ttviz_core.memory import scope
-from ttviz_core.memory.doubts import memory_doubts
-from ttviz_core.memory.scope import HostOperations
-from ttviz_core.ui import selection
-from ttviz_core.ui.text import literal
+from ttviz_core import ReportError, Run
+from ttviz_core.memory.answers.usage import OperationRange
+from ttviz_core.ui import selection, widgets
 
 
 def sidebar() -> None:
@@ -15,7 +12,7 @@ def sidebar() -> None:
         return
     try:
         run = selection.open_reports([report for report in selection.chosen() if report.kind == "memory"])
-        hosts = {host.rank: host for host in scope.hosts(run.database)}
+        hosts = {host.rank: host for host in run.memory_hosts()}
     except ReportError:
         return  # The page that needs the report says what is wrong; Reports must still open, to mend it.
     if len(hosts) > 1:
@@ -36,13 +33,12 @@ def sidebar() -> None:
         )
 
 
-def memory_scope() -> HostOperations:
-    """The chosen host and range of the memory report, with any doubts about it shown."""
+def memory_scope() -> tuple[Run, OperationRange]:
+    """The run with its chosen host and range. Any doubts about the memory report are shown."""
     run = selection.require("memory")
-    for notice in memory_doubts(run.database):
-        st.warning(literal(notice), icon=":material/warning:")
-    whole = scope.whole(run.database, st.session_state.get("rank"))
+    widgets.warnings(run.memory_doubts())
+    whole = run.memory_host(st.session_state.get("rank"))
     first, last = st.session_state.get("range") or (whole.first, whole.last)
     if (first, last) != (whole.first, whole.last):
         st.caption(f"Operations {first:,} to {last:,} of {whole.last:,}, as set in the sidebar.")
-    return HostOperations(run.database, whole.rank, first, last)
+    return run, OperationRange(whole.rank, first, last)

@@ -2,20 +2,19 @@
 
 import streamlit as st
 
-from ttviz_core.basics.answer import Row
-from ttviz_core.memory import operations
-from ttviz_core.memory.scope import HostOperations
+from ttviz_core import Run
+from ttviz_core.memory.answers.operations import Operation
 from ttviz_core.ui.text import literal
 
 _CONTEXT_LINES = 8
 
 
-def show(scope: HostOperations, operation: Row) -> None:
-    if not operation["stack_trace"]:
+def show(run: Run, operation: Operation) -> None:
+    if not operation.stack_trace:
         st.info("This report has no stack trace here. Record it with `enable_graph_python_stack_traces` on.")
         return
-    path = operation["source_file"]
-    contents, origin = operations.source_text(scope, path), "as stored in the report"
+    path = operation.source_file
+    contents, origin = run.source_text(path) if path else None, "as stored in the report"
     if path and not contents:
         from ttviz_core.ui.remote import remote_source  # It loads paramiko, which few visits need.
 
@@ -23,11 +22,11 @@ def show(scope: HostOperations, operation: Row) -> None:
             contents, origin = fetched[0], f"as it is now on {fetched[1]}. It may have changed since the run"
     if contents:
         st.caption(literal(f"{path}, {origin}."))
-        st.code(excerpt(contents, operation["source_line"]), language="python")
+        st.code(excerpt(contents, operation.source_line or 0), language="python")
         with st.expander("Whole file"):
             st.code(contents, language="python", line_numbers=True, height=500)
     st.caption("Stack trace, innermost call first")
-    st.code(operation["stack_trace"].replace("\n\n", "\n"), language=None)
+    st.code(operation.stack_trace.replace("\n\n", "\n"), language=None)
 
 
 def excerpt(contents: str, line: int) -> str:

@@ -6,7 +6,6 @@ from ttviz_core import Run
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
 from ttviz_core.charts import performance as charts
-from ttviz_core.memory import operations, scope
 from ttviz_core.noc import npe
 from ttviz_core.perf import device_log, performance
 from ttviz_core.ui import columns, navigation, widgets
@@ -42,18 +41,16 @@ def _body(run: Run, op: Row) -> None:
     st.caption(
         f"tt-metal's ideal time: {units.duration(op['ideal_time_us']) if op['ideal_time_us'] else 'not modelled'}."
     )
-    if op["operation_id"] is not None and (
-        call := operations.one(scope.whole(run.database, op["rank"]), op["operation_id"])
-    ):
-        peak = f", with an L1 peak of {units.size(call['peak_bytes'])}" if call["peak_bytes"] else ""
+    if op["operation_id"] is not None and (call := run.operation(op["operation_id"], op["rank"])):
+        peak = f", with an L1 peak of {units.size(call.l1.peak_bytes)}" if call.l1.peak_bytes else ""
         navigation.link_to(
             "operation_id",
             op["operation_id"],
-            literal(f"Launched by operation {op['operation_id']}, {call['name']}{peak}"),
+            literal(f"Launched by operation {op['operation_id']}, {call.name}{peak}"),
         )
-        if call["source_file"]:
+        if call.source_file:
             st.code(
-                f"# {call['source_file']}:{call['source_line']}\n{call['source_code'] or ''}",
+                f"# {call.source_file}:{call.source_line}\n{call.source_code or ''}",
                 language="python",
                 wrap_lines=True,
             )

@@ -1,0 +1,136 @@
+"""The memory report's operations, and the flow of tensors between them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Answer
+from ttviz_core.memory.answers.usage import Allocation, L1Usage
+
+ORDERS = ("Call order", "L1 peak", "Device time", "Host time")
+SOURCE_LEVELS = ("Line", "Function", "File")
+OperationTopic = Literal["tensors", "linked_ops", "steps", "arguments", "accuracy"]
+
+
+@dataclass(frozen=True)
+class OperationCounts(Answer):
+    """`device_ops` and `files` are the values that a filter can choose from."""
+
+    operations: int
+    failed: int
+    device_time_us: float | None
+    device_ops: list[str]
+    files: list[str]
+
+    def sentence(self) -> str:
+        failed = f", of which {self.failed} failed or never returned" if self.failed else ""
+        timed = f" They took {units.duration(self.device_time_us)} on the chip." if self.device_time_us else ""
+        return f"The program made {units.count(self.operations, 'TT-NN call')}{failed}.{timed}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class OperationFilter:
+    """`order` is one of `ORDERS`."""
+
+    text: str = ""
+    device_op: str | None = None
+    file: str | None = None
+    only_failed: bool = False
+    deallocations: bool = True
+    order: str = ORDERS[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operation(Answer):
+    """A row of the `operations` view, with its use of L1 and its neighbours."""
+
+    rank: int
+    operation_id: int
+    name: str
+    source_file: str | None
+    source_line: int | None
+    source_function: str | None
+    source_code: str | None
+    host_time_us: float | None
+    device_time_us: float | None
+    status: str
+    error: str | None
+    stack_trace: str | None
+    previous_id: int | None
+    next_id: int | None
+    has_accuracy: bool
+    is_dry_run: bool
+    l1: L1Usage
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemoryStates(Answer):
+    """What one memory held `Before` and `After` an operation. `scratch` is where its circular buffers lay."""
+
+    memory: str
+    states: dict[str, list[Allocation]]
+    addresses: tuple[int, int]
+    scratch: tuple[int, int] | None
+    free_bytes: int | None = None
+    largest_gap_bytes: int | None = None
+
+    def summary(self) -> str:
+        sizes = {label: sum(one.bytes_per_bank for one in held) for label, held in self.states.items()}
+        text = ", ".join(f"{units.size(size)} {label.lower()}" for label, size in sizes.items())
+        if self.free_bytes is None:
+            return f"{text}."
+        return (
+            f"{text}. That leaves {units.size(self.free_bytes)} free, "
+            f"with a largest gap of {units.size(self.largest_gap_bytes)}."
+        )
+
+
+@dataclass(frozen=True)
+class CoreContent(Answer):
+    """What to weigh on the cores: the buffer at `address`, the circular buffers of launch `step`, or all tensors."""
+
+    rank: int
+    operation_id: int
+    address: int | None = None
+    step: int | None = None
+
+
+@dataclass(frozen=True)
+class FlowNode(Answer):
+    """An operation, or as many repeated ones as `folded` says."""
+
+    operation_id: int
+    name: str
+    source: str | None
+    device_time_us: float | None
+    peak_bytes: int | None
+    status: str
+    folded: int = 0
+    x: float = 0
+    y: int = 0
+
+
+@dataclass(frozen=True)
+class FlowEdge(Answer):
+    source: int
+    target: int
+    tensors: str | None
+
+
+@dataclass(frozen=True)
+class Flow(Answer):
+    """`left_out` more operations did not fit."""
+
+    nodes: list[FlowNode]
+    edges: list[FlowEdge]
+    left_out: int
+
+    def notes(self) -> list[str]:
+        notes = []
+        if folded := sum(node.folded for node in self.nodes):
+            notes.append(f"Squares stand for {units.count(folded, 'repeated operation')}.")
+        if self.left_out:
+            notes.append(
+                f"{self.left_out:,} later operations are not drawn: centre on one, or move the range in the sidebar."
+            )
+        return notes
