@@ -9,7 +9,7 @@ from ttviz_core.basics.align import Item, align
 from ttviz_core.compare.answers.memory import AllocationChange, MemoryDiff, MemoryLevel, PeakChange
 from ttviz_core.engine.database import Database
 from ttviz_core.memory import buffers, failures, peaks
-from ttviz_core.memory.answers.usage import L1_PARTS, Allocation, Peak, in_order
+from ttviz_core.memory.answers.usage import L1_PARTS, Allocation, Peak
 from ttviz_core.memory.scope import IN_SCOPE, HostOperations
 
 _CALLS = f"""
@@ -22,7 +22,7 @@ def between(before: Database, after: Database, rank: int | None = None) -> Memor
     """Of a multi-host report, the host with the highest L1 peak is compared unless `rank` names one."""
     old, new = (_Side(peaks.fullest_host(database, rank)) for database in (before, after))
     matcher = _Matcher(old, new)
-    memories = [memory for memory in in_order({*old.peaks, *new.peaks}) if old.level(memory) or new.level(memory)]
+    memories = [memory for memory in old.peaks | new.peaks if old.level(memory) or new.level(memory)]
     return MemoryDiff(
         peaks=[_peak_change(old, new, memory, matcher) for memory in memories],
         late=matcher.unmatched(old.late(), new.late()),

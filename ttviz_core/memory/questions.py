@@ -51,7 +51,7 @@ class MemoryQuestions(Questions):
 
     def memory_host(self, rank: int | None = None) -> OperationRange:
         """All operations of one host. Wherever a question takes a `rank` or a `part`, the default is the first host."""
-        return self._host(rank).range
+        return self._whole_host(rank).range
 
     def memory_doubts(self) -> list[Doubt]:
         """Reasons not to take the memory report at face value."""
@@ -59,7 +59,7 @@ class MemoryQuestions(Questions):
 
     def memory_account(self, rank: int | None = None, *, error: str | None = None) -> HostMemory:
         """One host's failures, peaks and late buffers. `error` is as for `failures`."""
-        host = self._host(rank)
+        host = self._whole_host(rank)
         use, capacities, counts = peaks.use(host), peaks.capacities(host), tensors.counts(host)
         return HostMemory(
             rank=host.rank,
@@ -75,34 +75,34 @@ class MemoryQuestions(Questions):
     def failures(self, rank: int | None = None, *, error: str | None = None) -> list[Failure]:
         """The failures that the report records, or the one that a pasted `error` tells of. That needs no report."""
         if error is None:
-            return failures.recorded(self._host(rank))
-        return [failures.pasted(error, self._host(rank) if self.has("db") else None)]
+            return failures.recorded(self._whole_host(rank))
+        return [failures.pasted(error, self._whole_host(rank) if self.has("db") else None)]
 
     def memory_use(self, part: OperationRange | None = None) -> MemoryUse:
         """The peak of each memory."""
-        return peaks.use(self._part(part))
+        return peaks.use(self._in_range(part))
 
     def memory_curve(self, memory: str, part: OperationRange | None = None) -> Table:
         """The `level` of a memory at each operation. Long runs are thinned so that peaks stay."""
-        return buffers.usage(self._part(part), memory).table()
+        return buffers.usage(self._in_range(part), memory).table()
 
     def tightest_operations(self, part: OperationRange | None = None, *, limit: int = 15) -> Table:
         """The operations that use most L1."""
-        return buffers.tightest(self._part(part), limit).table(MEANINGS)
+        return buffers.tightest(self._in_range(part), limit).table(MEANINGS)
 
     def address_regions(self, memory: str, part: OperationRange | None = None) -> dict[str, tuple[int, int]]:
         """Named ranges of addresses that are worth a map, best first."""
-        return buffers.address_regions(self._part(part), memory)
+        return buffers.address_regions(self._in_range(part), memory)
 
     def address_map(self, memory: str, addresses: tuple[int, int], part: OperationRange | None = None) -> Table:
         """A rectangle of addresses and operations for each buffer. Very many are merged."""
-        return buffers.address_map(self._part(part), memory, *addresses).table(MEANINGS)
+        return buffers.address_map(self._in_range(part), memory, *addresses).table(MEANINGS)
 
     def buffer_list(
         self, memory: str, part: OperationRange | None = None, *, text: str = "", only: str | None = None
     ) -> Table:
         """The buffers of the fullest chip, late ones first. `only` is `late` or `never read`."""
-        table = buffers.listing(self._part(part), memory, text=text, only=only).table(MEANINGS)
+        table = buffers.listing(self._in_range(part), memory, text=text, only=only).table(MEANINGS)
         return replace(table, frame=table.frame.drop(columns=["rank", "device_id", "memory"]))
 
     def buffer(self, allocation_id: int) -> AllocationLife | None:
@@ -110,42 +110,42 @@ class MemoryQuestions(Questions):
         found = buffers.one(self._database, allocation_id)
         if found is None:
             return None
-        host = self._host(found.rank)
+        host = self._whole_host(found.rank)
         placement = cores.placement(host, found.memory, found.address, found.first_operation_id)
         return AllocationLife(found, buffers.uses(host, allocation_id), placement)
 
     def tensor_counts(self, part: OperationRange | None = None) -> TensorCounts:
         """How many tensors there are of each sort."""
-        return tensors.counts(self._part(part))
+        return tensors.counts(self._in_range(part))
 
     def tensor_list(self, part: OperationRange | None = None, wanted: TensorFilter | None = None) -> Table:
         """The tensors that pass a filter."""
-        return tensors.listing(self._part(part), wanted or TensorFilter()).table(MEANINGS)
+        return tensors.listing(self._in_range(part), wanted or TensorFilter()).table(MEANINGS)
 
     def tensor(self, tensor_id: int, rank: int | None = None) -> Tensor | None:
         """One tensor, the operations that use it, and its place on the cores."""
-        return tensors.one(self._host(rank), tensor_id)
+        return tensors.one(self._whole_host(rank), tensor_id)
 
     def operation_counts(self, part: OperationRange | None = None) -> OperationCounts:
         """How many operations there are, how many failed, and how long they took."""
-        return operations.counts(self._part(part))
+        return operations.counts(self._in_range(part))
 
     def operation_preview(self, part: OperationRange | None = None) -> Table | None:
         """A bare list of operations, for a large report whose buffers are still to be read. Otherwise None."""
-        query = operations.bare_listing(self._part(part))
+        query = operations.bare_listing(self._in_range(part))
         return query.table(MEANINGS) if query else None
 
     def operation_list(self, part: OperationRange | None = None, wanted: OperationFilter | None = None) -> Table:
         """The operations that pass a filter."""
-        return operations.listing(self._part(part), wanted or OperationFilter()).table(MEANINGS)
+        return operations.listing(self._in_range(part), wanted or OperationFilter()).table(MEANINGS)
 
     def operations_by_source(self, level: str, part: OperationRange | None = None) -> Table:
         """Time and memory added up by `Line`, `Function` or `File`."""
-        return operations.by_source(self._part(part), level).table(MEANINGS)
+        return operations.by_source(self._in_range(part), level).table(MEANINGS)
 
     def find_operations(self, text: str, part: OperationRange | None = None) -> dict[int, str]:
         """The names, by id, of the first operations that match a number, a name or a file."""
-        return graph.search(self._part(part), text)
+        return graph.search(self._in_range(part), text)
 
     def operation_graph(
         self,
@@ -159,28 +159,28 @@ class MemoryQuestions(Questions):
     ) -> Flow:
         """The flow of tensors, laid out: within `hops` of one operation, or all of it with repeats folded."""
         return graph.build(
-            self._part(part), centre=centre, hops=hops, deallocations=deallocations, loads=loads, fold=fold
+            self._in_range(part), centre=centre, hops=hops, deallocations=deallocations, loads=loads, fold=fold
         )
 
     def operation(self, operation_id: int, rank: int | None = None) -> Operation | None:
         """One operation of the memory report."""
-        return operations.one(self._host(rank), operation_id)
+        return operations.one(self._whole_host(rank), operation_id)
 
     def operation_table(self, operation: Operation, topic: OperationTopic) -> Table:
         """An operation's tensors, linked trace ops, captured steps, arguments or accuracy checks."""
-        return operations.TOPICS[topic](self._host(operation.rank), operation.operation_id).table(MEANINGS)
+        return operations.TOPICS[topic](self._whole_host(operation.rank), operation.operation_id).table(MEANINGS)
 
     def operation_memory(self, operation: Operation) -> list[MemoryStates]:
         """What each memory held before and after an operation."""
-        return operations.before_and_after(self._host(operation.rank), operation.operation_id)
+        return operations.before_and_after(self._whole_host(operation.rank), operation.operation_id)
 
     def core_contents(self, operation: Operation) -> dict[str, CoreContent]:
         """What an operation has on the cores, by label."""
-        return cores.contents(self._host(operation.rank), operation.operation_id)
+        return cores.contents(self._whole_host(operation.rank), operation.operation_id)
 
     def core_loads(self, content: CoreContent) -> CoreLoads | None:
         """How much of it each core holds. None if the report does not say."""
-        return cores.loads(self._host(content.rank), content)
+        return cores.loads(self._whole_host(content.rank), content)
 
     def source_text(self, path: str) -> str | None:
         """A source file, if the memory report stores it."""
@@ -189,13 +189,13 @@ class MemoryQuestions(Questions):
 
     def report_details(self, rank: int | None = None) -> dict[str, Table]:
         """The settings, devices and other facts that the memory report has, by title."""
-        tables = {title: query.table() for title, query in operations.report_details(self._host(rank)).items()}
+        tables = {title: query.table() for title, query in operations.report_details(self._whole_host(rank)).items()}
         return {title: table for title, table in tables.items() if table}
 
-    def _host(self, rank: int | None) -> scope.HostOperations:
+    def _whole_host(self, rank: int | None) -> scope.HostOperations:
         return scope.whole(self._database, rank)
 
-    def _part(self, part: OperationRange | None) -> scope.HostOperations:
+    def _in_range(self, part: OperationRange | None) -> scope.HostOperations:
         if part is None:
-            return self._host(None)
+            return self._whole_host(None)
         return scope.HostOperations(self._database, part.rank, part.first, part.last)
