@@ -1,74 +1,60 @@
 import streamlit as st
 
-from ttviz_core.basics import units
 from ttviz_core.charts import stacked as charts
 from ttviz_core.charts import stacked_image
-from ttviz_core.compare import side_by_side
-from ttviz_core.perf import perf_charts, performance, stacked
-from ttviz_core.perf.window import Window, resolve
+from ttviz_core.perf.answers.stacked import GROUPINGS
 from ttviz_core.ui import navigation, selection, widgets
 from ttviz_core.ui.perf import trace_controls
 from ttviz_core.ui.text import literal
 
-GROUPINGS = {
-    "Op": "op",
-    "Op and input memory": "memory",
-    "Category": "category",
-    "Section": "section",
-    "Device": "device",
-    "Python operation": "operation",
-    "Source line": "source",
-}
-
 st.title("Stacked", anchor=False)
 selection.require_file(selection.require("perf"), "ops")
-run, span = trace_controls.choose_span()
+trace = trace_controls.choose_trace()
+run, window = trace.run, trace.window
 is_linked = trace_controls.link_note(run)
-has_sections = bool(performance.sections(run.database))
+has_sections = bool(trace.outline.sections)
 available = {
     "section": has_sections,
-    "device": performance.setup(run.database)["devices"] > 1,
+    "device": trace.setup.devices > 1,
     "operation": is_linked,
     "source": is_linked,
 }
-labels = [label for label, key in GROUPINGS.items() if available.get(key, True)]
+labels = {label: key for key, label in GROUPINGS.items() if available.get(key, True)}
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    by = GROUPINGS[widgets.choice("Group by", labels, key="by")]
+    by = labels[widgets.choice("Group by", list(labels), key="by")]
     others = selection.pick_more_traces()
 
 own = next(report.name for report in selection.chosen() if report.kind == "perf")
 if others:
-    spans = {report.name: resolve(selection.open_reports([report]).database, Window()) for report in others}
-    groups = side_by_side.groups({own: span, **spans}, by=by)
-    widgets.headline(side_by_side.verdict(groups))
+    runs = {report.name: selection.open_reports([report]) for report in others}
+    beside = run.stacked_beside(runs, window, name=own, by=by)
+    widgets.headline(beside.verdict())
     st.caption("The other traces are shown in their default windows, with devices merged.")
-    widgets.chart(charts.bar(groups, lane="trace"), "Stacked device time of each trace")
-    widgets.table(side_by_side.pivoted(groups, [own, *spans]), "stacked_traces", max_rows=16)
+    widgets.chart(charts.bar(beside.groups), "Stacked device time of each trace")
+    widgets.table(beside.table(), "stacked_traces", max_rows=16)
     st.stop()
 
-summary = stacked.summary(span, by=by)
-groups = summary.rows()
-if not groups or not groups[0]["device_time_us"]:
+report = run.stacked_report(window, by=by)
+groups, verdict = report.groups, report.verdict()
+if not verdict:
     st.info("These ops have no device time to stack.")
     st.stop()
 
-top = groups[0]
-where = f" of device {top['device_id']}" if "device_id" in top else ""
-widgets.headline(
-    f"{top['name']} takes the most device time{where}: {units.duration(top['device_time_us'])}, "
-    f"or {units.percent(top['share_pct'])}, in {units.count(top['ops'], 'op')}."
-)
+widgets.headline(verdict)
 widgets.chart(charts.bar(groups), "Stacked device time", opens=lambda name: navigation.request("stacked", group=name))
 with st.container(horizontal=True, horizontal_alignment="right"):
     widgets.download("PNG", lambda: stacked_image.png(groups, title=f"Device time of {own}"), "stacked.png")
-widgets.table(summary, "stacked", max_rows=12, on_click=lambda row: navigation.request("stacked", group=row["name"]))
+widgets.table(
+    report.table(), "stacked", max_rows=12, on_click=lambda row: navigation.request("stacked", group=row["name"])
+)
 
-if (name := st.query_params.get("group")) in {group["name"] for group in groups}:
+if (name := st.query_params.get("group")) in {group.name for group in groups}:
     st.subheader(f"Ops of {literal(name)}", anchor=False)
-    widgets.table(stacked.members(span, by=by, name=str(name)), "group_ops", opens="id", max_rows=8)
+    widgets.table(run.stacked_ops(str(name), window, by=by), "group_ops", opens="id", max_rows=8)
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.subheader("Treemap", anchor=False, help="Area is device time. Click a box to drill down, and an op to open it.")
-    roots = ["Category", *["Section"] * has_sections]
+    roots = ["Category", "Section"] if has_sections else ["Category"]
     root = widgets.choice("Start from", roots, key="root")
-widgets.chart(charts.treemap(perf_charts.treemap(span, by=root.lower()).rows()), "Treemap of device time", opens="id")
+leaves = run.time_treemap(window, by_section=root == "Section")
+widgets.chart(charts.treemap(leaves), "Treemap of device time", opens="id")

@@ -5,7 +5,7 @@ The names exported here are the public Python API.
 
 from ttviz_core.basics.errors import QueryError, ReportError, TtvizError
 from ttviz_core.engine.options import TraceOptions
-from ttviz_core.perf.window import Window
+from ttviz_core.perf.answers.trace import Window
 from ttviz_core.run import Run, open_run
 
 __all__ = ["QueryError", "ReportError", "Run", "TraceOptions", "TtvizError", "Window", "open_run"]

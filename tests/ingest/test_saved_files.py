@@ -13,7 +13,6 @@ from tests.support.saved import changed, log_table, ops_table, respelled, text, 
 from ttviz_core import ReportError, library, open_run
 from ttviz_core.ingest import csv_table
 from ttviz_core.noc import npe
-from ttviz_core.perf import device_log
 
 KERNEL, CYCLES = "DEVICE KERNEL DURATION [ns]", "time[cycles since reset]"
 TABLE_FORMS = {
@@ -153,7 +152,7 @@ def test_rounded_times_that_are_shown_in_full(opened, tmp_path):
 def test_a_workbook_keeps_only_15_digits(opened):
     run = opened(workbook(changed(log_table(), "data", str(2**63 + 12345))))
     assert rows(run, "SELECT data FROM device_markers LIMIT 1") == [(None,)]
-    assert "cut the digits of 1 cell" in device_log.warning(device_log.facts(run.database))
+    assert "cut the digits of 1 cell" in str(run.device_log().facts.doubts[0])
 
 
 def small(*durations):

@@ -86,11 +86,11 @@ def test_nested_zones_and_lost_markers(tmp_path):
         ("loop", 50, 55),
         ("tail", 60, None),
     ]
-    assert "2 unpaired markers in 1 launch:" in device_log.warning(device_log.facts(run.database))
-    loop = device_log.zone_statistics(run.database, in_cycles=True).rows()[2]
+    assert "2 unpaired markers in 1 launch:" in str(run.device_log().facts.doubts[0])
+    loop = device_log.zone_statistics(run._database, in_cycles=True).rows()[2]
     assert (loop["zone"], loop["times"], loop["total_cycles"], loop["max_cycles"]) == ("loop", 3, 55, 40)
-    assert device_log.core_times(run.database, 1).rows() == [{"core_x": 1, "core_y": 1, "length": 0.1}]
-    assert [entry["start"] * 1200 for entry in device_log.zones(run.database, 1).rows()] == pytest.approx(
+    assert device_log.core_times(run._database, 1).rows() == [{"core_x": 1, "core_y": 1, "length": 0.1}]
+    assert [entry["start"] * 1200 for entry in device_log.zones(run._database, 1).rows()] == pytest.approx(
         [0, 6, 10, 20, 50]
     )
 
@@ -107,7 +107,9 @@ def test_replays_join_by_their_ids_and_id_0_joins_nothing(tmp_path):
     ops = [counted(f"R{n}", 1024, **{"METAL TRACE ID": 0, "METAL TRACE REPLAY SESSION ID": n}) for n in (2, 1)]
     run = open_run(log(tmp_path, markers + program(900, 9, count=0), ops=[*ops, counted("Z", 0), counted("Y", "-")]))
     assert rows(run, JOINED) == [("R1", 1), ("R2", 2), (None, 9)]
-    assert device_log.launch_of_row(run.database, 2)["replay_id"] == 2
+    assert (
+        run.sql(f"SELECT replay_id FROM device_programs WHERE launch_id = {run.logged_launch(2).launch_id}").values == 2
+    )
 
 
 def test_a_cut_off_log_keeps_its_whole_rows(tmp_path):
@@ -122,8 +124,8 @@ def test_a_cut_off_log_keeps_its_whole_rows(tmp_path):
 
 
 def test_a_log_without_rows(tmp_path):
-    found = device_log.facts(open_run(log(tmp_path, [])).database)
-    assert (found["launches"], found["markers"], device_log.warning(found)) == (0, 0, None)
+    found = open_run(log(tmp_path, [])).device_log().facts
+    assert (found.launches, found.markers, found.doubts) == (0, 0, [])
 
 
 def test_hosts_that_reuse_ids_stay_apart(tmp_path):

@@ -134,7 +134,7 @@ def test_run_matches_the_corrected_reference(run, sample_cache, cli, tmp_path, m
             file_order="--tracing-mode" in run["options"],
         )
         table = "_unmerged_scores" if "--no-merge-devices" in run["options"] else "_merged_scores"
-        found = open_run(*inputs, options=options).database.query(f"SELECT id, advice_codes FROM {table}").rows()
+        found = open_run(*inputs, options=options)._database.query(f"SELECT id, advice_codes FROM {table}").rows()
         our_codes = {str(row["id"]): (row["advice_codes"] or "").split() for row in found}
         assert {key: our_codes[key] for key in codes} == codes
         assert [len(row["Advice"].split(" • ")) if row["Advice"] else 0 for row in ours] == [

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from tests.support import build
 from tests.support.build import launch, op, row, rows
 from ttviz_core import open_run
-from ttviz_core.basics.align import Item, align, end_distances
+from ttviz_core.basics.align import Item, align
+from ttviz_core.basics.repetition import end_distances
 from ttviz_core.structure import last_pass
 
 NAMES = ["Embeddings", "LayerNorm", "Matmul", "Softmax", "Matmul", "BinaryNg", "Unary", "Concat", "Slice", "Reduce"]

@@ -92,26 +92,3 @@ def _renamed(pairs: list[Pair], left: Sequence[Item], right: Sequence[Item]) -> 
                 if left[i].shape == right[j].shape or None in (left[i].shape, right[j].shape)
             ]
     return found
-
-
-def end_distances(pattern: Sequence[Hashable], text: Sequence[Hashable], *, anchored: bool = False) -> list[int]:
-    """For each end position in `text`, the fewest edits that make some stretch ending there equal `pattern`.
-
-    If `anchored`, the stretch must begin where `text` does.
-    Myers' bit-parallel search. Diff libraries report only the best stretch, not each repeat of it.
-    """
-    if not pattern:
-        return [end * anchored for end in range(len(text) + 1)]
-    masks: dict[Hashable, int] = {}
-    for index, item in enumerate(pattern):
-        masks[item] = masks.get(item, 0) | 1 << index
-    ones, top = (1 << len(pattern)) - 1, 1 << len(pattern) - 1
-    up, down, distances = ones, 0, [len(pattern)]
-    for item in text:
-        equal = masks.get(item, 0)
-        diagonal = (((equal & up) + up) ^ up) | equal
-        rises, falls = down | (ones & ~(diagonal | up)), up & diagonal
-        distances.append(distances[-1] + bool(rises & top) - bool(falls & top))
-        rises, vertical = rises << 1 | anchored, equal | down
-        up, down = (falls << 1 | ~(vertical | rises)) & ones, rises & vertical
-    return distances

@@ -18,6 +18,12 @@ TILE_BYTES = {
     "BFLOAT4_B": 576,
 }
 FIDELITIES = ("LoFi", "HiFi2", "HiFi3", "HiFi4")
+# About the most of a peak rate that real kernels reach.
+REACHABLE_PCT = 65
+# Matches tt-perf-report, so both tools flag the same ops.
+HIGH_GAP_US = 6.5
+# About what dispatch costs under trace replay.
+TRACED_GAP_US = 6
 
 
 @dataclass(frozen=True)

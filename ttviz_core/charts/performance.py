@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from ttviz_core.basics import hardware, units
+from ttviz_core.basics import units
 from ttviz_core.charts import base, palette
-from ttviz_core.perf.performance import PROCESSORS, TimeSplit
+from ttviz_core.perf.answers.time import ChipTime, TimeSplit
+from ttviz_core.perf.answers.trace import TraceSection
 
 _MAX_SECTION_DEPTH = 3
 _MAX_SECTIONS = 400
@@ -53,7 +54,7 @@ def time_split(split: TimeSplit) -> go.Figure:
     )
 
 
-def timeline(marks: pd.DataFrame, sections: Sequence[Mapping[str, Any]]) -> go.Figure:
+def timeline(marks: pd.DataFrame, sections: Sequence[TraceSection]) -> go.Figure:
     unit, scale = base.time_scale(marks["end_us"].max())
     lanes = list(dict.fromkeys(marks["lane"]))
     marks = marks.assign(start=marks["end_us"] - marks["device_time_us"].fillna(0))
@@ -106,18 +107,18 @@ def timeline(marks: pd.DataFrame, sections: Sequence[Mapping[str, Any]]) -> go.F
     )
 
 
-def _section_bars(lane: pd.DataFrame, sections: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+def _section_bars(lane: pd.DataFrame, sections: Sequence[TraceSection]) -> list[dict[str, Any]]:
     bars = []
-    for section in sorted(sections, key=lambda section: section["depth"])[:_MAX_SECTIONS]:
+    for section in sorted(sections, key=lambda section: section.depth)[:_MAX_SECTIONS]:
         inside = lane[
-            (lane["last_position"] >= section["first_position"]) & (lane["first_position"] <= section["last_position"])
+            (lane["last_position"] >= section.first_position) & (lane["first_position"] <= section.last_position)
         ]
-        if len(inside) and section["depth"] < _MAX_SECTION_DEPTH:
+        if len(inside) and section.depth < _MAX_SECTION_DEPTH:
             start = inside["start"].iloc[0]
             bars.append(
                 {
-                    "lane": f"Sections {section['depth'] + 1}",
-                    "name": section["name"],
+                    "lane": f"Sections {section.depth + 1}",
+                    "name": section.name,
                     "start": start,
                     "length": inside["end_us"].iloc[-1] - start,
                 }
@@ -185,14 +186,11 @@ def against_time(ops: pd.DataFrame, column: str, title: str) -> go.Figure:
     return chart.update_xaxes(type="log", dtick=1).update_yaxes(rangemode="tozero")
 
 
-def roofline(ops: pd.DataFrame, setup: Mapping[str, Any]) -> go.Figure:
+def roofline(ops: pd.DataFrame, peaks: Mapping[str, float], dram_gb_s: float) -> go.Figure:
     """Ops that move no DRAM data have no intensity, and stand in a column at the right."""
     chart = base.figure(420, x="FLOPs per DRAM byte", y="TFLOP/s", showlegend=True)
     known = ops["intensity"].dropna()
-    peaks = {
-        name: rate * setup["worker_cores"] for name, rate in zip(hardware.FIDELITIES, setup["core_tflops"], strict=True)
-    }
-    slope = setup["dram_gb_s"] / 1000
+    slope = dram_gb_s / 1000
     left, right = min([10, *known]) / 2, max([max(peaks.values()) / slope, *known]) * 4
     for colour, (fidelity, peak) in zip(palette.SERIES, peaks.items(), strict=False):
         part = ops[ops["fidelity"] == fidelity]
@@ -273,21 +271,20 @@ def histogram(buckets: pd.DataFrame) -> go.Figure:
     )
 
 
-def devices(chips: pd.DataFrame) -> go.Figure:
-    unit, scale = base.time_scale(chips["device_time_us"].max())
+def devices(chips: Sequence[ChipTime]) -> go.Figure:
+    unit, scale = base.time_scale(max((chip.device_time_us or 0 for chip in chips), default=0))
     chart = base.figure(300, x="Device", y=f"Device time ({unit})", barmode="stack")
     for column, name, category in (("own_work_us", "Own work", "Compute"), ("collectives_us", "Collectives", "CCL")):
         chart.add_bar(
-            x=chips["device_id"].astype(str),
-            y=chips[column] / scale,
+            x=[str(chip.device_id) for chip in chips],
+            y=[getattr(chip, column) / scale for chip in chips],
             name=name,
             marker_color=palette.CATEGORIES[category],
         )
     return chart.update_xaxes(type="category")
 
 
-def processors(op: Mapping[str, Any]) -> go.Figure:
-    used = {label: op[column] for column, label in PROCESSORS.items() if op[column]}
+def processors(used: Mapping[str, float]) -> go.Figure:
     chart = base.figure(70 + 26 * len(used), x="Kernel time (µs)", margin_t=5)
     chart.add_bar(
         y=list(used),

@@ -1,6 +1,6 @@
 """Device time by group."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import plotly.graph_objects as go
@@ -8,32 +8,37 @@ import plotly.graph_objects as go
 from ttviz_core.basics import units
 from ttviz_core.charts import base, palette
 from ttviz_core.charts.stacked_image import stack_order
+from ttviz_core.perf.answers.stacked import StackedGroup, TreemapLeaf
 
 _MAX_SEGMENTS = 60
 
 
-def _hover(group: Mapping[str, Any]) -> str:
+def _hover(group: StackedGroup) -> str:
     return base.lines(
-        group["name"],
-        f"{units.duration(group['device_time_us'])}, {units.percent(group['share_pct'])}",
-        units.count(group["ops"], "op"),
+        group.name,
+        f"{units.duration(group.device_time_us)}, {units.percent(group.share_pct)}",
+        units.count(group.ops, "op"),
     )
 
 
-def bar(groups: Sequence[Mapping[str, Any]], *, lane: str = "device_id") -> go.Figure:
-    """One stacked bar, or one per value of `lane`. Clicks give group names."""
-    lanes = sorted({group.get(lane, "") for group in groups})
-    labels = {value: f"Device {value}" if isinstance(value, int) else base.escape(value) for value in lanes}
-    unit, scale = base.time_scale(sum(group["device_time_us"] for group in groups) / len(lanes))
+def _lane(group: StackedGroup) -> str:
+    return base.escape(group.trace or "") if group.device_id is None else f"Device {group.device_id}"
+
+
+def bar(groups: Sequence[StackedGroup]) -> go.Figure:
+    """One stacked bar, or one per trace or device. Clicks give group names."""
+    in_order = sorted(groups, key=lambda group: (group.trace or "", group.device_id or 0))
+    lanes = list(dict.fromkeys(map(_lane, in_order)))
+    unit, scale = base.time_scale(sum(group.device_time_us for group in groups) / len(lanes))
     chart = base.figure(
         130 + 46 * len(lanes), x=f"Device time ({unit})", barmode="stack", uniformtext={"minsize": 10, "mode": "hide"}
     )
-    largest = set(list(dict.fromkeys(group["name"] for group in groups))[:_MAX_SEGMENTS])
-    for name, colour in stack_order([group for group in groups if group["name"] in largest]).items():
-        parts = [group for group in groups if group["name"] == name]
+    largest = set(list(dict.fromkeys(group.name for group in groups))[:_MAX_SEGMENTS])
+    for name, colour in stack_order([group for group in groups if group.name in largest]).items():
+        parts = [group for group in groups if group.name == name]
         chart.add_bar(
-            y=[labels[part.get(lane, "")] for part in parts],
-            x=[part["device_time_us"] / scale for part in parts],
+            y=[_lane(part) for part in parts],
+            x=[part.device_time_us / scale for part in parts],
             orientation="h",
             marker={"color": colour, "line_width": 0},
             showlegend=False,
@@ -45,19 +50,17 @@ def bar(groups: Sequence[Mapping[str, Any]], *, lane: str = "device_id") -> go.F
             hovertext=[_hover(part) for part in parts],
             hovertemplate=base.HOVER,
         )
-    if rest := [group for group in groups if group["name"] not in largest]:
-        times = [
-            sum(group["device_time_us"] for group in rest if group.get(lane, "") == value) / scale for value in lanes
-        ]
+    if rest := [group for group in groups if group.name not in largest]:
+        times = [sum(group.device_time_us for group in rest if _lane(group) == lane) / scale for lane in lanes]
         chart.add_bar(
-            y=list(labels.values()),
+            y=lanes,
             x=times,
             orientation="h",
             name="All smaller groups",
             marker_color=palette.LIGHT_GREY,
         )
     for category in palette.CATEGORIES:
-        if any(group["category"] == category and group["device_time_us"] for group in groups):
+        if any(group.category == category and group.device_time_us for group in groups):
             chart.add_bar(
                 x=[None],
                 y=[None],
@@ -65,30 +68,32 @@ def bar(groups: Sequence[Mapping[str, Any]], *, lane: str = "device_id") -> go.F
                 name=palette.CATEGORY_NAMES[category],
                 marker_color=palette.CATEGORIES[category],
             )
-    return chart.update_layout(showlegend=True).update_yaxes(type="category", categoryarray=list(labels.values())[::-1])
+    return chart.update_layout(showlegend=True).update_yaxes(type="category", categoryarray=lanes[::-1])
 
 
-def treemap(leaves: Sequence[Mapping[str, Any]]) -> go.Figure:
+def treemap(leaves: Sequence[TreemapLeaf]) -> go.Figure:
     """Clicks on single ops give trace row ids; clicks on groups drill down."""
     nodes: dict[tuple[object, ...], dict[str, Any]] = {
         (): {"label": "All ops", "time": 0.0, "colour": "rgba(140,140,150,0.15)"}
     }
     for leaf in leaves:
-        colour = palette.CATEGORIES[leaf["category"]]
-        path = tuple(leaf["path"])
+        colour = palette.CATEGORIES[leaf.category]
+        path = tuple(leaf.path)
         for depth in range(len(path) + 1):
-            is_coloured = depth == len(path) or path[0] == leaf["category"]
-            tint = palette.lighter(colour, 0.2 * (depth == len(path))) if is_coloured else "rgba(140,140,150,0.25)"
-            nodes.setdefault(path[:depth], {"label": path[depth - 1], "time": 0.0, "colour": tint})["time"] += leaf[
-                "device_time_us"
-            ]
-        label = f"{leaf['id']} {leaf['label']}" if leaf["id"] else units.count(leaf["ops"], "smaller op")
-        nodes[(*path, (leaf["id"],))] = {
+            tint = "rgba(140,140,150,0.25)"
+            if depth == len(path):
+                tint = palette.lighter(colour, 0.2)
+            elif path[0] == leaf.category:
+                tint = palette.lighter(colour, 0)
+            node = nodes.setdefault(path[:depth], {"label": path[depth - 1], "time": 0.0, "colour": tint})
+            node["time"] += leaf.device_time_us
+        label = f"{leaf.id} {leaf.label}" if leaf.id else units.count(leaf.ops, "smaller op")
+        nodes[(*path, (leaf.id,))] = {
             "label": label,
             "time": 0.0,
-            "own": leaf["device_time_us"],
+            "own": leaf.device_time_us,
             "colour": palette.lighter(colour, 0.45),
-            "id": leaf["id"],
+            "id": leaf.id,
         }
     numbers = {key: str(number) for number, key in enumerate(nodes)}
     chart = base.figure(520, margin={"l": 0, "r": 0, "t": 25, "b": 0})

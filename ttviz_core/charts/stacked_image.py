@@ -2,19 +2,19 @@
 
 import io
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from ttviz_core.basics import units
 from ttviz_core.charts import palette
+from ttviz_core.perf.answers.stacked import StackedGroup
 
 _LABELLED_FROM_PCT = 2
 
 
-def stack_order(groups: Sequence[Mapping[str, Any]], *, by_category: bool = True) -> dict[str, str]:
-    """Each group's colour, in stacking order. `groups` are rows of the stacked summary, largest first."""
-    categories = {group["name"]: group["category"] for group in reversed(groups)}
-    names = list(dict.fromkeys(group["name"] for group in groups))
+def stack_order(groups: Sequence[StackedGroup], *, by_category: bool = True) -> dict[str, str]:
+    """Each group's colour, in stacking order. `groups` come largest first."""
+    categories = {group.name: group.category for group in reversed(groups)}
+    names = list(dict.fromkeys(group.name for group in groups))
     if not by_category:
         return {name: palette.SERIES[index % len(palette.SERIES)] for index, name in enumerate(names)}
     seen: Counter[str] = Counter()
@@ -25,39 +25,39 @@ def stack_order(groups: Sequence[Mapping[str, Any]], *, by_category: bool = True
     return colours
 
 
-def png(groups: Sequence[Mapping[str, Any]], *, title: str, by_category: bool = True) -> bytes:
+def png(groups: Sequence[StackedGroup], *, title: str, by_category: bool = True) -> bytes:
     """One bar, or one per device when the groups have a `device_id`."""
     from matplotlib.figure import Figure
     from matplotlib.patches import Patch
 
     colours = stack_order(groups, by_category=by_category)
     place = {name: index for index, name in enumerate(colours)}
-    devices = sorted({group.get("device_id", 0) for group in groups})
+    devices = sorted({group.device_id or 0 for group in groups})
     is_single = len(devices) <= 1
     figure = Figure(figsize=(min(30, max(9, 5 + 1.1 * len(devices))), 8), layout="constrained")
     axes = figure.subplots()
     heights: dict[int, float] = dict.fromkeys(devices, 0.0)
-    for group in sorted(groups, key=lambda group: place[group["name"]]):
-        device, time = group.get("device_id", 0), group["device_time_us"]
+    for group in sorted(groups, key=lambda group: place[group.name]):
+        device, time = group.device_id or 0, group.device_time_us
         x, middle = devices.index(device), heights[device] + time / 2
-        axes.bar(x, time, 0.8, heights[device], color=colours[group["name"]], edgecolor="white", linewidth=0.5)
+        axes.bar(x, time, 0.8, heights[device], color=colours[group.name], edgecolor="white", linewidth=0.5)
         heights[device] += time
-        if group["share_pct"] >= _LABELLED_FROM_PCT:
-            share = units.percent(group["share_pct"])
-            text = f"{group['name']}: {units.duration(time)}, {share}" if is_single else share
+        if group.share_pct >= _LABELLED_FROM_PCT:
+            share = units.percent(group.share_pct)
+            text = f"{group.name}: {units.duration(time)}, {share}" if is_single else share
             axes.text(x, middle, text, ha="center", va="center", fontsize=8, parse_math=False)
-    has_devices = any("device_id" in group for group in groups)
+    has_devices = any(group.device_id is not None for group in groups)
     axes.set_xticks(range(len(devices)), [f"Device {device}" if has_devices else "" for device in devices])
     axes.set_ylabel("Device time (µs)")
     axes.set_title(title, parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)
     if is_single and by_category:
-        present = {group["category"] for group in groups}
+        present = {group.category for group in groups}
         entries = {
             palette.CATEGORY_NAMES[name]: colour for name, colour in palette.CATEGORIES.items() if name in present
         }
     else:
-        labelled = {group["name"] for group in groups if group["share_pct"] >= _LABELLED_FROM_PCT}
+        labelled = {group.name for group in groups if group.share_pct >= _LABELLED_FROM_PCT}
         entries = {name.replace("$", r"\$"): colour for name, colour in colours.items() if name in labelled}
     patches = [Patch(color=colour, label=name) for name, colour in reversed(entries.items())]
     if patches:

@@ -3,15 +3,13 @@
 import argparse
 import os
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
 from ttviz_core import Run, TraceOptions, Window, open_run
-from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core.basics.errors import ReportError
 from ttviz_core.cli import output
-from ttviz_core.perf import perf_report, performance, stacked
-from ttviz_core.perf.doubts import trace_doubts
-from ttviz_core.perf.window import ResolvedWindow, parse_id_range, resolve
+from ttviz_core.perf.answers.stacked import GROUPINGS
+from ttviz_core.perf.answers.trace import parse_id_range
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--no-color", action="store_true", help="never colour")
     add("--no-summary", "--no-stacked-report", action="store_true", help="leave out the stacked report")
     add("--summary-file", "--stacked-csv", metavar="BASE", help="write the stacked report as BASE.csv and BASE.png")
-    add("--group-by", choices=list(stacked.GROUPINGS), default="memory", help="stacked report key (default: memory)")
+    add("--group-by", choices=list(GROUPINGS), default="memory", help="stacked report key (default: memory)")
     add(
         "--no-stack-by-in0",
         dest="group_by",
@@ -78,27 +76,26 @@ def run(arguments: argparse.Namespace) -> None:
     window = _window(arguments)
     with open_run(*arguments.paths, options=options) as opened:
         opened.require("ops")
-        span = resolve(opened.database, window)
-        left_out = span.left_out()
+        coverage = opened.trace_coverage(window)
         output.note(
-            f"Reporting on {span.label}. {performance.scoring(opened.database)}",
-            left_out and f"{left_out} --ignore-signposts reports on everything.",
-            *trace_doubts(opened.database, span),
+            f"Reporting on {coverage.label}. {coverage.setup.scoring()}",
+            coverage.left_out and f"{coverage.left_out} --ignore-signposts reports on everything.",
+            *coverage.doubts,
         )
         # Where no signpost cuts the trace, they stay in the table as landmarks.
         signposts = arguments.print_signposts or arguments.ignore_signposts
         if arguments.csv:
             _refuse_overwriting(opened, arguments.csv)
-            perf_report.write_table(
-                span,
+            opened.save_perf_csv(
                 arguments.csv,
+                window,
                 signposts=signposts,
                 advice=not arguments.no_advice,
                 raw_op_codes=arguments.raw_op_codes,
             )
             output.note(f"Wrote {arguments.csv}")
         if arguments.json:
-            _print_json(span, arguments)
+            output.print_json(opened.perf_document(window, by=None if arguments.no_summary else arguments.group_by))
         elif not arguments.csv:
             from ttviz_core.cli import perf_terminal
 
@@ -106,11 +103,13 @@ def run(arguments: argparse.Namespace) -> None:
             style = perf_terminal.Style(
                 wants_colour and not arguments.no_color, arguments.min_percentage, arguments.raw_op_codes
             )
-            perf_terminal.print_report(span, style, signposts=signposts, advice=not arguments.no_advice)
+            perf_terminal.print_report(opened, window, style, signposts=signposts, advice=not arguments.no_advice)
             if not arguments.no_summary:
-                perf_terminal.print_summary(span, by=arguments.group_by)
+                perf_terminal.print_summary(
+                    opened.stacked_report(window, by=arguments.group_by).groups, by=arguments.group_by
+                )
         if not arguments.no_summary and (arguments.summary_file or arguments.csv):
-            _write_summary(opened, span, arguments)
+            _write_summary(opened, window, arguments)
 
 
 def _window(arguments: argparse.Namespace) -> Window:
@@ -127,22 +126,10 @@ def _window(arguments: argparse.Namespace) -> Window:
     )
 
 
-def _print_json(span: ResolvedWindow, arguments: argparse.Namespace) -> None:
-    split = performance.time_split(span)
-    output.print_json(
-        {
-            "window": span.label,
-            "totals": asdict(split) | {"is_cold": split.is_cold, "modelled_pct": split.modelled_pct},
-            "ops": span.ops().then("FROM this ORDER BY position").rows(),
-            "stacked": [] if arguments.no_summary else stacked.summary(span, by=arguments.group_by).rows(),
-        }
-    )
-
-
-def _write_summary(opened: Run, span: ResolvedWindow, arguments: argparse.Namespace) -> None:
+def _write_summary(opened: Run, window: Window, arguments: argparse.Namespace) -> None:
     from ttviz_core.charts import stacked_image
 
-    groups = stacked.summary(span, by=arguments.group_by).rows()
+    groups = opened.stacked_report(window, by=arguments.group_by).groups
     if not groups:
         output.note("No ops are shown, so there is no stacked report to write.")
         return
@@ -152,12 +139,10 @@ def _write_summary(opened: Run, span: ResolvedWindow, arguments: argparse.Namesp
         base = f"{arguments.csv.with_suffix('')}_stacked"
     table, picture = Path(f"{base}.csv"), Path(f"{base}.png")
     _refuse_overwriting(opened, table)
-    perf_report.write_summary(span, table, by=arguments.group_by)
+    opened.save_stacked_csv(table, window, by=arguments.group_by)
     title = f"Device time of {opened.sources[-1].name}"
-    try:
-        picture.write_bytes(stacked_image.png(groups, title=title, by_category=not arguments.classic_colors))
-    except OSError as error:
-        raise ReportError(f"{picture} could not be written: {first_line(error)}. Choose another place.") from error
+    image = stacked_image.png(groups, title=title, by_category=not arguments.classic_colors)
+    output.save(picture, image)
     output.note(f"Wrote {table} and {picture}")
 
 

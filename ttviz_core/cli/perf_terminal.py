@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from ttviz_core import Run, Window
 from ttviz_core.basics import units
-from ttviz_core.basics.answer import Row
 from ttviz_core.cli import output
 from ttviz_core.cli.output import Cell
-from ttviz_core.perf import perf_report, performance, stacked
-from ttviz_core.perf.perf_report import HIGH_GAP_US
-from ttviz_core.perf.window import ResolvedWindow
+from ttviz_core.perf.answers.ops import PerfTable, ReportLine
+from ttviz_core.perf.answers.stacked import StackedGroup
+from ttviz_core.perf.answers.time import TimeSplit
 
 GREY, RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN, WHITE, ORANGE = 8, 9, 10, 11, 12, 13, 14, 15, 208
 
@@ -44,95 +44,91 @@ class Style:
 
 
 def _figure(value: float | None, digits: int, unit: str, *, estimate: bool = False) -> str:
-    return "" if value is None else f"{'~' * estimate}{value:,.{digits}f} {unit}".rstrip()
+    if value is None:
+        return ""
+    text = f"{value:,.{digits}f} {unit}".rstrip()
+    return f"~{text}" if estimate else text
 
 
-def _cores_colour(op: Row) -> int | None:
-    cores, available = op["cores"], op["available_cores"]
-    if op["is_dram_sharded"] or (cores and cores == available):
+def _cores_colour(op: ReportLine) -> int | None:
+    cores, available = op.cores, op.available_cores
+    if op.is_dram_sharded or (cores and cores == available):
         return GREEN
     return RED if cores and available and cores < min(_FEW_CORES, available / 2) else None
 
 
-def cells(op: Row) -> dict[str, Cell]:
-    bound = op["bound"]
-    colour = _BOUND_COLOURS.get(bound)
-    blames_dram = bound == "DRAM" or (bound == "SLOW" and op["dram_pct"] > op["flops_pct"])
-    dram_colour, flops_colour = (colour, None) if blames_dram else (None, colour)
-    dram_guess, flops_guess = op["dram_is_estimate"], op["model"] == "attention"
-    name_colour = next((code for names, code in _OP_COLOURS if any(name in op["op_code"] for name in names)), WHITE)
-    time = op["device_time_us"]
+def cells(op: ReportLine) -> dict[str, Cell]:
+    colour = _BOUND_COLOURS.get(op.bound or "")
+    dram_colour, flops_colour = (colour, None) if op.is_nearer_dram_limit else (None, colour)
+    dram_guess, flops_guess = op.dram_is_estimate, op.flops_is_estimate
+    name_colour = next((code for names, code in _OP_COLOURS if any(name in op.op_code for name in names)), WHITE)
+    time = op.device_time_us
     return {
-        "ID": (str(op["id"]), None),
-        "Total %": (_figure(op["total_pct"], 1, "%"), None),
-        "Bound": (bound or "", colour),
-        "OP Code": (output.plain(op["label"]), name_colour),
-        "Device": (_figure(op["device_id"], 0, ""), None),
+        "ID": (str(op.id), None),
+        "Total %": (_figure(op.total_pct, 1, "%"), None),
+        "Bound": (op.bound or "", colour),
+        "OP Code": (output.plain(op.label), name_colour),
+        "Device": (_figure(op.device_id, 0, ""), None),
         "Device Time": (_figure(time, 0, "μs"), None),
-        "Op-to-Op Gap": (_figure(op["gap_us"], 0, "μs"), RED if (op["gap_us"] or 0) > HIGH_GAP_US else None),
-        "Cores": (_figure(op["cores"], 0, ""), _cores_colour(op)),
-        "DRAM": (_figure(op["dram_gb_s"], 0, "GB/s", estimate=dram_guess), dram_colour),
-        "DRAM %": (_figure(op["dram_pct"], 1, "%", estimate=dram_guess), dram_colour),
-        "FLOPs": (_figure(op["tflops"], 1, "TFLOPs", estimate=flops_guess), flops_colour),
-        "FLOPs %": (_figure(op["flops_pct"], 1, "%", estimate=flops_guess), flops_colour),
-        "Math Fidelity": (output.plain(op["fidelity_text"]), _FIDELITY_COLOURS.get(op["fidelity_verdict"])),
-        "Sub Device ID": (op["sub_device_id"] or "", None),
-        "Available Cores": (_figure(op["available_cores"], 0, ""), None),
-        "Device %": (_figure(op["device_pct"], 1, "%"), None),
-        "Useful FLOPs %": (_figure(op["useful_flops_pct"], 1, "%") if _is_padded(op) else "", None),
-        "Host Time": (_figure(op["host_time_us"], 0, "μs"), None),
-        "Raw OP Code": (output.plain(op["op_code"]), None),
+        "Op-to-Op Gap": (_figure(op.gap_us, 0, "μs"), RED if op.has_high_gap else None),
+        "Cores": (_figure(op.cores, 0, ""), _cores_colour(op)),
+        "DRAM": (_figure(op.dram_gb_s, 0, "GB/s", estimate=dram_guess), dram_colour),
+        "DRAM %": (_figure(op.dram_pct, 1, "%", estimate=dram_guess), dram_colour),
+        "FLOPs": (_figure(op.tflops, 1, "TFLOPs", estimate=flops_guess), flops_colour),
+        "FLOPs %": (_figure(op.flops_pct, 1, "%", estimate=flops_guess), flops_colour),
+        "Math Fidelity": (output.plain(op.fidelity_text), _FIDELITY_COLOURS.get(op.fidelity_verdict or "")),
+        "Sub Device ID": (op.sub_device_id or "", None),
+        "Available Cores": (_figure(op.available_cores, 0, ""), None),
+        "Device %": (_figure(op.device_pct, 1, "%"), None),
+        "Useful FLOPs %": (_figure(op.useful_flops_pct, 1, "%") if op.is_padded else "", None),
+        "Host Time": (_figure(op.host_time_us, 0, "μs"), None),
+        "Raw OP Code": (output.plain(op.op_code), None),
     }
 
 
-def _is_padded(op: Row) -> bool:
-    return op["useful_flops_pct"] is not None and op["useful_flops_pct"] < 0.999 * op["flops_pct"]
-
-
-def _titles(ops: list[Row], style: Style) -> list[str]:
-    has_sub_devices = any(op["sub_device_id"] for op in ops)
+def _titles(ops: list[ReportLine], style: Style) -> list[str]:
+    has_sub_devices = any(op.sub_device_id for op in ops)
     optional = {
         "Sub Device ID": has_sub_devices,
-        "Available Cores": has_sub_devices or len({op["available_cores"] for op in ops}) > 1,
-        "Useful FLOPs %": any(map(_is_padded, ops)),
-        "Host Time": any(op["host_time_us"] is not None for op in ops),
+        "Available Cores": has_sub_devices or len({op.available_cores for op in ops}) > 1,
+        "Useful FLOPs %": any(op.is_padded for op in ops),
+        "Host Time": any(op.host_time_us is not None for op in ops),
         "Raw OP Code": style.raw_op_codes,
     }
     return [title for title in cells(ops[0]) if optional.get(title, True)]
 
 
-def _styled(op: Row, titles: list[str], style: Style) -> list[Cell]:
+def _styled(op: ReportLine, titles: list[str], style: Style) -> list[Cell]:
     row = cells(op)
     # In a cold run the gaps swamp Total %, so an op that matters for device time stays coloured.
-    is_minor = op["total_pct"] is not None and max(op["total_pct"], op["device_pct"] or 0) < style.min_percentage
+    is_minor = op.total_pct is not None and max(op.total_pct, op.device_pct or 0) < style.min_percentage
     return [(row[title][0], GREY) if is_minor else row[title] for title in titles]
 
 
-def _total_row(ops: list[Row], split: performance.TimeSplit, peak_gb_s: float | None) -> dict[str, str]:
-    matmul_bytes = sum(op["dram_bytes"] or 0 for op in ops if op["model"] == "matmul" and op["device_time_us"])
-    gb_s = matmul_bytes / split.device_us / 1000 if matmul_bytes else None
-    counts = (split.ops - split.host_ops, split.host_ops, len(ops) - split.ops)
+def _total_row(table: PerfTable) -> dict[str, str]:
+    split = table.split
+    counts = (split.device_ops, split.host_ops, len(table.lines) - split.ops)
     return {
-        "Total %": "100.0 %" if split.device_us + split.gaps_us else "",
+        "Total %": "100.0 %" if split.device_us or split.gaps_us else "",
         "OP Code": "{:,} device ops, {:,} host ops, {:,} signposts".format(*counts),
         "Device Time": _figure(split.device_us, 0, "μs"),
         "Op-to-Op Gap": _figure(split.gaps_us, 0, "μs"),
-        "DRAM": _figure(gb_s, 0, "GB/s"),
-        "DRAM %": _figure(100 * gb_s / peak_gb_s if gb_s and peak_gb_s else None, 1, "%"),
+        "DRAM": _figure(table.dram_gb_s, 0, "GB/s"),
+        "DRAM %": _figure(table.dram_pct, 1, "%"),
         "Host Time": _figure(split.host_us, 0, "μs"),
     }
 
 
-def print_report(span: ResolvedWindow, style: Style, *, signposts: bool, advice: bool) -> None:
-    ops = perf_report.table(span, signposts=signposts).rows()
+def print_report(run: Run, window: Window, style: Style, *, signposts: bool, advice: bool) -> None:
+    table = run.perf_table(window, signposts=signposts)
+    ops, split = table.lines, table.split
     if not ops:
-        names = units.listing(performance.signpost_names(span.database))
+        names = units.listing(run.trace_outline().signposts)
         hint = f" Try --ignore-signposts, or cut at one of: {names}." if names else ""
         output.say(f"The chosen range holds no ops.{hint}")
         return
-    split = performance.time_split(span)
     titles = _titles(ops, style)
-    total = _total_row(ops, split, performance.setup(span.database)["dram_gb_s"])
+    total = _total_row(table)
     rows = [_styled(op, titles, style) for op in ops]
     rows.append([(total.get(title, ""), None) for title in titles])
     left = [index for index, title in enumerate(titles) if title in _LEFT_ALIGNED]
@@ -143,7 +139,7 @@ def print_report(span: ResolvedWindow, style: Style, *, signposts: bool, advice:
         output.say(
             f"{units.percent(split.modelled_pct)} of device time has a FLOPs or DRAM model; ~ marks an estimate."
         )
-    output.say(performance.imbalance(performance.by_device(span).rows()) or "")
+    output.say(run.chip_times(window).imbalance() or "")
     if advice:
         _print_advice(list(zip(ops, lines, strict=True)), split)
 
@@ -152,44 +148,43 @@ def _heading(title: str) -> None:
     output.write(f"\n{title}\n{'=' * len(title)}")
 
 
-def _print_worst(rows: list[tuple[Row, str]], column: str) -> None:
-    worst = sorted(rows, key=lambda row: -(row[0][column] or 0))[:_MAX_LISTED]
-    output.write("\n".join(line for _, line in sorted(worst, key=lambda row: row[0]["position"])))
+def _print_worst(rows: list[tuple[ReportLine, str]], column: str) -> None:
+    worst = sorted(rows, key=lambda row: -(getattr(row[0], column) or 0))[:_MAX_LISTED]
+    output.write("\n".join(line for _, line in sorted(worst, key=lambda row: row[0].position)))
     if len(rows) > len(worst):
         output.say(f"These are the {len(worst)} longest of {len(rows):,}; the table has them all.")
 
 
-def _print_advice(rows: list[tuple[Row, str]], split: performance.TimeSplit) -> None:
+def _print_advice(rows: list[tuple[ReportLine, str]], split: TimeSplit) -> None:
     if split.host_ops:
         _heading("Advice: host ops")
-        _print_worst([row for row in rows if row[0]["kind"] == "host"], "host_time_us")
+        _print_worst([row for row in rows if row[0].category == "Host"], "host_time_us")
         output.say(f"These ran on the host, for {units.duration(split.host_us)} in all. Move them onto the device.")
-    if waits := [row for row in rows if (row[0]["gap_us"] or 0) > HIGH_GAP_US]:
+    if waits := [row for row in rows if row[0].has_high_gap]:
         _heading("Advice: high op-to-op gaps")
         _print_worst(waits, "gap_us")
         if split.is_cold:
             output.say("In a cold run the gaps are mostly compilation. Profile a second pass before acting on them.")
         elif split.traceable_us:
-            share = units.percent(100 * split.traceable_us / (split.device_us + split.gaps_us))
+            share = units.percent(split.traceable_pct)
             output.say(
                 f"The chip waits for the host here. Trace replay could save up to {split.traceable_us:,.0f} μs, "
                 f"{share} of device time plus gaps. Fewer runtime arguments also shorten dispatch."
             )
         else:
             output.say("Trace replay would not shorten these: they are compilation, host ops, or already replayed.")
-    if matmuls := [row for row in rows if row[0]["model"] == "matmul"]:
+    if matmuls := [row for row in rows if row[0].model == "matmul"]:
         _heading("Advice: matmuls")
         for op, line in matmuls:
             fallback = (
-                "Nothing to improve" if op["bound"] else "Not judged: its time, shapes, fidelity or memory are unknown"
+                "Nothing to improve" if op.bound else "Not judged: its time, shapes, fidelity or memory are unknown"
             )
             output.write(
-                "\n".join([line, *(f"- {output.plain(item)}" for item in (op["advice"] or fallback).split(" • ")), ""])
+                "\n".join([line, *(f"- {output.plain(item)}" for item in op.advice_items() or [fallback]), ""])
             )
 
 
-def print_summary(span: ResolvedWindow, *, by: str) -> None:
-    groups = stacked.summary(span, by=by).rows()
+def print_summary(groups: list[StackedGroup], *, by: str) -> None:
     if not groups:
         return
     _heading("Stacked report")
@@ -205,12 +200,14 @@ def print_summary(span: ResolvedWindow, *, by: str) -> None:
         titles |= {
             f"{name.capitalize()} FLOPs": f"{name}_flops_pct" for name in ("min", "max", "mean", "std", "weighted")
         }
-    shown = {title: column for title, column in titles.items() if column in groups[0]}
+    if groups[0].device_id is None:
+        del titles["Device"]
 
-    def cell(group: Row, column: str) -> Cell:
+    def cell(group: StackedGroup, column: str) -> Cell:
         unit = {"pct": "%", "us": "μs"}.get(column.rpartition("_")[2])
-        return _figure(group[column], 2, unit) if unit else output.plain(group[column]), None
+        value = getattr(group, column)
+        return _figure(value, 2, unit) if unit else output.plain(value), None
 
-    rows = [[cell(group, column) for column in shown.values()] for group in groups]
-    left = [index for index, column in enumerate(shown.values()) if column in ("name", "category")]
-    output.write("\n".join(output.table_lines(list(shown), rows, left=left, colour=False)))
+    rows = [[cell(group, column) for column in titles.values()] for group in groups]
+    left = [index for index, column in enumerate(titles.values()) if column in ("name", "category")]
+    output.write("\n".join(output.table_lines(list(titles), rows, left=left, colour=False)))

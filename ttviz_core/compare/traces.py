@@ -166,7 +166,7 @@ class TraceDiff:
             f"{'Before' if text not in new else 'After' if text not in old else 'Both runs'}: {text}"
             for text in dict.fromkeys([*old, *new])
         ]
-        chips = [performance.setup(span.database)["arch"] for _, span in sides]
+        chips = [performance.setup(span.database).arch for _, span in sides]
         if chips[0] != chips[1]:
             found.append(f"The runs are scored as different chips: {chips[0]} and {chips[1]}.")
         totals = self.totals

@@ -59,7 +59,11 @@ def literal(text: object) -> str:
 
 def _constants() -> str:
     sizes = " ".join(f"WHEN '{dtype}' THEN {size / 1024}" for dtype, size in hardware.TILE_BYTES.items())
-    return f"CREATE MACRO _element_bytes(dtype) AS (CASE dtype {sizes} END)::DOUBLE;\n"
+    return (
+        f"CREATE MACRO _element_bytes(dtype) AS (CASE dtype {sizes} END)::DOUBLE;\n"
+        f"CREATE MACRO _fidelity_level(fidelity) AS list_position({list(hardware.FIDELITIES)}, fidelity);\n"
+        f"CREATE MACRO _reachable_pct() AS {hardware.REACHABLE_PCT};\n"
+    )
 
 
 @functools.cache

@@ -7,14 +7,11 @@ from ttviz_core.charts import performance as time_charts
 from ttviz_core.charts import stacked as stacked_charts
 from ttviz_core.export.blocks import Block, Chart, Heading, Paragraph
 from ttviz_core.export.tables import MOST_ROWS, rest, table
-from ttviz_core.perf import performance, stacked
-from ttviz_core.perf.window import Window, resolve
 from ttviz_core.run import Run
 
 
 def blocks(run: Run) -> Iterator[Block]:
-    span = resolve(run.database, Window())
-    split = performance.time_split(span)
+    split = run.time_split()
     if not split.device_us:
         return
     yield Heading("Where the time goes")
@@ -22,9 +19,9 @@ def blocks(run: Run) -> Iterator[Block]:
     yield Chart(
         lambda: time_charts.time_split(split), [(name, us, units.duration(us)) for name, us in split.parts().items()]
     )
-    groups = [group for group in stacked.summary(span, by="op").rows() if group["device_time_us"]]
+    groups = [group for group in run.stacked_report().groups if group.device_time_us]
     yield Heading("Device time by op", 3)
-    bars = [(group["name"], group["share_pct"], units.percent(group["share_pct"])) for group in groups[:MOST_ROWS]]
+    bars = [(group.name, group.share_pct, units.percent(group.share_pct)) for group in groups[:MOST_ROWS]]
     yield Chart(lambda: stacked_charts.bar(groups), bars)
     yield from table(
         groups[:MOST_ROWS],
@@ -36,6 +33,6 @@ def blocks(run: Run) -> Iterator[Block]:
     )
     yield from rest(len(groups), "op type")
     yield Heading(f"The slowest ops, of {split.ops:,}", 3)
-    ops = performance.table(performance.filtered(span), slowest_first=True).then(f"FROM this LIMIT {MOST_ROWS}").rows()
-    titles = {"id": "ID", "label": "Op", "device_time_us": "Device time", "share_pct": "Share", "cores": "Cores"}
+    ops = run.slowest_ops(most=MOST_ROWS)
+    titles = {"id": "ID", "label": "Op", "device_time_us": "Device time", "device_pct": "Share", "cores": "Cores"}
     yield from table(ops, **titles, bound="Bound", advice="Advice")

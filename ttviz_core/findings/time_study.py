@@ -6,10 +6,10 @@ from ttviz_core.basics import units
 from ttviz_core.engine.database import Database, Query
 from ttviz_core.findings.model import WORTHWHILE_SHARE, Budget, Claim
 from ttviz_core.perf import performance
-from ttviz_core.perf.window import ResolvedWindow, Window, resolve
+from ttviz_core.perf.answers.time import TimeSplit
+from ttviz_core.perf.answers.trace import Window
+from ttviz_core.perf.window import ResolvedWindow, resolve
 
-# About the most of a peak rate that real kernels reach.
-REACHABLE_PCT = 65
 # Launching and draining a kernel takes about this long, however little it does.
 SHORTEST_OP_US = 3
 
@@ -22,7 +22,7 @@ class TimeStudy:
         return resolve(self.database, Window())
 
     @functools.cached_property
-    def split(self) -> performance.TimeSplit:
+    def split(self) -> TimeSplit:
         return performance.time_split(self.span)
 
     def claim(
@@ -41,7 +41,7 @@ class TimeStudy:
         if not self.database.has("ops"):
             return None
         split = self.split
-        whole_us = split.device_us + {"wait_us": split.waiting_us, "host_time_us": split.host_us}.get(budget, 0)
+        whole_us = (split.device_us or 0) + {"wait_us": split.waiting_us, "host_time_us": split.host_us}.get(budget, 0)
         ops = ops or (performance.waits(self.span) if budget == "wait_us" else self.span.ops())
         rows = ops.then(
             f"""SELECT id, label, op_code, cores, available_cores, flops_pct, dram_pct, {budget} AS time_us,
@@ -59,10 +59,11 @@ class TimeStudy:
 
     def of_device_time(self, time_us: float) -> str:
         """Such as `116 ms of the 128 ms of device time`."""
-        if time_us >= 0.9995 * self.split.device_us:
+        if self.split.device_us and time_us >= 0.9995 * self.split.device_us:
             return f"all {units.duration(time_us)} of device time"
         return f"{units.duration(time_us)} of the {units.duration(self.split.device_us)} of device time"
 
     def cost(self, claim: Claim, noun: str = "op") -> str:
         """Such as `12 matmuls take 3 ms of the 9 ms of device time`."""
-        return f"{units.count(claim.ops, noun)} take{'s' * (claim.ops == 1)} {self.of_device_time(claim.time_us)}"
+        verb = "takes" if claim.ops == 1 else "take"
+        return f"{units.count(claim.ops, noun)} {verb} {self.of_device_time(claim.time_us)}"

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ttviz_core.basics import repetition
+
 Edge = tuple[int, int]
 
 _COLUMNS = 4
@@ -20,8 +22,7 @@ class Fold(NamedTuple):
 
 
 def folds(names: Sequence[str]) -> list[Fold]:
-    letters: dict[str, str] = {}
-    text = "".join(letters.setdefault(name, chr(0x10000 + len(letters))) for name in names)
+    text = repetition.as_text(names)
     return _folds(text, 0, len(text))
 
 
@@ -38,17 +39,12 @@ def _folds(text: str, start: int, end: int) -> list[Fold]:
 def _repeat_at(text: str, start: int, end: int) -> tuple[int, int]:
     """The block length and count that cover most from `start`; (1, 1) when nothing repeats."""
     best = (1, 1)
-    opening, again = text[start : start + _MIN_BLOCK], start + _MIN_BLOCK - 1
-    for _ in range(_MAX_PERIODS_TRIED):
-        again = text.find(opening, again + 1, end)
-        if again < 0 or 2 * again - start > end:
-            break
-        block, count = text[start:again], 1
-        while text.startswith(block, start + count * len(block), end):
-            count += 1
+    for repeat in repetition.repeats_at(
+        text, start, end, opening=_MIN_BLOCK, shortest=_MIN_BLOCK, tries=_MAX_PERIODS_TRIED
+    ):
         # A longer block must cover clearly more, or 33 layers would fold as 3 blocks of 11.
-        if count > 1 and count * len(block) > 1.2 * best[0] * best[1]:
-            best = (len(block), count)
+        if repeat.whole_length > 1.2 * best[0] * best[1]:
+            best = (repeat.period, repeat.copies)
     return best
 
 

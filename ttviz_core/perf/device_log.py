@@ -1,31 +1,33 @@
 """The device log: zone statistics, and one launch core by core."""
 
 from ttviz_core.basics import units
-from ttviz_core.basics.answer import Row
+from ttviz_core.basics.doubt import Doubt
 from ttviz_core.engine.database import Database, Query
+from ttviz_core.perf.answers.device_log import DeviceLogFacts, LaunchCores, LoggedLaunch
 
 MAX_TIMELINE_ZONES = 4000
 MAX_LISTED_LAUNCHES = 2000
 
 
-def facts(database: Database) -> Row:
-    return database.query(
+def facts(database: Database) -> DeviceLogFacts:
+    found = database.query(
         """SELECT any_value(mhz) AS mhz, count(launch_id) AS launches, coalesce(sum(unpaired_markers), 0) AS unpaired,
             count(*) FILTER (unpaired_markers > 0) AS damaged_launches, any_value(notes) AS notes,
                 (SELECT count(*) FROM _device_markers) AS markers
         FROM _device_log_facts LEFT JOIN device_programs ON true"""
     ).one()
-
-
-def warning(found: Row) -> str | None:
-    notes = " ".join(found["notes"] or ())
-    if not found["unpaired"]:
-        return notes or None
-    return (
-        f"The device log has {units.count(found['unpaired'], 'unpaired marker')} in "
-        f"{units.count(found['damaged_launches'], 'launch', 'launches')}: the profiler's on-device buffer overflowed, "
-        f"so times are incomplete. Call ttnn.ReadDeviceProfiler(device) more often. {notes}"
-    ).rstrip()
+    doubts = [
+        Doubt("saved_again", "The device log was changed after it was recorded", note) for note in found["notes"] or ()
+    ]
+    if found["unpaired"]:
+        fact = (
+            f"The device log has {units.count(found['unpaired'], 'unpaired marker')} in "
+            f"{units.count(found['damaged_launches'], 'launch', 'launches')}: the profiler's on-device buffer "
+            "overflowed, so times are incomplete."
+        )
+        remedy = "Call ttnn.ReadDeviceProfiler(device) more often."
+        doubts.insert(0, Doubt("unpaired_markers", "The device log is incomplete", fact, remedy))
+    return DeviceLogFacts(found["mhz"], found["markers"], found["launches"], found["unpaired"], doubts)
 
 
 def zone_statistics(database: Database, *, in_cycles: bool) -> Query:
@@ -40,12 +42,14 @@ def zone_statistics(database: Database, *, in_cycles: bool) -> Query:
     )
 
 
-def slowest_launches(database: Database) -> Query:
-    return database.query(f"FROM device_programs ORDER BY kernel_cycles DESC NULLS LAST LIMIT {MAX_LISTED_LAUNCHES}")
+def slowest_launches(database: Database) -> list[LoggedLaunch]:
+    return database.query(
+        f"FROM device_programs ORDER BY kernel_cycles DESC NULLS LAST LIMIT {MAX_LISTED_LAUNCHES}"
+    ).records(LoggedLaunch)
 
 
-def launch_of_row(database: Database, row_id: int) -> Row | None:
-    return database.query("FROM device_programs WHERE id = $id", id=row_id).first()
+def launch_of_row(database: Database, row_id: int) -> LoggedLaunch | None:
+    return database.query("FROM device_programs WHERE id = $id", id=row_id).record(LoggedLaunch)
 
 
 def zones(database: Database, launch_id: int) -> Query:
@@ -67,3 +71,9 @@ def core_times(database: Database, launch_id: int) -> Query:
         GROUP BY core_x, core_y""",
         id=launch_id,
     )
+
+
+def by_core(database: Database, launch: LoggedLaunch) -> LaunchCores:
+    unit = "µs" if facts(database).mhz else "cycles"
+    number = launch.launch_id
+    return LaunchCores(launch, unit, zones(database, number).table(), core_times(database, number).table())

@@ -6,17 +6,16 @@ from ttviz_core.basics import hardware, units
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.engine.database import Database
 from ttviz_core.ingest.csv_tidy import ORIGINAL
-from ttviz_core.perf.window import ResolvedWindow, Window, resolve
+from ttviz_core.perf.answers.trace import MODELLED, Window
+from ttviz_core.perf.window import ResolvedWindow, resolve
 
-MODELLED = "The timings of this trace are modelled from the ops' shapes, not measured on a chip."
 
-
-def trace_doubts(database: Database, span: ResolvedWindow | None = None) -> Iterator[Doubt]:
-    """Timing faults are counted within `span`, by default the default window."""
+def trace_doubts(database: Database, resolved: ResolvedWindow | None = None) -> Iterator[Doubt]:
+    """Timing faults are counted within `resolved`, by default the default window."""
     files = database.query("FROM _perf_files, _perf_setup ORDER BY host").rows()
     if not files:
         return
-    yield from span.doubts if span else ()
+    yield from resolved.doubts if resolved else ()
     if any(file["is_modelled"] for file in files):
         yield Doubt(
             "modelled_timings", "The timings are modelled", MODELLED, "Profile a real run before acting on them."
@@ -30,14 +29,14 @@ def trace_doubts(database: Database, span: ResolvedWindow | None = None) -> Iter
     if hardware.find_architecture(files[0]["arch"]) is None:
         fact = f"There are no peak figures for {files[0]['arch']}, so ops have no percentages or bounds."
         yield Doubt("unknown_chip", "Efficiency cannot be judged on this chip", fact, "Go by device time.")
-    yield from _timing_doubts(span or resolve(database, Window()))
+    yield from _timing_doubts(resolved or resolve(database, Window()))
 
 
-def _timing_doubts(span: ResolvedWindow) -> Iterator[Doubt]:
+def _timing_doubts(resolved: ResolvedWindow) -> Iterator[Doubt]:
     query = """SELECT count(*) AS ops, count(device_time_us) AS timed, coalesce(sum(device_time_us), 0) AS total_us,
             list(id ORDER BY id) FILTER (device_time_us IS NULL AND has_timing) AS corrupt_ids
         FROM this WHERE kind = 'device'"""
-    counts = span.scores().then(query).one()
+    counts = resolved.scores().then(query).one()
     ops, corrupt = counts["ops"], counts["corrupt_ids"] or []
     if corrupt:
         yield Doubt(

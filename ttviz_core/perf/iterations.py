@@ -1,5 +1,6 @@
 """Finds the repeated passes of a trace: from replays, from signposts, or from the op sequence itself."""
 
+from ttviz_core.basics.repetition import Repeat, repeats_at
 from ttviz_core.engine.job import Job
 
 NEEDS = ("_perf_rows", "_merged_scores", "_perf_sections", "_perf_sequence")
@@ -52,24 +53,14 @@ def repeats(ops: str) -> list[tuple[int, int]]:
     """
     from_start = _repeating_prefix(ops)
     from_end = _repeating_prefix(ops[::-1])
-    period, length = max(from_start, from_end, key=lambda found: found[1] // found[0] * found[0])
-    if length < _MIN_COVERED_SHARE * len(ops) or period < _MIN_PASS_OPS:
+    best = max(from_start, from_end, key=lambda repeat: repeat.whole_length)
+    if best.length < _MIN_COVERED_SHARE * len(ops) or best.period < _MIN_PASS_OPS:
         return []
-    count = length // period
-    start = 0 if (period, length) == from_start else len(ops) - count * period
-    return [(start + number * period, start + (number + 1) * period) for number in range(count)]
+    start = 0 if best == from_start else len(ops) - best.whole_length
+    return [(first, first + best.period) for first in range(start, start + best.whole_length, best.period)]
 
 
-def _repeating_prefix(ops: str) -> tuple[int, int]:
-    """The period and length of the longest prefix that holds two or more whole periods."""
-    from rapidfuzz.distance import Prefix
-
-    best, period = (1, 0), 0
-    for _ in range(_MAX_PERIODS_TRIED):
-        period = ops.find(ops[:_MIN_PASS_OPS], period + 1)
-        if not 0 < period <= len(ops) // 2 or best[1] == len(ops):
-            break
-        length = period + Prefix.similarity(ops, ops[period:])
-        if length >= 2 * period and length > best[1]:
-            best = (period, length)
-    return best
+def _repeating_prefix(ops: str) -> Repeat:
+    """The longest prefix that holds two or more whole periods."""
+    found = repeats_at(ops, 0, len(ops), opening=_MIN_PASS_OPS, shortest=1, tries=_MAX_PERIODS_TRIED)
+    return max(found, key=lambda repeat: repeat.length, default=Repeat(1, 0))

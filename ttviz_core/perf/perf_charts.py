@@ -46,10 +46,6 @@ def points(ops: Query, where: str = "true") -> Query:
     )
 
 
-def modelled_points(ops: Query, model: str | None = None) -> Query:
-    return points(ops, {"matmul": "model = 'matmul'", "conv": "model = 'conv'", None: "tflops > 0"}[model])
-
-
 def count_against_time(ops: Query) -> Query:
     return ops.then(
         """SELECT op_code, count(*) AS ops, sum(device_time_us) AS device_time_us,
@@ -68,10 +64,10 @@ def histogram(ops: Query) -> Query:
     )
 
 
-def treemap(span: ResolvedWindow, *, by: str) -> Query:
+def treemap(resolved: ResolvedWindow, *, by_section: bool) -> Query:
     """A row per op with its `path` of groups. All but the slowest ops are summed per group, with no `id`."""
-    path = "coalesce(s.path, ['(no section)'])" if by == "section" else "[category]"
-    return span.ops().then(
+    path = "coalesce(s.path, ['(no section)'])" if by_section else "[category]"
+    return resolved.ops().then(
         f"""SELECT path, category, CASE WHEN is_shown THEN id END AS id, CASE WHEN is_shown THEN label END AS label,
             sum(device_time_us) AS device_time_us, count(*) AS ops
         FROM (

@@ -1,5 +1,6 @@
 """The table and stacked report in tt-perf-report's layout, for the terminal and as CSV files."""
 
+from dataclasses import fields
 from pathlib import Path
 
 import duckdb
@@ -7,12 +8,8 @@ import duckdb
 from ttviz_core.basics.errors import ReportError, first_line
 from ttviz_core.engine.database import Query
 from ttviz_core.perf import stacked
+from ttviz_core.perf.answers.ops import ReportLine
 from ttviz_core.perf.window import ResolvedWindow
-
-# Matches tt-perf-report, so both tools flag the same ops.
-HIGH_GAP_US = 6.5
-# About what dispatch costs under trace replay.
-TRACED_GAP_US = 6
 
 _IS_EXACT = "model IN ('matmul', 'conv')"
 _TABLE_COLUMNS = {
@@ -54,9 +51,9 @@ _FLOPS_COLUMNS = {
 }
 
 
-def table(span: ResolvedWindow, *, signposts: bool) -> Query:
+def table(resolved: ResolvedWindow, *, signposts: bool) -> Query:
     """`total_pct` is a row's share of device time plus gaps; `device_pct` its share of device time alone."""
-    scores = span.scores(signposts=signposts)
+    scores = resolved.scores(signposts=signposts)
     totals = scores.then("SELECT sum(device_time_us) AS device_us, sum(gap_us) AS gaps_us FROM this").one()
     return scores.then(
         f"""SELECT *, {_ADVICE} AS advice, _pct(device_time_us, $device_us::DOUBLE) AS device_pct,
@@ -67,23 +64,29 @@ def table(span: ResolvedWindow, *, signposts: bool) -> Query:
     )
 
 
-def write_table(span: ResolvedWindow, path: Path, *, signposts: bool, advice: bool, raw_op_codes: bool) -> None:
+def lines(rows: Query, order: str = "position") -> list[ReportLine]:
+    """The rows of `table`. `order` is SQL, and may end in a limit."""
+    columns = ", ".join(own.name for own in fields(ReportLine))
+    return rows.then(f"SELECT {columns} FROM this ORDER BY {order}").records(ReportLine)
+
+
+def write_table(resolved: ResolvedWindow, path: Path, *, signposts: bool, advice: bool, raw_op_codes: bool) -> None:
     columns = dict(_TABLE_COLUMNS)
     if advice:
         columns["Advice"] = "advice"
     if raw_op_codes:
         columns["Raw OP Code"] = "_defused(op_code)"
-    _write(table(span, signposts=signposts), columns, path, r"\r\n")
+    _write(table(resolved, signposts=signposts), columns, path, r"\r\n")
 
 
-def write_summary(span: ResolvedWindow, path: Path, *, by: str) -> None:
+def write_summary(resolved: ResolvedWindow, path: Path, *, by: str) -> None:
     columns = {"Total % [%]": _two_decimals("share_pct"), "Op Code": "_defused(name)"}
-    if not span.window.merge_devices and by != "device":
+    if not resolved.window.merge_devices and by != "device":
         columns["Device"] = "device_id"
     columns |= {"Device Time Sum [μs]": _two_decimals("device_time_us"), "Op Count": "ops"}
     if by != "category":
         columns |= {"Op Category": "category", **{title: _two_decimals(name) for title, name in _FLOPS_COLUMNS.items()}}
-    _write(stacked.summary(span, by=by), columns, path, r"\n")
+    _write(stacked.summary(resolved, by=by), columns, path, r"\n")
 
 
 def _two_decimals(column: str) -> str:

@@ -1,20 +1,190 @@
 """What a run can be asked about its trace and device log."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ttviz_core.basics.answer import Table
+from ttviz_core.basics.errors import ReportError
+from ttviz_core.engine.database import Query
 from ttviz_core.engine.questions import Questions
-from ttviz_core.perf import stacked
-from ttviz_core.perf.window import Window, resolve
+from ttviz_core.perf import device_log, perf_charts, perf_report, performance, side_by_side, stacked
+from ttviz_core.perf.answers.device_log import DeviceLog, LaunchCores, LoggedLaunch
+from ttviz_core.perf.answers.ops import (
+    OpCharts,
+    OpFilter,
+    OpPart,
+    PerfDocument,
+    PerfTable,
+    ReportLine,
+    Roofline,
+    TraceOp,
+)
+from ttviz_core.perf.answers.stacked import MEANINGS, SideBySide, StackedReport, TreemapLeaf
+from ttviz_core.perf.answers.time import ChipTimes, TimeSplit
+from ttviz_core.perf.answers.trace import Coverage, TraceOutline, Window
+from ttviz_core.perf.doubts import trace_doubts
+from ttviz_core.perf.window import ResolvedWindow, resolve
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 class PerfQuestions(Questions):
+    """Where a `window` is not given, the default window is meant. `only` narrows its ops further."""
+
     def performance(self, window: Window | None = None) -> "pd.DataFrame":
         """The trace's ops in a window, in execution order. The default is the default window."""
-        return resolve(self._database, window or Window()).ops().then("FROM this ORDER BY position").df()
+        return self._resolve(window).ops().then("FROM this ORDER BY position").df()
 
     def stacked(self, window: Window | None = None, *, by: str = "op") -> "pd.DataFrame":
         """Device time by `op`, `memory`, `category`, `section`, `device`, `operation` or `source`."""
-        return stacked.summary(resolve(self._database, window or Window()), by=by).df()
+        return stacked.summary(self._resolve(window), by=by).df()
+
+    def trace_outline(self) -> TraceOutline:
+        """The sections, iterations and signposts that a window can name."""
+        return performance.outline(self._database)
+
+    def trace_coverage(self, window: Window | None = None) -> Coverage:
+        """What a window holds and leaves out, how it is scored, and the doubts about it."""
+        if not self.has("ops"):
+            raise ReportError("The run has no trace. Open it with an ops CSV.")
+        resolved = self._resolve(window)
+        return Coverage(
+            label=resolved.label,
+            left_out=resolved.left_out(),
+            ops=performance.count(resolved.scores()),
+            setup=performance.setup(self._database),
+            doubts=list(trace_doubts(self._database, resolved)),
+        )
+
+    def time_split(self, window: Window | None = None) -> TimeSplit:
+        """Device time, gaps, host ops and compilation."""
+        return performance.time_split(self._resolve(window))
+
+    def chip_times(self, window: Window | None = None) -> ChipTimes:
+        """Each chip's own work and its collectives."""
+        return performance.chip_times(self._resolve(window))
+
+    def perf_table(self, window: Window | None = None, *, signposts: bool = False) -> PerfTable:
+        """What `ttviz perf` prints."""
+        resolved = self._resolve(window)
+        lines = perf_report.lines(perf_report.table(resolved, signposts=signposts))
+        peak_gb_s = performance.setup(self._database).dram_gb_s if lines else None
+        return PerfTable(lines, performance.time_split(resolved), peak_gb_s)
+
+    def perf_document(self, window: Window | None = None, *, by: str | None = "op") -> PerfDocument:
+        """What `ttviz perf --json` prints. With `by` None, it has no stacked report."""
+        resolved = self._resolve(window)
+        ops = resolved.ops().then("FROM this ORDER BY position").rows()
+        groups = stacked.groups(resolved, by=by) if by else []
+        return PerfDocument(resolved.label, performance.time_split(resolved), ops, groups)
+
+    def save_perf_csv(
+        self,
+        path: Path,
+        window: Window | None = None,
+        *,
+        signposts: bool = False,
+        advice: bool = True,
+        raw_op_codes: bool = False,
+    ) -> None:
+        """Writes the table in the layout of tt-perf-report."""
+        perf_report.write_table(
+            self._resolve(window), path, signposts=signposts, advice=advice, raw_op_codes=raw_op_codes
+        )
+
+    def save_stacked_csv(self, path: Path, window: Window | None = None, *, by: str = "op") -> None:
+        """Writes the stacked report in the layout of tt-perf-report."""
+        perf_report.write_summary(self._resolve(window), path, by=by)
+
+    def slowest_ops(self, window: Window | None = None, *, most: int = 10) -> list[ReportLine]:
+        """The ops that take the most device time, the slowest first."""
+        rows = perf_report.table(self._resolve(window), signposts=False)
+        return perf_report.lines(rows, f"device_time_us DESC NULLS LAST, position LIMIT {most:d}")
+
+    def op_filter_choices(self, window: Window | None = None) -> dict[str, list[str]]:
+        """The values that an `OpFilter` can choose from, by column."""
+        return performance.filter_choices(self._resolve(window))
+
+    def op_count(self, window: Window | None = None, only: OpFilter | None = None) -> int:
+        """How many ops pass the filter."""
+        return performance.count(self._filtered(window, only))
+
+    def op_table(
+        self, window: Window | None = None, only: OpFilter | None = None, *, slowest_first: bool = False
+    ) -> Table:
+        """The ops with their main figures. Shares are of the whole window, whatever the filter."""
+        return performance.table(self._filtered(window, only), slowest_first=slowest_first).table(MEANINGS)
+
+    def op_timeline(
+        self, window: Window | None = None, only: OpFilter | None = None, *, gap_cap_us: float | None = None
+    ) -> Table:
+        """Device ops laid end to end, with gaps cut to `gap_cap_us`. In a long trace, neighbours are merged."""
+        per_device = window is not None and not window.merge_devices
+        return perf_charts.timeline(self._filtered(window, only), gap_cap_us=gap_cap_us, per_device=per_device).table()
+
+    def op_charts(self, window: Window | None = None, only: OpFilter | None = None) -> OpCharts:
+        """How device time is spread over the ops."""
+        ops = self._filtered(window, only)
+        return OpCharts(
+            perf_charts.points(ops).table(),
+            perf_charts.count_against_time(ops).table(),
+            perf_charts.histogram(ops).table(),
+        )
+
+    def roofline(self, window: Window | None = None, only: OpFilter | None = None) -> Roofline:
+        """Compute rate against FLOPs per DRAM byte."""
+        ops = self._filtered(window, only)
+        return Roofline(
+            points=perf_charts.points(ops, "tflops > 0").table(),
+            matmuls=perf_charts.points(ops, "model = 'matmul'").table(),
+            convolutions=perf_charts.points(ops, "model = 'conv'").table(),
+        )
+
+    def trace_op(self, op_id: int, *, merged: bool = True) -> TraceOp | None:
+        """The op with this ID, if the trace has one."""
+        return performance.op(self._database, op_id, merged=merged)
+
+    def trace_op_part(self, op_id: int, part: OpPart) -> Table:
+        """An op's `tensors`, or the names and values of its `attributes`, `kernels` or `other_columns`."""
+        return performance.op_part(self._database, op_id, part).table()
+
+    def stacked_report(self, window: Window | None = None, *, by: str = "op") -> StackedReport:
+        """The groups of `stacked`, as an answer."""
+        return StackedReport(stacked.groups(self._resolve(window), by=by))
+
+    def stacked_ops(self, name: str, window: Window | None = None, *, by: str = "op") -> Table:
+        """The ops of one group, the slowest first."""
+        return stacked.members(self._resolve(window), by=by, name=name).table()
+
+    def stacked_beside(
+        self, others: Mapping[str, "PerfQuestions"], window: Window | None = None, *, name: str, by: str = "op"
+    ) -> SideBySide:
+        """This run's stacked report, under `name`, beside those of other runs in their default windows."""
+        traces = {other: run._resolve(None) for other, run in others.items()}
+        return side_by_side.stack({name: self._resolve(window), **traces}, by=by)
+
+    def time_treemap(self, window: Window | None = None, *, by_section: bool = False) -> list[TreemapLeaf]:
+        """Device time by category or section, then by op code, then by op."""
+        return perf_charts.treemap(self._resolve(window), by_section=by_section).records(TreemapLeaf)
+
+    def device_log(self) -> DeviceLog:
+        """The statistics of each zone, and the slowest launches."""
+        facts = device_log.facts(self._database)
+        statistics = device_log.zone_statistics(self._database, in_cycles=not facts.mhz).table()
+        return DeviceLog(facts, statistics, device_log.slowest_launches(self._database))
+
+    def logged_launch(self, op_id: int) -> LoggedLaunch | None:
+        """The device log's launch for an op of the trace."""
+        return device_log.launch_of_row(self._database, op_id)
+
+    def launch_cores(self, launch: LoggedLaunch) -> LaunchCores:
+        """One launch, core by core."""
+        return device_log.by_core(self._database, launch)
+
+    def _resolve(self, window: Window | None) -> ResolvedWindow:
+        return resolve(self._database, window or Window())
+
+    def _filtered(self, window: Window | None, only: OpFilter | None) -> Query:
+        return performance.filtered(self._resolve(window), only or OpFilter())

@@ -54,7 +54,7 @@ def _closed_by(stem: str, stack: list[Section]) -> int | None:
     names = [section.stem.lower() for section in stack]
     exact = [depth for depth, name in enumerate(names) if name == wanted]
     related = [depth for depth, name in enumerate(names) if _extends(name, wanted) or _extends(wanted, name)]
-    return (exact or related or [None])[-1]  # type: ignore[list-item]
+    return max(exact or related, default=None)
 
 
 def _extends(longer: str, shorter: str) -> bool:
@@ -86,7 +86,7 @@ def pair(signposts: list[Signpost]) -> tuple[list[Section], list[tuple[int, Sect
                 and (role == "plain" or not top.is_plain)
                 and (top.is_plain or not closed_stems)
             )
-            depth = repeats[-1] if repeats else len(stack) - 1 if is_sibling else None
+            depth = max(repeats, default=len(stack) - 1 if is_sibling else None)
         if depth is not None:
             for section in stack[depth:]:
                 section.end = signpost

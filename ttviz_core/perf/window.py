@@ -1,30 +1,13 @@
 """Which part of a trace a report covers."""
 
-import re
 from dataclasses import dataclass, field, replace
 
 from ttviz_core.basics import units
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.database import Database, Query
+from ttviz_core.perf.answers.trace import Window
 from ttviz_core.perf.sections import END_OF_TRACE
-
-_ID_RANGE = re.compile(r"(\d*)-(\d*)")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Window:
-    """With no choice made, the default window: the last section, or the whole of a trace without signposts."""
-
-    whole: bool = False
-    start_signpost: str | None = None
-    end_signpost: str | None = None
-    section_id: int | None = None
-    iteration: int | None = None
-    first_id: int | None = None
-    last_id: int | None = None
-    host_ops: bool = True
-    merge_devices: bool = True
 
 
 @dataclass(frozen=True)
@@ -82,17 +65,8 @@ class ResolvedWindow:
         sides = [f"{units.count(outside[side], 'op')} {side} it" for side in ("before", "after") if outside[side]]
         if not sides:
             return None
-        return (
-            f"That leaves out {' and '.join(sides)}, with {units.duration(outside['device_time_us'] or 0)} of "
-            "device time."
-        )
-
-
-def parse_id_range(text: str) -> tuple[int | None, int | None]:
-    match = _ID_RANGE.fullmatch(re.sub(r"[,\s]", "", text))
-    if not match or not any(match.groups()) or max(map(len, match.groups())) > 18:
-        raise ReportError(f"{text!r} is not an id range. Write it as 5-10, 31- or -12.")
-    return int(match[1]) if match[1] else None, int(match[2]) if match[2] else None
+        time = units.duration(outside["device_time_us"]) if outside["device_time_us"] else "no record"
+        return f"That leaves out {' and '.join(sides)}, with {time} of device time."
 
 
 def resolve(database: Database, window: Window) -> ResolvedWindow:
@@ -105,8 +79,8 @@ def resolve(database: Database, window: Window) -> ResolvedWindow:
         query = "SELECT *, 'iteration ' || iteration AS label FROM _perf_iterations WHERE iteration = $number"
         return _stored(database, window, query, "iteration", window.iteration)
     doubts: list[Doubt] = []
-    if span := _between_signposts(database, window, doubts):
-        return span
+    if resolved := _between_signposts(database, window, doubts):
+        return resolved
     default = database.query("FROM _perf_default_window").first()
     if default is None:
         return ResolvedWindow(database, window, 0, END_OF_TRACE, "the whole trace", doubts)
@@ -141,8 +115,10 @@ def _between_signposts(database: Database, window: Window, doubts: list[Doubt]) 
     end = position(window.end_signpost, int(window.end_signpost == window.start_signpost))
     if start is None and end is None:
         return None
-    cuts = [f"after '{window.start_signpost}'"] * (start is not None) + [f"before '{window.end_signpost}'"] * (
-        end is not None
-    )
+    cuts = []
+    if start is not None:
+        cuts.append(f"after '{window.start_signpost}'")
+    if end is not None:
+        cuts.append(f"before '{window.end_signpost}'")
     first, last = 0 if start is None else start + 1, END_OF_TRACE if end is None else end - 1
     return ResolvedWindow(database, window, first, last, f"the ops {' and '.join(cuts)}", doubts)

@@ -1,9 +1,9 @@
 """Finds the last whole pass over a model in a trace that may also hold warm-ups, cut-off passes and other ops."""
 
-from bisect import bisect
 from collections.abc import Hashable, Sequence
 
-from ttviz_core.basics.align import Item, Pair, align, end_distances
+from ttviz_core.basics.align import Item, Pair, align
+from ttviz_core.basics.repetition import apart, end_distances
 
 # A pass may differ from the best one by this share of its ops and still count as whole.
 _PASS_TOLERANCE = 0.1
@@ -50,7 +50,7 @@ class _Search:
         fits = [end for end, distance in enumerate(self.distances) if end and distance <= limit]
         # A model of many equal layers nearly fits after every layer, so the closest fits take their rows first.
         fits.sort(key=self.distances.__getitem__)
-        ends = _apart(fits, max(1, size - limit))
+        ends = apart(fits, max(1, size - limit))
         if not ends:
             return [len(self.trace)]
         # A partial warm-up can only seem whole by borrowing the first rows of the pass after it.
@@ -60,7 +60,7 @@ class _Search:
         # A model of two equal halves also fits across the edge of a partial pass. The rows around tell which is meant.
         floor = self._floor(ends)
         nearby = [end for end in fits if end - floor >= size - limit and abs(end - ends[-1]) < size]
-        rivals = _apart([ends[-1], *nearby], max(5, size // 4), most=_MOST_RIVALS)
+        rivals = apart([ends[-1], *nearby], max(5, size // 4), most=_MOST_RIVALS)
         if len(rivals) > 1:
             ends[-1] = min(rivals, key=lambda end: (*self._unexplained(floor, end), -end))
         return ends
@@ -120,16 +120,6 @@ class _Search:
 
     def _differ(self, i: int, j: int) -> bool:
         return self.pattern[i] != self.text[j]
-
-
-def _apart(ends: list[int], spacing: int, most: int | None = None) -> list[int]:
-    """In ascending order, those that keep their distance from all that were taken before them."""
-    taken: list[int] = []
-    for end in ends:
-        place = bisect(taken, end)
-        if len(taken) != most and all(abs(end - other) >= spacing for other in taken[max(0, place - 1) : place + 1]):
-            taken.insert(place, end)
-    return taken
 
 
 def _padded_pass(model: list[Item], trace: list[Item], start: int) -> list[Pair] | None:

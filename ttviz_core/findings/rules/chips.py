@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Query
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
 from ttviz_core.perf import performance
+from ttviz_core.perf.answers.time import ChipTimes
 
 _MUCH_TALK_SHARE = 0.1
 _ACROSS_CHIPS = """
@@ -20,13 +20,13 @@ def find(study: Study) -> Iterator[Finding]:
     if not study.has("ops"):
         return
     ops = study.span.ops().then(_ACROSS_CHIPS)
-    chips = performance.by_device(study.span).rows()
+    chips = performance.chip_times(study.span)
     yield from _imbalance(study, ops, chips)
     yield from _collectives(study, ops)
 
 
-def _imbalance(study: Study, ops: Query, chips: list[Row]) -> Iterator[Finding]:
-    if len(chips) < 2:
+def _imbalance(study: Study, ops: Query, chips: ChipTimes) -> Iterator[Finding]:
+    if not (imbalance := chips.imbalance()):
         return
     detail = "'slowest on device ' || device_id"
     if claim := study.claim("category != 'CCL' AND devices > 1", "device_time_us - mean_us", detail=detail, ops=ops):
@@ -34,7 +34,7 @@ def _imbalance(study: Study, ops: Query, chips: list[Row]) -> Iterator[Finding]:
             level="saving",
             kind="chip_imbalance",
             title="Some chips take longer than others over the same ops",
-            evidence=f"An op is only done when its slowest chip is. {performance.imbalance(chips)}",
+            evidence=f"An op is only done when its slowest chip is. {imbalance}",
             basis="Each op brought from its slowest chip's time to the mean of its chips.",
             next_step="Split the tensors evenly over the mesh, and look for inputs that give one chip more work.",
             claim=claim,
@@ -49,7 +49,7 @@ def _collectives(study: Study, ops: Query) -> Iterator[Finding]:
         FROM this WHERE category = 'CCL' AND device_time_us > 0 GROUP BY label ORDER BY time_us DESC, id"""
     ).rows()
     time_us = sum(row["time_us"] for row in places)
-    if time_us <= _MUCH_TALK_SHARE * study.split.device_us:
+    if not study.split.device_us or time_us <= _MUCH_TALK_SHARE * study.split.device_us:
         return
     claim = study.claim("category = 'CCL'", "device_time_us - fastest_us", ops=ops)
     yield Finding(

@@ -12,17 +12,16 @@ _ALL_OF_IT = "All of their time, as if none were needed. A few usually are, at t
 
 def find(study: Study) -> Iterator[Finding]:
     if claim := study.claim(_LAYOUT, "device_time_us", detail="'on ' || cores || if(cores = 1, ' core', ' cores')"):
-        is_on_one_core = claim.top["cores"] == 1
+        next_step = "Keep tensors in TILE layout from op to op, and tilize weights once when they are loaded."
+        if claim.top["cores"] == 1:
+            next_step += " The slowest runs on one core: pass use_multicore=True to those that must stay."
         yield Finding(
             level="saving",
             kind="layout_conversions",
             title="Tensors are converted between tiles and rows (tilize and untilize)",
             evidence=f"{study.cost(claim, 'conversion')}. They move data and compute nothing.",
             basis=_ALL_OF_IT,
-            next_step=(
-                "Keep tensors in TILE layout from op to op, and tilize weights once when they are loaded."
-                + " The slowest runs on one core: pass use_multicore=True to those that must stay." * is_on_one_core
-            ),
+            next_step=next_step,
             claim=claim,
             page="performance",
             page_query={"q": "tilize"},

@@ -3,17 +3,22 @@
 from collections.abc import Iterator
 
 from ttviz_core.basics import units
+from ttviz_core.basics.hardware import TRACED_GAP_US
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
-from ttviz_core.perf.perf_report import HIGH_GAP_US, TRACED_GAP_US
 
 
 def find(study: Study) -> Iterator[Finding]:
     # The other gaps of a cold run are first-use work too, and say nothing about later passes.
     if not study.has("ops") or study.split.is_cold:
         return
-    where = f"gap_us > {HIGH_GAP_US} AND NOT is_compile_gap AND trace_id IS NULL"
-    if claim := study.claim(where, f"wait_us - {TRACED_GAP_US}", budget="wait_us"):
+    if claim := study.claim("traceable_us > 0", "traceable_us", budget="wait_us"):
+        basis = (
+            f"Each of these gaps cut to {TRACED_GAP_US} µs, about what is left when ops are replayed from a trace. "
+            "Time that your own code spends between calls is not removed by that."
+        )
+        if study.split.compile_us:
+            basis += " Part of this run is cold, so a second pass would shrink some of them too."
         first = "Move the host ops onto the chip, since a trace cannot hold them. Then capture"
         yield Finding(
             level="saving",
@@ -23,12 +28,7 @@ def find(study: Study) -> Iterator[Finding]:
                 f"It sat idle for {units.duration(claim.time_us)} before {units.count(claim.ops, 'op')}, "
                 f"against {units.duration(study.split.device_us)} of work."
             ),
-            basis=(
-                f"Each of these gaps cut to {TRACED_GAP_US} µs, about what is left when ops are replayed from a trace. "
-                "Time that your own code spends between calls is not removed by that."
-                + " Part of this run is cold, so a second pass would shrink some of them too."
-                * bool(study.split.compile_us)
-            ),
+            basis=basis,
             next_step=(
                 f"{first if study.split.host_ops else 'Capture'} one pass between ttnn.begin_trace_capture and "
                 "ttnn.end_trace_capture, and replay it with ttnn.execute_trace."

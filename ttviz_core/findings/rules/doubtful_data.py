@@ -38,14 +38,12 @@ def find(study: Study) -> Iterator[Finding]:
             ),
         )
     # A large device log takes long to convert, so it is only read when nothing else tells the time.
-    if study.has("device_log") and not study.has("ops") and (found := device_log.facts(database))["unpaired"]:
+    if study.has("device_log") and not study.has("ops") and (found := device_log.facts(database)).unpaired:
         yield Finding(
             level="doubt",
             kind="unpaired_markers",
             title="The device log is incomplete",
-            evidence=(
-                f"It has {units.count(found['unpaired'], 'marker')} with no partner: the chip's buffer overflowed."
-            ),
+            evidence=(f"It has {units.count(found.unpaired, 'marker')} with no partner: the chip's buffer overflowed."),
             next_step="Call ttnn.ReadDeviceProfiler(device) more often, and record again.",
             page="performance",
         )

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from ttviz_core.basics.hardware import REACHABLE_PCT
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
-from ttviz_core.findings.time_study import REACHABLE_PCT, SHORTEST_OP_US
+from ttviz_core.findings.time_study import SHORTEST_OP_US
 
 # Work is dealt out in tiles, and for ops that sum along a row, in whole rows of tiles.
 # Older traces do not say how many cores the chip has, so only as many as some op used are counted on.

@@ -6,13 +6,12 @@ from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
 
 _ENOUGH = "if(input_1_dtype = 'BFLOAT4_B' AND input_0_dtype != 'BFLOAT16', 'LoFi', 'HiFi2')"
-_PASSES = "list_position(['LoFi', 'HiFi2', 'HiFi3', 'HiFi4'], {})"
 
 
 def find(study: Study) -> Iterator[Finding]:
     if claim := study.claim(
         "fidelity_verdict = 'high' AND flops_pct IS NOT NULL",
-        f"device_time_us * flops_pct / 100 * (1 - {_PASSES.format(_ENOUGH)} / {_PASSES.format('fidelity')})",
+        f"device_time_us * flops_pct / 100 * (1 - _fidelity_level({_ENOUGH}) / _fidelity_level(fidelity))",
         detail=f"fidelity || ' where ' || {_ENOUGH} || ' is enough'",
     ):
         yield Finding(

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ttviz_core.basics import units
+from ttviz_core.basics.hardware import REACHABLE_PCT
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
-from ttviz_core.findings.time_study import REACHABLE_PCT, SHORTEST_OP_US
+from ttviz_core.findings.time_study import SHORTEST_OP_US
 
 
 class _Family(NamedTuple):

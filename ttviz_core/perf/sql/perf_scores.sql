@@ -16,7 +16,7 @@ WITH joined AS (
     SELECT
         r.* EXCLUDE (op_code), c.* EXCLUDE (case_id, attributes, tensors, input_0_shape),
         s.dram_gb_s AS peak_dram_gb_s,
-        list_position(['LoFi', 'HiFi2', 'HiFi3', 'HiFi4'], trim(r.fidelity)) AS level,
+        _fidelity_level(trim(r.fidelity)) AS level,
         CASE WHEN is_dram_sharded THEN coalesce(s.dram_banks, r.cores) ELSE r.cores END AS working_cores,
         s.core_tflops[level] * working_cores AS peak_tflops,
         c.flop_count / nullif(r.kernel_ns, 0) / 1000 AS tflops,
@@ -28,13 +28,12 @@ rated AS (
     SELECT *,
         _pct(tflops, peak_tflops) AS flops_pct,
         _pct(achieved_gb_s, peak_dram_gb_s) AS dram_pct,
-        -- 65 % of a peak is about the most that real kernels reach.
         CASE
             WHEN kind = 'host' THEN 'HOST'
             WHEN model IS DISTINCT FROM 'matmul' OR flops_pct IS NULL OR dram_pct IS NULL THEN NULL
-            WHEN flops_pct >= 65 AND dram_pct >= 65 THEN 'BOTH'
-            WHEN dram_pct >= 65 THEN 'DRAM'
-            WHEN flops_pct >= 65 THEN 'FLOP'
+            WHEN flops_pct >= _reachable_pct() AND dram_pct >= _reachable_pct() THEN 'BOTH'
+            WHEN dram_pct >= _reachable_pct() THEN 'DRAM'
+            WHEN flops_pct >= _reachable_pct() THEN 'FLOP'
             ELSE 'SLOW'
         END AS bound,
         CASE WHEN model IN ('matmul', 'conv') THEN _fidelity_note(level, input_0_dtype, input_1_dtype, output_dtype) END AS note

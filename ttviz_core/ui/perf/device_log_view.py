@@ -3,58 +3,37 @@
 import streamlit as st
 
 from ttviz_core import Run
-from ttviz_core.basics import units
-from ttviz_core.basics.answer import Row
 from ttviz_core.charts import base
 from ttviz_core.charts import device_log as charts
-from ttviz_core.perf import device_log
+from ttviz_core.perf.answers.device_log import LaunchCores
 from ttviz_core.ui import widgets
 
 
 def show(run: Run) -> None:
-    facts = device_log.facts(run.database)
-    widgets.warnings([device_log.warning(facts)])
-    clock = f"at {facts['mhz']:,.0f} MHz" if facts["mhz"] else "from a simulator, so times are in cycles"
-    st.caption(
-        f"The device log has {units.count(facts['markers'], 'marker')} of "
-        f"{units.count(facts['launches'], 'launch', 'launches')}, {clock}."
-    )
-    widgets.table(
-        device_log.zone_statistics(run.database, in_cycles=not facts["mhz"]),
-        "zone_statistics",
-        empty="It holds no zones.",
-    )
-    launches = {_label(row): row for row in device_log.slowest_launches(run.database).rows()}
-    if launches:
-        listed = (
-            "slowest first"
-            if len(launches) == facts["launches"]
-            else f"the slowest {len(launches):,}; open any other from its op"
-        )
-        show_launch(
-            run, launches[st.selectbox(f"Launch ({listed})", launches, key="launch", bind="query-params")], key="log"
-        )
+    log = run.device_log()
+    widgets.warnings(log.facts.doubts)
+    st.caption(str(log.facts))
+    widgets.table(log.zone_statistics, "zone_statistics", empty="It holds no zones.")
+    launches = {str(launch): launch for launch in log.slowest_launches}
+    if not launches:
+        return
+    listed = "slowest first"
+    if len(launches) < log.facts.launches:
+        listed = f"the slowest {len(launches):,}; open any other from its op"
+    chosen = st.selectbox(f"Launch ({listed})", launches, key="launch", bind="query-params")
+    show_launch(run.launch_cores(launches[chosen]), key="log")
 
 
-def _label(launch: Row) -> str:
-    name = f"ID {launch['id']} {launch['op_code']}" if launch["id"] else "program"
-    return f"{launch['launch_id']}: {name} on device {launch['device_id']}"
-
-
-def show_launch(run: Run, launch: Row, *, key: str) -> None:
-    has_clock = bool(device_log.facts(run.database)["mhz"])
-    unit = "µs" if has_clock else "cycles"
-    if launch["kernel_cycles"] is not None:
-        time = units.duration(launch["kernel_ns"] / 1000) if has_clock else f"{launch['kernel_cycles']:,} cycles"
-        st.markdown(f"Its kernels span {time} on {units.count(launch['cores'], 'core')}.")
-    zones = device_log.zones(run.database, launch["launch_id"]).df()
+def show_launch(found: LaunchCores, *, key: str) -> None:
+    if verdict := found.launch.verdict():
+        st.markdown(verdict)
+    zones, cores, unit = found.zones.frame, found.cores.frame, found.unit
     if len(zones):
         widgets.chart(charts.timeline(zones, unit=unit), f"Zones per core ({key})")
         if zones["zones"].iloc[0] > len(zones):
             st.caption(
                 f"The {len(zones):,} longest of {zones['zones'].iloc[0]:,} zones. The view `device_zones` has them all."
             )
-    cores = device_log.core_times(run.database, launch["launch_id"]).df()
     if len(cores):
         st.caption("Kernel time per core, by physical position")
         with st.container(width=720):

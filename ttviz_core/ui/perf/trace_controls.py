@@ -1,15 +1,13 @@
 """The choice of window and scoring, which the Performance and Stacked pages share."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
 
 from ttviz_core import Run, TraceOptions, Window
 from ttviz_core.basics import hardware
-from ttviz_core.perf import performance
-from ttviz_core.perf.doubts import trace_doubts
-from ttviz_core.perf.window import ResolvedWindow, parse_id_range, resolve
+from ttviz_core.perf.answers.trace import TraceOutline, TraceSetup, parse_id_range
 from ttviz_core.ui import selection, widgets
 from ttviz_core.ui.text import literal
 
@@ -18,17 +16,29 @@ _BETWEEN = "Between two signposts"
 _MAX_LISTED = 500
 
 
-def _windows(run: Run) -> dict[str, Window]:
+@dataclass(frozen=True)
+class ChosenTrace:
+    """The run as the controls score it, and the window that they choose."""
+
+    run: Run
+    window: Window
+    outline: TraceOutline
+    setup: TraceSetup
+
+
+def _windows(outline: TraceOutline) -> dict[str, Window]:
     """Labels go into the URL, so they hold nothing that could change."""
     windows = {"Default": Window(), "Whole trace": Window(whole=True)}
-    for row in performance.iterations(run.database)[-_MAX_LISTED:]:
-        windows[f"Iteration {row['iteration']}"] = Window(iteration=row["iteration"])
-    for row in performance.sections(run.database)[:_MAX_LISTED]:
-        windows[f"Section {row['section_id']}: {' › '.join(row['path'][-2:])}"] = Window(section_id=row["section_id"])
+    for iteration in outline.iterations[-_MAX_LISTED:]:
+        windows[f"Iteration {iteration}"] = Window(iteration=iteration)
+    for section in outline.sections[:_MAX_LISTED]:
+        windows[f"Section {section.section_id}: {' › '.join(section.path[-2:])}"] = Window(
+            section_id=section.section_id
+        )
     return windows
 
 
-def choose_span() -> tuple[Run, ResolvedWindow]:
+def choose_trace() -> ChosenTrace:
     """Draws the controls, then says what the window covers and any doubts about it."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         window_slot = st.container(horizontal=True, width="content")
@@ -69,11 +79,12 @@ def choose_span() -> tuple[Run, ResolvedWindow]:
             )
         note_slot = st.container()
     run = selection.current_run(TraceOptions(arch=arch, active_experts=experts, file_order=file_order))
+    outline = run.trace_outline()
     with window_slot:
-        windows, signposts = _windows(run), performance.signpost_names(run.database)
+        windows, signposts = _windows(outline), outline.signposts
         label = st.selectbox(
             "Window",
-            [*windows, *[_BETWEEN] * bool(signposts)],
+            [*windows, _BETWEEN] if signposts else list(windows),
             key="window",
             width=300,
             help="The default is the last section marked by signposts, or else the whole trace.",
@@ -84,24 +95,25 @@ def choose_span() -> tuple[Run, ResolvedWindow]:
             end_signpost=st.selectbox("Before", signposts, None, key="before", width=200, **_BOUND),
         )
     first_id, last_id = parse_id_range(ids) if ids.strip() else (None, None)
-    span = resolve(
-        run.database, replace(window, first_id=first_id, last_id=last_id, host_ops=host_ops, merge_devices=merge)
-    )
+    window = replace(window, first_id=first_id, last_id=last_id, host_ops=host_ops, merge_devices=merge)
+    coverage = run.trace_coverage(window)
     limited = f", IDs {ids.strip()}" if ids.strip() else ""
-    sentences = (f"Showing {span.label}{limited}.", span.left_out(), performance.scoring(run.database))
+    sentences = (f"Showing {coverage.label}{limited}.", coverage.left_out, coverage.setup.scoring())
     note_slot.caption(literal(" ".join(filter(None, sentences))))
-    widgets.warnings(trace_doubts(run.database, span))
-    if not performance.count(span.ops()):
+    widgets.warnings(coverage.doubts)
+    if not coverage.ops:
         st.info("This window holds no ops. Choose another one above, such as the whole trace, or clear the ID range.")
         st.stop()
-    return run, span
+    return ChosenTrace(run, window, outline, coverage.setup)
 
 
 def link_note(run: Run) -> bool:
     """Says how well the two reports are linked, if both are chosen."""
-    is_linked, sentence = run.link() or (False, "")
-    if is_linked:
-        st.caption(f":material/link: {literal(sentence)}")
-    elif sentence:
-        st.warning(literal(sentence), icon=":material/link_off:")
-    return is_linked
+    link = run.link_status()
+    if link is None:
+        return False
+    if link.is_linked:
+        st.caption(f":material/link: {literal(link)}")
+    else:
+        st.warning(literal(link), icon=":material/link_off:")
+    return link.is_linked

@@ -1,0 +1,191 @@
+"""The ops of a trace. Fields are described by the columns of `perf_ops` that have their names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ttviz_core.basics import hardware, padding, units
+from ttviz_core.basics.answer import Answer, Table, to_json
+from ttviz_core.perf.answers.stacked import StackedGroup
+from ttviz_core.perf.answers.time import TimeSplit
+
+OpPart = Literal["tensors", "attributes", "kernels", "other_columns"]
+
+PROCESSORS = {
+    "brisc_us": "BRISC (writer)",
+    "ncrisc_us": "NCRISC (reader)",
+    "trisc0_us": "TRISC0 (unpack)",
+    "trisc1_us": "TRISC1 (math)",
+    "trisc2_us": "TRISC2 (pack)",
+    "erisc_us": "ERISC (Ethernet)",
+}
+FILTER_COLUMNS = ("op_code", "category", "input_0_memory", "input_0_layout", "fidelity", "bound")
+
+_BOUNDS = {
+    "DRAM": "It is limited by DRAM bandwidth.",
+    "FLOP": "It is limited by compute.",
+    "BOTH": "It is near the limits of both compute and DRAM bandwidth.",
+    "SLOW": "It reaches neither the compute limit nor the DRAM limit, so it could be faster.",
+    "HOST": "It ran on the host, while the chip waited. Move it onto the device.",
+}
+# A processor that is active for this share of the op is on its critical path.
+_DOMINANT_SHARE = 0.9
+
+
+@dataclass(frozen=True, kw_only=True)
+class OpFilter:
+    """`text` is sought in the label. `chosen` gives the values to keep for any of `FILTER_COLUMNS`.
+
+    `decade` keeps device times from that power of ten of µs up to the next.
+    """
+
+    text: str = ""
+    chosen: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    decade: int | None = None
+
+
+@dataclass(frozen=True)
+class ScoredOp(Answer):
+    """An op with its rates, bound and advice."""
+
+    id: int
+    position: int
+    op_code: str
+    label: str
+    category: str | None
+    model: str | None
+    device_id: int | None
+    device_time_us: float | None
+    gap_us: float | None
+    host_time_us: float | None
+    cores: int | None
+    available_cores: int | None
+    flops_pct: float | None
+    useful_flops_pct: float | None
+    dram_pct: float | None
+    dram_is_estimate: bool
+    bound: str | None
+    advice: str | None
+
+    @property
+    def flops_is_estimate(self) -> bool:
+        return self.model == "attention"
+
+    @property
+    def is_padded(self) -> bool:
+        """Enough of its arithmetic is on padding to be worth a mention."""
+        if self.useful_flops_pct is None or self.flops_pct is None:
+            return False
+        return self.useful_flops_pct < (1 - padding.WASTEFUL_SHARE) * self.flops_pct
+
+    @property
+    def has_high_gap(self) -> bool:
+        return self.gap_us is not None and self.gap_us > hardware.HIGH_GAP_US
+
+    @property
+    def is_nearer_dram_limit(self) -> bool:
+        if self.bound == "SLOW" and self.dram_pct is not None and self.flops_pct is not None:
+            return self.dram_pct > self.flops_pct
+        return self.bound == "DRAM"
+
+    def limit(self) -> str:
+        """A sentence on what limits the op. Empty if it was not judged."""
+        return _BOUNDS.get(self.bound or "", "")
+
+    def advice_items(self) -> list[str]:
+        return self.advice.split(" • ") if self.advice else []
+
+
+@dataclass(frozen=True)
+class ReportLine(ScoredOp):
+    """An op or a signpost, as `ttviz perf` lists it.
+
+    `total_pct` is its share of device time plus gaps, and `device_pct` of device time alone.
+    """
+
+    total_pct: float | None
+    device_pct: float | None
+    tflops: float | None
+    dram_bytes: float | None
+    dram_gb_s: float | None
+    is_dram_sharded: bool | None
+    fidelity_text: str
+    fidelity_verdict: str | None
+    sub_device_id: str | None
+
+
+@dataclass(frozen=True)
+class PerfTable(Answer):
+    """The lines of a window in execution order, with their totals."""
+
+    lines: list[ReportLine]
+    split: TimeSplit
+    peak_dram_gb_s: float | None
+
+    @property
+    def dram_gb_s(self) -> float | None:
+        """The DRAM traffic of the matmuls, over all device time."""
+        moved = sum(op.dram_bytes or 0 for op in self.lines if op.model == "matmul" and op.device_time_us)
+        return moved / self.split.device_us / 1000 if moved and self.split.device_us else None
+
+    @property
+    def dram_pct(self) -> float | None:
+        rate = self.dram_gb_s
+        return 100 * rate / self.peak_dram_gb_s if rate and self.peak_dram_gb_s else None
+
+
+@dataclass(frozen=True)
+class PerfDocument(Answer):
+    """A window in full, for programs. Each of `ops` is the JSON of a row of `perf_ops`."""
+
+    window: str
+    totals: TimeSplit
+    ops: list[dict[str, Any]]
+    stacked: list[StackedGroup]
+
+    def as_json(self) -> dict[str, Any]:
+        # `ops` is JSON already, and too long to walk through again.
+        return {
+            "window": self.window,
+            "totals": to_json(self.totals),
+            "ops": self.ops,
+            "stacked": to_json(self.stacked),
+        }
+
+
+@dataclass(frozen=True)
+class TraceOp(ScoredOp):
+    """One op in detail. `processor_us` has the kernel time of each processor that ran, by label."""
+
+    ideal_time_us: float | None
+    rank: int | None
+    operation_id: int | None
+    processor_us: dict[str, float]
+
+    def critical_path(self) -> str | None:
+        """A sentence on the processors that run longest."""
+        times = self.processor_us
+        if not times:
+            return None
+        longest = max(times, key=lambda label: times[label])
+        others = [label for label in times if label != longest and times[label] >= _DOMINANT_SHARE * times[longest]]
+        close = f" Close behind: {', '.join(others)}. Their times include waiting for each other." if others else ""
+        return f"{longest} runs longest, for {units.duration(times[longest])}.{close}"
+
+
+@dataclass(frozen=True)
+class OpCharts(Answer):
+    """Timed ops in order, thinned in a long trace; totals by op code; and counts by power of ten of µs."""
+
+    points: Table
+    op_codes: Table
+    durations: Table
+
+
+@dataclass(frozen=True)
+class Roofline(Answer):
+    """The ops that have a compute rate, and the matmuls and convolutions alone. Each is thinned in a long trace."""
+
+    points: Table
+    matmuls: Table
+    convolutions: Table

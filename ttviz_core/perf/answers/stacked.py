@@ -1,0 +1,110 @@
+"""Device time by group."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Answer, Table, to_json
+
+# What ops can be grouped by, and its label.
+GROUPINGS = {
+    "op": "Op",
+    "memory": "Op and input memory",
+    "category": "Category",
+    "section": "Section",
+    "device": "Device",
+    "operation": "Python operation",
+    "source": "Source line",
+}
+LINKED_GROUPINGS = ("operation", "source")
+MEANINGS = {
+    "name": "What the ops of the group have in common.",
+    "ops": "Number of ops.",
+    "share_pct": "Share of the device time of all ops in the window.",
+    "weighted_flops_pct": "Mean FLOPs % of the group's matmuls and convolutions, weighted by their device time.",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class StackedGroup(Answer):
+    """`device_id` is set when devices are not merged, and `trace` when traces are set side by side."""
+
+    name: str
+    device_id: int | None = None
+    trace: str | None = None
+    category: str
+    device_time_us: float
+    share_pct: float
+    ops: int
+    min_flops_pct: float | None = None
+    max_flops_pct: float | None = None
+    mean_flops_pct: float | None = None
+    std_flops_pct: float | None = None
+    weighted_flops_pct: float | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        own = super().as_json()
+        return {key: value for key, value in own.items() if value is not None or key not in ("device_id", "trace")}
+
+
+@dataclass(frozen=True)
+class StackedReport(Answer):
+    """The groups, largest first."""
+
+    groups: list[StackedGroup]
+
+    def table(self) -> Table:
+        import pandas as pd
+
+        return Table(pd.DataFrame(to_json(self.groups)), ("perf_ops",), MEANINGS)
+
+    def verdict(self) -> str | None:
+        """A sentence on the largest group. None if no group has device time."""
+        if not self.groups or not self.groups[0].device_time_us:
+            return None
+        top = self.groups[0]
+        where = "" if top.device_id is None else f" of device {top.device_id}"
+        return (
+            f"{top.name} takes the most device time{where}: {units.duration(top.device_time_us)}, "
+            f"or {units.percent(top.share_pct)}, in {units.count(top.ops, 'op')}."
+        )
+
+
+@dataclass(frozen=True)
+class SideBySide(Answer):
+    """The groups of several traces under common names, largest first, and each trace's device time."""
+
+    groups: list[StackedGroup]
+    device_us: dict[str, float | None]
+
+    def verdict(self) -> str:
+        timed = sorted((time, trace) for trace, time in self.device_us.items() if time)
+        if len(timed) < 2:
+            return "Fewer than two of these traces have any device time."
+        (least, fastest), (most, slowest) = timed[0], timed[-1]
+        return (
+            f"{fastest} takes the least device time, {units.duration(least)}, and {slowest} the most, "
+            f"{units.duration(most)}."
+        )
+
+    def table(self) -> Table:
+        """A row per group, with a column of device time for each trace that was timed."""
+        import pandas as pd
+
+        timed = [trace for trace, time in self.device_us.items() if time is not None]
+        rows: dict[str, dict[str, object]] = {}
+        for group in self.groups:
+            rows.setdefault(group.name, {"group": group.name})[f"{group.trace} (µs)"] = group.device_time_us
+        return Table(pd.DataFrame(list(rows.values()), columns=["group", *(f"{trace} (µs)" for trace in timed)]))
+
+
+@dataclass(frozen=True)
+class TreemapLeaf(Answer):
+    """One op under its `path` of groups or, with no `id`, all the smaller ops there."""
+
+    path: list[str]
+    category: str
+    id: int | None
+    label: str | None
+    device_time_us: float
+    ops: int

@@ -1,0 +1,93 @@
+"""The parts of a trace, and the chip that it is scored against."""
+
+import re
+from dataclasses import dataclass
+
+from ttviz_core.basics import hardware
+from ttviz_core.basics.answer import Answer
+from ttviz_core.basics.doubt import Doubt
+from ttviz_core.basics.errors import ReportError
+
+MODELLED = "The timings of this trace are modelled from the ops' shapes, not measured on a chip."
+
+_ID_RANGE = re.compile(r"(\d*)-(\d*)")
+_ARCH_SOURCES = {
+    "chosen": "as chosen",
+    "stated": "as the trace states",
+    "clock": "going by the device clock",
+    "assumed": "by default, since the trace does not say",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Window:
+    """With no choice made, the default window: the last section, or the whole of a trace without signposts."""
+
+    whole: bool = False
+    start_signpost: str | None = None
+    end_signpost: str | None = None
+    section_id: int | None = None
+    iteration: int | None = None
+    first_id: int | None = None
+    last_id: int | None = None
+    host_ops: bool = True
+    merge_devices: bool = True
+
+
+def parse_id_range(text: str) -> tuple[int | None, int | None]:
+    match = _ID_RANGE.fullmatch(re.sub(r"[,\s]", "", text))
+    if not match or not any(match.groups()) or max(map(len, match.groups())) > 18:
+        raise ReportError(f"{text!r} is not an id range. Write it as 5-10, 31- or -12.")
+    return int(match[1]) if match[1] else None, int(match[2]) if match[2] else None
+
+
+@dataclass(frozen=True)
+class TraceSetup(Answer):
+    """The chip that ops are scored against. Its peaks are None where they are not known."""
+
+    arch: str
+    arch_source: str
+    devices: int
+    worker_cores: int | None
+    dram_gb_s: float | None
+    core_tflops: list[float] | None
+
+    def scoring(self) -> str:
+        return f"Scored as {hardware.chip_label(self.arch)}, {_ARCH_SOURCES[self.arch_source]}."
+
+    def peak_tflops(self) -> dict[str, float]:
+        """The whole chip's compute limit at each fidelity. Empty for an unknown chip."""
+        if not self.core_tflops or not self.worker_cores:
+            return {}
+        rates = zip(hardware.FIDELITIES, self.core_tflops, strict=True)
+        return {fidelity: rate * self.worker_cores for fidelity, rate in rates}
+
+
+@dataclass(frozen=True)
+class TraceSection(Answer):
+    section_id: int
+    depth: int
+    name: str
+    path: list[str]
+    first_position: int
+    last_position: int
+
+
+@dataclass(frozen=True)
+class TraceOutline(Answer):
+    """What a `Window` can name."""
+
+    sections: list[TraceSection]
+    iterations: list[int]
+    signposts: list[str]
+
+
+@dataclass(frozen=True)
+class Coverage(Answer):
+    """What a window holds. `left_out` is a sentence on the ops outside it, if there are any."""
+
+    label: str
+    left_out: str | None
+    ops: int
+    setup: TraceSetup
+    doubts: list[Doubt]
