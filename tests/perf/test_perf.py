@@ -5,6 +5,7 @@ from pytest import approx
 
 from tests.support.build import host_op, matmul, read_csv, row, rows, signpost, slot, trace
 from ttviz_core import Window, open_run
+from ttviz_core.basics.repetition import repeats_at
 from ttviz_core.perf import iterations, sections
 
 
@@ -276,3 +277,14 @@ def test_repeats_are_found_behind_any_set_up(setup, ops, count):
 
 def test_layers_between_other_ops_are_not_passes():
     assert iterations.repeats("xy" + "abcd" * 12 + "zw") == []
+
+
+@given(st.text("ab", max_size=24), st.integers(0, 4))
+def test_repeats_are_those_that_comparing_every_item_finds(text, start):
+    right = []
+    for period in range(1, (len(text) - start) // 2 + 1):
+        breaks = (index for index in range(start + period, len(text)) if text[index] != text[index - period])
+        length = next(breaks, len(text)) - start
+        if length >= 2 * period:
+            right.append((period, length))
+    assert list(repeats_at(text, start, len(text), opening=1, shortest=1, tries=100)) == right

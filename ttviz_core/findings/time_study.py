@@ -18,12 +18,12 @@ class TimeStudy:
     database: Database
 
     @functools.cached_property
-    def span(self) -> ResolvedWindow:
+    def window(self) -> ResolvedWindow:
         return resolve(self.database, Window())
 
     @functools.cached_property
     def split(self) -> TimeSplit:
-        return performance.time_split(self.span)
+        return performance.time_split(self.window)
 
     def claim(
         self,
@@ -42,7 +42,7 @@ class TimeStudy:
             return None
         split = self.split
         whole_us = (split.device_us or 0) + {"wait_us": split.waiting_us, "host_time_us": split.host_us}.get(budget, 0)
-        ops = ops or (performance.waits(self.span) if budget == "wait_us" else self.span.ops())
+        ops = ops or (performance.waits(self.window) if budget == "wait_us" else self.window.ops())
         rows = ops.then(
             f"""SELECT id, label, op_code, cores, available_cores, flops_pct, dram_pct, {budget} AS time_us,
                 least({budget}, greatest(0, {saving})) AS saving_us, ({detail})::VARCHAR AS detail

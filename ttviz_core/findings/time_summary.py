@@ -15,7 +15,7 @@ def facts(study: Study) -> list[str]:
     split = study.split
     if not split.device_us:
         return [f"The trace lists {units.count(split.ops, 'op')} but no device time, so its speed cannot be judged."]
-    kinds = performance.by_op_code(study.span)
+    kinds = performance.by_op_code(study.window)
     top = kinds[0]
     where = f"{units.percent(top.share_pct)} of it in" if len(kinds) > 1 else "all of it in"
     work = f"The chip worked for {units.duration(split.device_us)}, {where} {top.op_code}"
@@ -49,7 +49,11 @@ def figures(study: Study, saving_us: float) -> Iterator[Figure]:
 def scope(study: Study) -> list[str | None]:
     if not study.has("ops"):
         return []
-    return [f"Times are for {study.span.label}.", study.span.left_out(), performance.setup(study.database).scoring()]
+    return [
+        f"Times are for {study.window.label}.",
+        study.window.left_out(),
+        performance.setup(study.database).scoring(),
+    ]
 
 
 def about_device_log(study: Study) -> list[str]:

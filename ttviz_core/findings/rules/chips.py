@@ -19,8 +19,8 @@ _ACROSS_CHIPS = """
 def find(study: Study) -> Iterator[Finding]:
     if not study.has("ops"):
         return
-    ops = study.span.ops().then(_ACROSS_CHIPS)
-    chips = performance.chip_times(study.span)
+    ops = study.window.ops().then(_ACROSS_CHIPS)
+    chips = performance.chip_times(study.window)
     yield from _imbalance(study, ops, chips)
     yield from _collectives(study, ops)
 

@@ -13,7 +13,7 @@ def find(study: Study) -> Iterator[Finding]:
     if not study.has("ops") or study.split.compile_us <= _NOTICEABLE_SHARE * study.split.total_us:
         return
     split = study.split
-    waits = study.span.ops().then("FROM this WHERE is_compile_gap")
+    waits = study.window.ops().then("FROM this WHERE is_compile_gap")
     places = waits.then(
         """SELECT label AS what, count(*) AS ops, sum(gap_us) AS time_us, arg_max(id, gap_us) AS id
         FROM this GROUP BY label ORDER BY time_us DESC, id"""

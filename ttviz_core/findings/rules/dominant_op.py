@@ -13,10 +13,10 @@ _FEWEST_KINDS = 4
 
 
 def find(study: Study) -> Iterator[Finding]:
-    kinds = performance.by_op_code(study.span) if study.has("ops") else []
+    kinds = performance.by_op_code(study.window) if study.has("ops") else []
     if len(kinds) < _FEWEST_KINDS or (top := kinds[0]).share_pct < _MOST_PCT:
         return
-    places = study.span.ops().then(
+    places = study.window.ops().then(
         """SELECT label AS what, count(*) AS ops, sum(device_time_us) AS time_us, source_file, source_line,
             arg_max(id, device_time_us) AS id
         FROM this LEFT JOIN (SELECT rank, operation_id, source_file, source_line

@@ -53,4 +53,4 @@ def _faulty_ops(study: Study, kind: str) -> list[Row]:
     fault = {"corrupt_timings": "corrupt", "missing_timings": "missing"}.get(kind)
     query = """SELECT label AS what, count(*) AS ops, min(id) AS id FROM this WHERE timing_fault = $fault
         GROUP BY label ORDER BY ops DESC, id"""
-    return study.span.ops().then(query, fault=fault).rows() if fault else []
+    return study.window.ops().then(query, fault=fault).rows() if fault else []

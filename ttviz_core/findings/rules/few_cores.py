@@ -27,7 +27,7 @@ def find(study: Study) -> Iterator[Finding]:
         "cores > 0 AND cores <= usable_cores / 2 AND category != 'CCL' AND NOT is_dram_sharded",
         f"device_time_us - greatest(device_time_us * {_SHARE_LEFT}, {SHORTEST_OP_US})",
         detail="cores || ' of ' || grid_cores || ' cores'",
-        ops=study.span.ops().then(_WITH_ROOM),
+        ops=study.window.ops().then(_WITH_ROOM),
     ):
         yield Finding(
             level="saving",

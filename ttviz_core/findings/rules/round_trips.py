@@ -23,7 +23,9 @@ _PAIRED = f"""
 
 def find(study: Study) -> Iterator[Finding]:
     detail = "if(undoes, 'undoes the op before it', 'undone by the next op')"
-    if claim := study.claim("undoes OR is_undone", "device_time_us", detail=detail, ops=study.span.ops().then(_PAIRED)):
+    if claim := study.claim(
+        "undoes OR is_undone", "device_time_us", detail=detail, ops=study.window.ops().then(_PAIRED)
+    ):
         yield Finding(
             level="saving",
             kind="round_trips",
