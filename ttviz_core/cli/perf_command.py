@@ -3,12 +3,13 @@
 import argparse
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ttviz_core import Run, TraceOptions, Window, open_run
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.cli import output
-from ttviz_core.perf.answers.stacked import GROUPINGS
+from ttviz_core.perf.answers.stacked import GROUPINGS, StackedGroup
 from ttviz_core.perf.answers.trace import parse_id_range
 
 
@@ -74,7 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
         arch=arguments.arch, active_experts=arguments.active_experts, file_order=arguments.tracing_mode
     )
     window = _window(arguments)
-    with open_run(*arguments.paths, options=options) as opened:
+    with open_run(*arguments.paths, options=options) as opened, ThreadPoolExecutor(1) as background:
         opened.require("ops")
         coverage = opened.trace_coverage(window)
         output.note(
@@ -82,6 +83,10 @@ def run(arguments: argparse.Namespace) -> None:
             coverage.left_out and f"{coverage.left_out} --ignore-signposts reports on everything.",
             *coverage.doubts,
         )
+        groups = [] if arguments.no_summary else opened.stacked_report(window, by=arguments.group_by).groups
+        saves_summary = not arguments.no_summary and (arguments.summary_file or arguments.csv)
+        # Drawing takes about as long as DuckDB needs to write a long table, so the two overlap.
+        image = background.submit(_draw, opened, groups, arguments) if saves_summary and groups else None
         # Where no signpost cuts the trace, they stay in the table as landmarks.
         signposts = arguments.print_signposts or arguments.ignore_signposts
         if arguments.csv:
@@ -104,12 +109,11 @@ def run(arguments: argparse.Namespace) -> None:
                 wants_colour and not arguments.no_color, arguments.min_percentage, arguments.raw_op_codes
             )
             perf_terminal.print_report(opened, window, style, signposts=signposts, advice=not arguments.no_advice)
-            if not arguments.no_summary:
-                perf_terminal.print_summary(
-                    opened.stacked_report(window, by=arguments.group_by).groups, by=arguments.group_by
-                )
-        if not arguments.no_summary and (arguments.summary_file or arguments.csv):
-            _write_summary(opened, window, arguments)
+            perf_terminal.print_summary(groups, by=arguments.group_by)
+        if image:
+            _write_summary(opened, window, image.result(), arguments)
+        elif saves_summary:
+            output.note("No ops are shown, so there is no stacked report to write.")
 
 
 def _window(arguments: argparse.Namespace) -> Window:
@@ -126,22 +130,22 @@ def _window(arguments: argparse.Namespace) -> Window:
     )
 
 
-def _write_summary(opened: Run, window: Window, arguments: argparse.Namespace) -> None:
+def _draw(opened: Run, groups: list[StackedGroup], arguments: argparse.Namespace) -> bytes:
     from ttviz_core.charts import stacked_image
 
-    groups = opened.stacked_report(window, by=arguments.group_by).groups
-    if not groups:
-        output.note("No ops are shown, so there is no stacked report to write.")
-        return
+    title = f"Device time of {opened.sources[-1].name}"
+    return stacked_image.png(groups, title=title, by_category=not arguments.classic_colors)
+
+
+def _write_summary(opened: Run, window: Window, image: bytes, arguments: argparse.Namespace) -> None:
     if arguments.summary_file:
         base = arguments.summary_file.removesuffix(".csv").removesuffix(".png")
     else:
         base = f"{arguments.csv.with_suffix('')}_stacked"
     table, picture = Path(f"{base}.csv"), Path(f"{base}.png")
     _refuse_overwriting(opened, table)
+    _refuse_overwriting(opened, picture)
     opened.save_stacked_csv(table, window, by=arguments.group_by)
-    title = f"Device time of {opened.sources[-1].name}"
-    image = stacked_image.png(groups, title=title, by_category=not arguments.classic_colors)
     output.save(picture, image)
     output.note(f"Wrote {table} and {picture}")
 

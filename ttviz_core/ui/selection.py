@@ -8,7 +8,7 @@ from ttviz_core import Run, TraceOptions, library
 from ttviz_core.basics import settings
 from ttviz_core.basics.kinds import KIND_LABELS, Kind
 from ttviz_core.engine.source import Source
-from ttviz_core.perf.doubts import MODELLED
+from ttviz_core.perf.answers.trace import MODELLED
 from ttviz_core.run import missing
 from ttviz_core.ui import navigation, recording
 from ttviz_core.ui.text import literal
