@@ -11,6 +11,7 @@ from ttviz_core.basics import units
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.basics.kinds import Kind
+from ttviz_core.compare.questions import CompareQuestions
 from ttviz_core.engine.database import Database
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.source import Source, one_run
@@ -22,17 +23,23 @@ from ttviz_core.memory.questions import MemoryQuestions
 from ttviz_core.noc.questions import NocQuestions
 from ttviz_core.perf.doubts import trace_doubts
 from ttviz_core.perf.questions import PerfQuestions
-from ttviz_core.perf.window import Window
 from ttviz_core.structure.questions import StructureQuestions
 
 if TYPE_CHECKING:
-    from ttviz_core.compare.runs import Diff
-    from ttviz_core.compare.verdict import Verdict
+    from ttviz_core.compare.answers.check import CheckResult
 
 subjects.register()
 
 
-class Run(MemoryQuestions, PerfQuestions, StructureQuestions, NocQuestions, FindingsQuestions, HistoryQuestions):
+class Run(
+    MemoryQuestions,
+    PerfQuestions,
+    StructureQuestions,
+    NocQuestions,
+    FindingsQuestions,
+    CompareQuestions,
+    HistoryQuestions,
+):
     """Immutable and safe to share between threads. Make one with `open_run`.
 
     Tables are converted when a query first needs them. A view whose report is absent is empty.
@@ -51,12 +58,6 @@ class Run(MemoryQuestions, PerfQuestions, StructureQuestions, NocQuestions, Find
             names = " and ".join(source.name for source in self.sources) or "The run"
             raise ReportError(f"{names} has no {missing(role)}")
 
-    def diff(self, before: "Run", *, window: Window | None = None, rank: int | None = None) -> "Diff":
-        """What changed from an earlier run to this one. `window` applies to both traces."""
-        from ttviz_core.compare import runs
-
-        return runs.between(before._database, self._database, window or Window(), rank)
-
     def check(
         self,
         *baselines: "Run | str | os.PathLike[str]",
@@ -64,16 +65,14 @@ class Run(MemoryQuestions, PerfQuestions, StructureQuestions, NocQuestions, Find
         margin_pct: float | None = None,
         op_margin_pct: float | None = None,
         sweep: bool = False,
-    ) -> "Verdict":
+    ) -> "CheckResult":
         """Whether this run regressed against baselines, each a run or a path, or against a series of the library."""
         from ttviz_core.compare import check, judge
         from ttviz_core.history import check_series
 
         if bool(baselines) == (series is not None):
             raise ReportError("A check needs baselines or a series. Give one of the two.")
-        rules = judge.Rules(
-            margin_pct=margin_pct, op_margin_pct=op_margin_pct, sweep=sweep, in_order=series is not None
-        )
+        rules = judge.Rules(margin_pct=margin_pct, op_margin_pct=op_margin_pct, sweep=sweep)
         if series is not None:
             return check_series.against(self.database, series, rules)
         sources = [run.sources if isinstance(run, Run) else _sources_at(os.fspath(run)) for run in baselines]

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from tests.support import build, needs
 from ttviz_core import ReportError, open_run
 from ttviz_core.compare import check, check_time, noise
-from ttviz_core.compare.judge import Rules
-from ttviz_core.compare.op_pairs import Op, pair
-from ttviz_core.compare.verdict import Verdict
+from ttviz_core.compare.judge import Rules, Tally
+from ttviz_core.compare.pairing import Op, match
+from ttviz_core.history.level_shifts import settled
 
 MARKUP = "Op|<b>![x](http://127.0.0.1:9/x)\x1b[31m"
 
@@ -19,7 +19,7 @@ MARKUP = "Op|<b>![x](http://127.0.0.1:9/x)\x1b[31m"
 def op(number, time, code="Unary", *, setup=None, shape=None, category="Compute", has_timing=None):
     setup = f"case {number}" if setup is None else setup
     timed = time is not None if has_timing is None else has_timing
-    return Op(number, code, category, setup, hash(setup), shape or setup, time, timed)
+    return Op(number, code, category, setup, hash(setup), shape or setup, shape or setup, time, timed)
 
 
 def model(scale=1.0, **times):
@@ -28,9 +28,9 @@ def model(scale=1.0, **times):
 
 
 def judged(ops, *baselines, **rules):
-    verdict = Verdict(run="new", baselines=["old"])
-    check_time.check(verdict, ops, list(baselines), Rules(**rules))
-    return verdict
+    tally = Tally(run="new", baselines=["old"])
+    check_time.check(tally, ops, list(baselines), Rules(**rules))
+    return tally.result()
 
 
 def titles(changes):
@@ -124,7 +124,36 @@ def test_an_op_that_moved_to_another_memory_is_still_compared():
 def test_a_sweep_is_paired_by_case_in_any_order(order, dropped):
     baseline = [op(number, 1) for number in range(12)]
     ops = [*(baseline[number] for number in order if number != dropped), op(12, 1)]
-    assert [baseline[j].id for _, j in sorted(pair(ops, baseline).items())] == [own.id for own in ops[:-1]]
+    pairs = sorted((m.after, m.before) for m in match(baseline, ops) if None not in m and m.is_same_work)
+    assert [baseline[j].id for _, j in pairs] == [own.id for own in ops[:-1]]
+
+
+def equal_ops(*times):
+    return [op(number, time, setup="same") for number, time in enumerate(times)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "culprit"),
+    [
+        ((10, 90, 20, 30), (90, 10, 20, 30), "Unary (ID 0)"),
+        ((10, 90, 20, 30), (90, 30, 30), "Unary (ID 1)"),
+        ((10, 90, 20, 30), (108, 24, 36), "Device time of the ops in all runs"),
+        ((10, 10, 10), (10, 50, 10, 10), "Total device time"),
+    ],
+)
+def test_choosing_among_equal_ops_by_time_hides_no_slowdown(before, after, culprit):
+    assert culprit in titles(judged(equal_ops(*after), equal_ops(*before)).regressions)
+
+
+def test_times_do_not_explain_away_a_run_that_stopped():
+    result = judged(equal_ops(10, 10, 10), equal_ops(11, 11, 11, 10, 10, 10))
+    assert [doubt.kind for doubt in result.blockers] == ["stops_early"]
+
+
+def test_an_op_on_another_shape_counts_only_in_the_total():
+    result = judged([*model()[:39], op(39, 50, setup="larger")], model())
+    assert titles(result.regressions) == ["Total device time"]
+    assert judged([*model()[:39], op(39, 50, setup="larger")], model(), sweep=True).passed
 
 
 @given(st.sets(st.integers(0, 39), min_size=1, max_size=39), st.booleans(), st.sampled_from([0.5, 1.0]))
@@ -148,12 +177,12 @@ def test_a_trace_that_stops_early_is_incomplete():
 
 def test_a_series_is_judged_at_its_latest_confirmed_level():
     old, new = [model()] * 6, model(0.8, op7=3)
-    assert titles(judged(model(), *old, new, new, in_order=True).regressions)[:2] == [
+    assert titles(judged(model(), *old, new, new, settle=settled).regressions)[:2] == [
         "Total device time",
         "Unary (ID 7)",
     ]
-    assert judged(model(), *old, new, in_order=True).passed
-    assert not judged(model(1.2), *old, model(1.2), in_order=True).passed
+    assert judged(model(), *old, new, settle=settled).passed
+    assert not judged(model(1.2), *old, model(1.2), settle=settled).passed
 
 
 def test_normal_noise_seldom_trips_the_check():
@@ -168,7 +197,7 @@ def test_normal_noise_seldom_trips_the_check():
 
 def test_real_repeats_pass_and_planted_slowdowns_do_not(sample_cache):
     paths = sorted((sample_cache / "perf/traces/wh_relu_repeats_2024_11").iterdir())
-    runs = [check._measure(open_run(path).database).ops for path in paths]
+    runs = [check._measure(open_run(path)._database).ops for path in paths]
     assert len(runs) == 10
     assert all(judged(run, other).passed for run, other in itertools.permutations(runs, 2))
     for number, run in enumerate(runs):
@@ -266,7 +295,7 @@ def test_a_run_is_not_its_own_baseline_in_a_series(gate, cli):
     assert "no other run" in gate("old.csv", "--series", "net").err
     cli("add", "slow.csv", "fat", "--copy", "--series", "net", "--commit", "b")
     result = gate("slow.csv", "fat", "--series", "net", "--json").json()
-    assert result["baselines"] == ["old and lean"]
+    assert result["baselines"] == ["lean and old"]
     assert [row["kind"] for row in result["regressions"]] == ["op", "memory"]
     with pytest.raises(ReportError, match="baselines or a series"):
         open_run("old.csv").check()

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from tests.support import apps, build, needs
 from tests.support.build import host_op, matmul, row, signpost, trace
 from ttviz_core import library, open_run
-from ttviz_core.basics.align import Item
-from ttviz_core.compare import pairing
+from ttviz_core.compare import equal_ops, pairing
 
 DEMO = needs.ROOT / "ttviz_core" / "demo"
 
@@ -20,6 +19,10 @@ def diff(tmp_path, cli):
         return result.json() | {"doubts": result.err}
 
     return run
+
+
+def op(code, time, shape=None, variant=0):
+    return pairing.Op(0, code, "Compute", str(shape), hash((shape, variant)), shape, shape, time, True)
 
 
 def changes(result):
@@ -44,10 +47,10 @@ def test_times_tell_which_of_several_equal_ops_is_new(diff):
 @pytest.mark.parametrize("most_choices", [10**6, 12])
 @pytest.mark.parametrize("noise", [0, 0.01])
 def test_times_tell_which_layer_is_new(monkeypatch, noise, most_choices):
-    monkeypatch.setattr(pairing, "_MAX_CHOICES", most_choices)
-    items, times = [Item(name) for name in "abc" * 8], [10.0 + 7 * n % 11 for n in range(24)]
+    monkeypatch.setattr(equal_ops, "_MAX_CHOICES", most_choices)
+    items, times = "abc" * 8, [10.0 + 7 * n % 11 for n in range(24)]
     longer = [time + noise * (n % 3) for n, time in enumerate([*times[:9], 50, 60, 70, *times[9:]])]
-    matches = pairing.match(items, items + items[:3], times, longer)
+    matches = pairing.match(list(map(op, items, times)), list(map(op, items + "abc", longer)))
     added = sorted(match.after for match in matches if match.before is None)
     # A run too long to weigh at once is split, and still pairs every op with one of its kind.
     assert added == [9, 10, 11] if most_choices > 100 else sorted(n % 3 for n in added) == [0, 1, 2]
@@ -104,12 +107,14 @@ def test_runs_without_a_common_kind_are_refused(tmp_path, cli):
     assert (result.status, "wh_oom and t have no kind of report in common" in result.err) == (1, True)
 
 
-_RUNS = st.lists(st.tuples(st.builds(Item, st.sampled_from("abc"), st.sampled_from([None, 1, 2])), st.floats(0, 9)))
+_RUNS = st.lists(
+    st.builds(op, st.sampled_from("abc"), st.floats(0, 9), st.sampled_from([None, "1", "2"]), st.booleans())
+)
 
 
 @given(_RUNS, _RUNS)
 def test_every_op_is_in_exactly_one_match(before, after):
-    matches = pairing.match(*([op[part] for op in run] for part in (0, 1) for run in (before, after)))
+    matches = pairing.match(before, after)
     assert sorted(match.before for match in matches if match.before is not None) == list(range(len(before)))
     assert sorted(match.after for match in matches if match.after is not None) == list(range(len(after)))
     in_order = sorted(match for match in matches if None not in match and not match.has_moved)
@@ -145,8 +150,8 @@ def test_compare_page_and_three_traces_side_by_side(tmp_path):
 def test_the_segformer_changes_add_up(sample_cache):
     before, after = (open_run(sample_cache / f"perf/traces/wh_segformer_{when}.csv") for when in ("2024_10", "2025_02"))
     found = after.diff(before)
-    assert round(found.trace.totals["delta_us"]) == round(found.ops()["delta_us"].sum()) == -122_409
-    assert round(sum(kind["delta_us"] for kind in found.trace.by_op_type())) == -122_409
+    assert round(found.trace.totals.delta_us) == round(found.ops()["delta_us"].sum()) == -122_409
+    assert round(sum(kind.delta_us for kind in found.trace.op_types)) == -122_409
     assert found.ops()["delta_us"].abs().is_monotonic_decreasing
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from tests.support import apps, build
 from ttviz_core import QueryError, Run, library
-from ttviz_core.compare import level_shifts, noise
+from ttviz_core.compare import noise
 from ttviz_core.engine import cache
-from ttviz_core.history import series, store, tracked
+from ttviz_core.history import level_shifts, series, store, tracked
 from ttviz_core.ui import access
 
 MARKUP = "__net__ <b>![x](http://127.0.0.1:9/x)</b> '\""

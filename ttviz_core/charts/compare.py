@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 
 from ttviz_core.basics import units
 from ttviz_core.charts import base, palette
+from ttviz_core.compare.answers.traces import OpTypeChange
 
 _MAX_BARS = 12
 
@@ -16,20 +17,24 @@ def _colour(change: float) -> str:
     return palette.RED if change > 0 else palette.GREEN
 
 
-def waterfall(totals: Mapping[str, Any], op_types: Sequence[Mapping[str, Any]]) -> go.Figure:
+def waterfall(before_us: float, after_us: float, op_types: Sequence[OpTypeChange]) -> go.Figure:
     """From the earlier device time to the later one, by op type. Clicks give op codes."""
-    changed = [row for row in op_types if row["delta_us"]]
-    steps = [(row["op_code"], row["delta_us"], row["op_code"]) for row in changed[:_MAX_BARS]]
+    changed = [row for row in op_types if row.delta_us]
+    steps: list[tuple[str, float, str | None]] = [
+        (row.op_code, row.delta_us, row.op_code) for row in changed[:_MAX_BARS]
+    ]
     if rest := changed[_MAX_BARS:]:
-        steps.append((units.count(len(rest), "other type"), sum(row["delta_us"] for row in rest), None))
-    level = totals["before_us"]
-    bars = [("Before", 0, level, palette.GREY, units.duration(level), None)]
+        steps.append((units.count(len(rest), "other type"), sum(row.delta_us for row in rest), None))
+    level = before_us
+    bars: list[tuple[str, float, float, str, str, str | None]] = [
+        ("Before", 0, level, palette.GREY, units.duration(level), None)
+    ]
     for name, change, code in steps:
         bars.append(
             (name, min(level, level + change), abs(change), _colour(change), units.signed(units.duration, change), code)
         )
         level += change
-    bars.append(("After", 0, totals["after_us"], palette.VIOLET, units.duration(totals["after_us"]), None))
+    bars.append(("After", 0, after_us, palette.VIOLET, units.duration(after_us), None))
     names, starts, lengths, colours, texts, codes = zip(*bars, strict=True)
     widest = max(start + length for start, length in zip(starts, lengths, strict=True))
     unit, scale = base.time_scale(widest)

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
 from ttviz_core.charts import base, palette
-from ttviz_core.compare.verdict import signed_percent
+from ttviz_core.compare.answers.check import signed_percent
 from ttviz_core.history.tracked import PEAKS
 
 MAX_OP_TYPES = len(palette.SERIES)

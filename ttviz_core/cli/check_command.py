@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ttviz_core import ReportError, open_run
 from ttviz_core.cli import output
-from ttviz_core.compare.verdict import Verdict
+from ttviz_core.compare.answers.check import CheckResult
 from ttviz_core.export.verdict import as_markdown, footer, listings
 
 REGRESSION = 3
@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     with open_run(*arguments.paths) as opened:
-        verdict = opened.check(
+        result = opened.check(
             *arguments.baseline or (),
             series=arguments.series,
             margin_pct=arguments.margin,
@@ -48,16 +48,16 @@ def run(arguments: argparse.Namespace) -> int:
             sweep=arguments.sweep,
         )
     if arguments.markdown:
-        output.save(arguments.markdown, as_markdown(verdict).encode())
+        output.save(arguments.markdown, as_markdown(result).encode())
     if arguments.json:
-        output.print_json(verdict.as_dict())
+        output.print_json(result.as_dict())
     else:
-        _show(verdict)
-    output.note(*verdict.notes)
-    if verdict.status == "incomplete":
-        raise ReportError(f"{verdict.run} cannot pass. {' '.join(verdict.doubts)}")
-    output.note(*verdict.doubts)
-    return 0 if verdict.passed else REGRESSION
+        _show(result)
+    output.note(*result.notes)
+    if result.status == "incomplete":
+        raise ReportError(f"{result.run} cannot pass. {' '.join(result.doubts)}")
+    output.note(*result.doubts)
+    return 0 if result.passed else REGRESSION
 
 
 def _percentage(text: str) -> float:
@@ -72,9 +72,9 @@ def _percentage(text: str) -> float:
     return number if text.endswith("%") or number >= 1 else 100 * number
 
 
-def _show(verdict: Verdict) -> None:
-    output.say(verdict.headline())
-    for table in listings(verdict):
+def _show(result: CheckResult) -> None:
+    output.say(result.headline())
+    for table in listings(result):
         # A row's remark is long, so it goes on a line of its own.
         cells = [[(output.plain(text), None) for text in row[:-1]] for row in table.rows]
         header, rule, *lines = output.table_lines(table.columns, cells, left=[0], colour=False)
@@ -84,4 +84,4 @@ def _show(verdict: Verdict) -> None:
         if table.rest:
             output.say(table.rest)
     output.say()
-    output.say(footer(verdict))
+    output.say(footer(result))

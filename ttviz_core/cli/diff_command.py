@@ -6,8 +6,8 @@ from ttviz_core import Window, open_run
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
 from ttviz_core.cli import diff_memory, output
+from ttviz_core.compare.answers.traces import TraceDiff
 from ttviz_core.compare.runs import Diff
-from ttviz_core.compare.traces import TraceDiff
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,14 +40,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _as_json(diff: Diff) -> Row:
     found: Row = {"verdict": diff.verdict(), "device_time_delta_us": None, "ops": [], "memory": None, "npe": None}
-    if trace := diff.trace:
-        found |= {
-            "device_time_delta_us": trace.totals["delta_us"],
-            "ops": trace.changes().rows(),
-            "totals": trace.totals,
-            "op_types": trace.by_op_type(),
-            "scope": trace.scope(),
-        }
+    if diff.trace:
+        found |= diff.trace.as_json()
     if diff.memory:
         found["memory"] = diff.memory.as_json()
     if diff.timeline:
@@ -57,28 +51,33 @@ def _as_json(diff: Diff) -> Row:
 
 def _print_trace(trace: TraceDiff, top: int) -> None:
     totals = trace.totals
-    output.say(
-        f"{units.count(totals['paired'], 'op')} paired, {totals['added']:,} added, {totals['removed']:,} removed."
-    )
-    if totals["before_host_us"] or totals["after_host_us"]:
-        old, new = (units.duration(totals[f"{side}_host_us"]) for side in ("before", "after"))
+    output.say(f"{units.count(totals.paired, 'op')} paired, {totals.added:,} added, {totals.removed:,} removed.")
+    if totals.before_host_us or totals.after_host_us:
+        old, new = units.duration(totals.before_host_us), units.duration(totals.after_host_us)
         output.say(f"Host ops, which are not part of device time, went from {old} to {new}.")
-    output.say(trace.scope())
+    output.say(trace.scope)
     kinds = [
         {
-            "Op": row["op_code"],
-            "Change (µs)": row["delta_us"],
-            "Ops before": row["before_ops"],
-            "Ops after": row["after_ops"],
+            "Op": row.op_code,
+            "Change (µs)": row.delta_us,
+            "Ops before": row.before_ops,
+            "Ops after": row.after_ops,
         }
-        for row in trace.by_op_type()
-        if row["delta_us"] or row["before_ops"] != row["after_ops"]
+        for row in trace.op_types
+        if row.delta_us or row.before_ops != row.after_ops
     ]
     output.print_top("By op type", kinds, top)
-    ops = trace.changes().then(
-        """SELECT before_id AS "ID before", after_id AS "ID after", label AS "Op", before_us AS "Before (µs)",
-            after_us AS "After (µs)", delta_us AS "Change (µs)", source AS "Source",
-            if(change IN ('added', 'removed'), change, differences) AS "What differs" FROM this LIMIT $top""",
-        top=top,
-    )
-    output.print_top("By op", ops.rows(), top, totals["changed"])
+    ops = [
+        {
+            "ID before": op["before_id"],
+            "ID after": op["after_id"],
+            "Op": op["label"],
+            "Before (µs)": op["before_us"],
+            "After (µs)": op["after_us"],
+            "Change (µs)": op["delta_us"],
+            "Source": op["source"],
+            "What differs": op["change"] if op["change"] in ("added", "removed") else op["differences"],
+        }
+        for op in trace.changed_ops[:top].to_pylist()
+    ]
+    output.print_top("By op", ops, top, totals.changed)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
+from ttviz_core.basics.doubt import Doubt
 from ttviz_core.compare import noise
-from ttviz_core.compare.judge import Rules
-from ttviz_core.compare.verdict import Verdict
+from ttviz_core.compare.judge import Rules, Tally
 from ttviz_core.engine.database import Database
 
 # A report that shows fewer circular buffers than another would seem to need less L1.
@@ -36,15 +36,16 @@ class Peaks:
         return self.by_memory[memory]["bytes"] if memory in self.by_memory else 0
 
 
-def check(verdict: Verdict, peaks: Peaks, baselines: list[Peaks], rules: Rules) -> None:
-    """Adds its results to `verdict`."""
+def check(tally: Tally, peaks: Peaks, baselines: list[Peaks], rules: Rules) -> None:
+    """Adds its results to `tally`."""
     if not peaks.is_measured:
-        verdict.doubts.append(f"{_unmeasured(peaks)} Record it with the baselines' settings.")
+        remedy = "Record it with the baselines' settings."
+        tally.blockers.append(Doubt("no_buffers", "The peaks are unknown", _unmeasured(peaks), remedy))
         return
     coverages = [report.l1_coverage_pct for report in (peaks, *baselines)]
     is_alike = min(coverages) >= LEAST_RELATIVE_COVERAGE * max(coverages)
     if not is_alike:
-        verdict.notes.append(
+        tally.notes.append(
             "Some of the reports show far fewer circular buffers than others, so L1 is compared without them. "
             "Capture all runs with the same settings."
         )
@@ -61,7 +62,7 @@ def check(verdict: Verdict, peaks: Peaks, baselines: list[Peaks], rules: Rules) 
         )
         # A run that stopped early never reached its later peaks.
         is_unproven = peaks.has_failed and change.outcome == "improved"
-        verdict.changes.append(replace(change, outcome="unchanged") if is_unproven else change)
+        tally.changes.append(replace(change, outcome="unchanged") if is_unproven else change)
 
 
 def _unmeasured(peaks: Peaks) -> str:

@@ -7,11 +7,12 @@ from typing import Any
 
 from ttviz_core.basics import units
 from ttviz_core.basics.align import family
+from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.compare import noise
-from ttviz_core.compare.judge import Rules
-from ttviz_core.compare.op_pairs import Op, pair
-from ttviz_core.compare.verdict import Change, Part, Verdict
+from ttviz_core.compare.answers.check import Change, OpTypePart
+from ttviz_core.compare.judge import Rules, Tally
+from ttviz_core.compare.pairing import Match, Op, match
 
 # The profiler corrupts an odd timing in healthy runs too. Beyond this share of the time, too much is unknown.
 _MOST_CORRUPT_SHARE = 0.1
@@ -23,13 +24,18 @@ _LEAST_SHARED_SHARE = 0.5
 
 @dataclass(frozen=True)
 class _Pairing:
-    """`earlier` has each op's time in each baseline, or None, and `usual` their median."""
+    """`pairs` has, for each baseline, the index of each op's partner there, if the two do the same work.
+
+    `earlier` has each op's time in each baseline, or None, and `usual` their median.
+    `last_matches` is the whole pairing with the last baseline.
+    """
 
     ops: list[Op]
     baselines: list[list[Op]]
     pairs: list[dict[int, int]]
     earlier: list[list[float | None]]
     usual: list[float | None]
+    last_matches: list[Match]
 
     def known(self, index: int) -> list[float]:
         return [time for time in self.earlier[index] if time is not None]
@@ -49,39 +55,44 @@ class _Pairing:
         ]
 
 
-def check(verdict: Verdict, ops: list[Op], baselines: list[list[Op]], rules: Rules) -> None:
-    """Adds its results to `verdict`."""
-    pairs = [pair(ops, baseline) for baseline in baselines]
+def check(tally: Tally, ops: list[Op], baselines: list[list[Op]], rules: Rules) -> None:
+    """Adds its results to `tally`."""
+    matches = [match(baseline, ops) for baseline in baselines]
+    pairs = [_same_work(own) for own in matches]
     earlier = [
         [baseline[own[i]].device_time_us if i in own else None for baseline, own in zip(baselines, pairs, strict=True)]
         for i in range(len(ops))
     ]
     usual = [median(known) if (known := [time for time in times if time]) else None for times in earlier]
-    pairing = _Pairing(ops, baselines, pairs, earlier, usual)
+    pairing = _Pairing(ops, baselines, pairs, earlier, usual, matches[-1])
     compared = [i for i, op in enumerate(ops) if op.device_time_us is not None and usual[i]]
     if not compared:
         raise ReportError(
-            f"{verdict.run} has no timed op in common with its baselines. Give baselines of the same model or sweep."
+            f"{tally.run} has no timed op in common with its baselines. Give baselines of the same model or sweep."
         )
-    verdict.compared_ops = len(compared)
-    untimed = _account_for_untimed(verdict, pairing)
-    _account_for_op_changes(verdict, pairing, rules)
+    tally.compared_ops = len(compared)
+    untimed = _account_for_untimed(tally, pairing)
+    _account_for_op_changes(tally, pairing, rules)
     totals = list(_totals(pairing, compared, rules))
     if untimed:
         # The ops without a time may hold what the others gained.
         totals = [replace(total, outcome="unchanged") if total.outcome == "improved" else total for total in totals]
     moved = sorted(_ops_and_cases(pairing, compared, rules), key=lambda change: -abs(change.value - change.baseline))
-    verdict.changes += [*totals, *moved]
+    tally.changes += [*totals, *moved]
     if any(total.outcome != "unchanged" for total in totals):
-        verdict.parts = _parts(pairing, rules)
+        tally.parts = _parts(pairing, rules)
 
 
-def _account_for_untimed(verdict: Verdict, pairing: _Pairing) -> bool:
+def _same_work(matches: list[Match]) -> dict[int, int]:
+    return {m.after: m.before for m in matches if m.before is not None and m.after is not None and m.is_same_work}
+
+
+def _account_for_untimed(tally: Tally, pairing: _Pairing) -> bool:
     """Whether the run lacks a time that it should have."""
     ops, usual = pairing.ops, pairing.usual
     lost = [i for i, op in enumerate(ops) if op.device_time_us is None and (usual[i] or pairing.is_new(i))]
     if unknown := [op.id for i, op in enumerate(ops) if not usual[i] and not pairing.is_new(i)]:
-        verdict.notes.append(
+        tally.notes.append(
             f"No baseline has a time for {units.count(len(unknown), 'op')}, which went unchecked: "
             f"ID {units.listing(unknown)}."
         )
@@ -93,31 +104,53 @@ def _account_for_untimed(verdict: Verdict, pairing: _Pairing) -> bool:
         f"worth {units.percent(100 * share)} of the baselines' device time"
     )
     if not all(ops[i].has_timing for i in lost):
-        verdict.doubts.append(
-            f"Timings are missing for {which}. The profiler's buffer probably overflowed: "
+        remedy = (
+            "The profiler's buffer probably overflowed: "
             "call ttnn.ReadDeviceProfiler(device) more often, and profile again."
         )
+        tally.blockers.append(
+            Doubt("missing_timings", "Some ops have no time", f"Timings are missing for {which}.", remedy)
+        )
     elif share > _MOST_CORRUPT_SHARE or not all(usual[i] for i in lost):
-        verdict.doubts.append(f"Timings are corrupt for {which}. Profile again.")
+        fact = f"Timings are corrupt for {which}."
+        tally.blockers.append(Doubt("corrupt_timings", "Some timings are corrupt", fact, "Profile again."))
     else:
-        verdict.notes.append(f"Timings are corrupt for {which}. Those ops are left out on both sides.")
+        tally.notes.append(f"Timings are corrupt for {which}. Those ops are left out on both sides.")
     return True
 
 
-def _account_for_op_changes(verdict: Verdict, pairing: _Pairing, rules: Rules) -> None:
-    ops, last, pairs = pairing.ops, pairing.baselines[-1], pairing.pairs[-1]
-    added, removed = len(ops) - len(pairs), len(last) - len(pairs)
+def _account_for_op_changes(tally: Tally, pairing: _Pairing, rules: Rules) -> None:
+    ops, last, pairs, matches = pairing.ops, pairing.baselines[-1], pairing.pairs[-1], pairing.last_matches
+    added = [ops[m.after] for m in matches if m.before is None and m.after is not None]
+    removed = [last[m.before] for m in matches if m.after is None and m.before is not None]
+    treatment = "are left out of" if rules.sweep else "count in"
     if added or removed:
-        verdict.notes.append(
-            f"Against the last baseline, the run adds {units.count(added, 'op')} and drops {removed:,}. "
-            f"They {'are left out of' if rules.sweep else 'count in'} the total."
+        tally.notes.append(
+            f"Against the last baseline, the run adds {units.count(len(added), 'op')} and drops {len(removed):,}. "
+            f"They {treatment} the total."
         )
-    tail = last[max(pairs.values()) + 1 :] if len(ops) - 1 in pairs else []
+    if {op.identity for op in (*added, *removed)} & {ops[i].identity for i in pairs}:
+        tally.notes.append(
+            "Some of those equal ops that stayed, so their times decided which came or went. "
+            "An op that slowed to the time of an equal one beside it cannot be told from that one."
+        )
+    if reworked := [ops[m.after].id for m in matches if m.after is not None and not m.is_same_work]:
+        tally.notes.append(
+            f"Ops that do other work than in the last baseline, such as on another shape, are not judged one by one: "
+            f"ID {units.listing(reworked)}. They {treatment} the total."
+        )
+    tail = _lost_tail(ops, last, pairs)
     if not rules.sweep and len(tail) >= _LEAST_LOST_TAIL and _time(tail) > noise.TOTAL.floor * _time(last):
-        verdict.doubts.append(
-            f"The trace stops {units.count(len(tail), 'op')} before the end of its last baseline. "
-            "If the run was cut short, profile again. If those ops are meant to go, make this run the baseline."
-        )
+        fact = f"The trace stops {units.count(len(tail), 'op')} before the end of its last baseline."
+        remedy = "If the run was cut short, profile again. If those ops are meant to go, make this run the baseline."
+        tally.blockers.append(Doubt("stops_early", "The trace stops early", fact, remedy))
+
+
+def _lost_tail(ops: list[Op], baseline: list[Op], pairs: dict[int, int]) -> list[Op]:
+    # Among equal layers, noise in the times could pass a run that stopped for one that lost an earlier layer.
+    if [op.case for op in ops] == [op.case for op in baseline[: len(ops)]]:
+        return baseline[len(ops) :]
+    return baseline[max(pairs.values()) + 1 :] if len(ops) - 1 in pairs else []
 
 
 def _time(ops: list[Op]) -> float:
@@ -199,21 +232,27 @@ def _detail(pairing: _Pairing, index: int) -> str:
     return op.setup if before.variant == op.variant else f"{op.setup} (its attributes changed)".strip()
 
 
-def _parts(pairing: _Pairing, rules: Rules) -> list[Part]:
-    last, pairs = pairing.baselines[-1], pairing.pairs[-1]
-    parts: dict[str, Part] = {}
+def _parts(pairing: _Pairing, rules: Rules) -> list[OpTypePart]:
+    last, ops = pairing.baselines[-1], pairing.ops
+    parts: dict[str, OpTypePart] = {}
 
-    def add(op: Op, delta_us: float, *, removed: bool = False) -> Part:
+    def add(op: Op, delta_us: float, *, removed_ops: int = 0) -> OpTypePart:
         key = family(op.op_code)
-        part = parts.get(key) or Part(op_type=op.op_code, delta_us=0, added_ids=[], removed_ops=0)
-        parts[key] = replace(part, delta_us=part.delta_us + delta_us, removed_ops=part.removed_ops + removed)
+        part = parts.get(key) or OpTypePart(op_type=op.op_code, delta_us=0, added_ids=[], removed_ops=0)
+        parts[key] = replace(part, delta_us=part.delta_us + delta_us, removed_ops=part.removed_ops + removed_ops)
         return parts[key]
 
-    for index, op in enumerate(pairing.ops):
-        if index not in pairs and not rules.sweep:
-            add(op, op.device_time_us or 0).added_ids.append(op.id)
-        elif index in pairs and op.device_time_us is not None and (before := last[pairs[index]].device_time_us):
-            add(op, op.device_time_us - before)
-    for op in [] if rules.sweep else pairing.removed(-1):
-        add(op, -(op.device_time_us or 0), removed=True)
+    # Removed ops come last, so that a type has the name that the run gives it.
+    for own in sorted(pairing.last_matches, key=lambda m: len(ops) if m.after is None else m.after):
+        before = None if own.before is None else last[own.before]
+        after = None if own.after is None else ops[own.after]
+        if rules.sweep and not (before and after and own.is_same_work):
+            continue
+        if before and after:
+            if after.device_time_us is not None and before.device_time_us:
+                add(after, after.device_time_us - before.device_time_us)
+        elif after:
+            add(after, after.device_time_us or 0).added_ids.append(after.id)
+        elif before:
+            add(before, -(before.device_time_us or 0), removed_ops=1)
     return sorted((part for part in parts.values() if part.delta_us), key=lambda part: -abs(part.delta_us))

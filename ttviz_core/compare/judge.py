@@ -1,17 +1,34 @@
 """Judges one figure against the same figure in the baselines."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
 
+from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.compare import level_shifts, noise
+from ttviz_core.compare import noise
+from ttviz_core.compare.answers.check import Change, ChangeKind, ChangeOutcome, CheckResult, OpTypePart
 from ttviz_core.compare.noise import Noise
-from ttviz_core.compare.verdict import Change, Kind, Outcome
 
-_OUTCOMES: dict[int, Outcome] = {1: "regressed", 0: "unchanged", -1: "improved"}
+_OUTCOMES: dict[int, ChangeOutcome] = {1: "regressed", 0: "unchanged", -1: "improved"}
+
+
+@dataclass(kw_only=True)
+class Tally:
+    """What a check has found so far."""
+
+    run: str
+    baselines: list[str]
+    compared_ops: int = 0
+    changes: list[Change] = field(default_factory=list)
+    parts: list[OpTypePart] = field(default_factory=list)
+    blockers: list[Doubt] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def result(self) -> CheckResult:
+        return CheckResult(**vars(self))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,13 +36,13 @@ class Rules:
     """`margin_pct` replaces the limit of totals and memory peaks, and is the least that ops and cases are allowed.
 
     `op_margin_pct` replaces the limit of ops and cases. `sweep` leaves added and removed ops out of the total.
-    `in_order` says that the baselines are a series, oldest first, so that only a figure's latest level counts.
+    `settle` picks the earlier values that count, given all of them, their noise and the number of tests.
     """
 
     margin_pct: float | None = None
     op_margin_pct: float | None = None
     sweep: bool = False
-    in_order: bool = False
+    settle: Callable[[Sequence[float], Noise, int], Sequence[float]] | None = None
 
     def __post_init__(self) -> None:
         for margin in (self.margin_pct, self.op_margin_pct):
@@ -34,7 +51,7 @@ class Rules:
 
     def judge(
         self,
-        kind: Kind,
+        kind: ChangeKind,
         value: float,
         earlier: Sequence[float],
         model: Noise,
@@ -44,8 +61,8 @@ class Rules:
         **naming: Any,
     ) -> Change:
         """`tests` is how many figures like it are judged at once, and `naming` the other fields of the change."""
-        if self.in_order:
-            earlier = level_shifts.settled(earlier, model, tests)
+        if self.settle:
+            earlier = self.settle(earlier, model, tests)
         level = median(earlier)
         is_part = kind in ("op", "case")
         fixed_pct = self.op_margin_pct if is_part else self.margin_pct

@@ -35,7 +35,13 @@ class Noise:
         """1 above the limit, -1 as far below, and otherwise 0."""
         if abs(value - level) <= self.least:
             return 0
-        return (value > level * (1 + limit)) - (value * (1 + limit) < level)
+        if value > level * (1 + limit):
+            return 1
+        return -1 if value * (1 + limit) < level else 0
+
+    def tells_apart(self, before: float, after: float) -> bool:
+        """Whether two single runs differ by more than noise explains."""
+        return self.direction(before, after, self.limit(spread=0, runs=1)) != 0
 
 
 # Against one baseline this allows 3 %, the commonest margin of tt-metal's own tests.
@@ -51,7 +57,9 @@ MEMORY = Noise(assumed=0, floor=0.01)
 
 
 def of_ops(category: str | None, calls: int) -> Noise:
-    return COLLECTIVE if category == "CCL" else OP if calls == 1 else GROUP
+    if category == "CCL":
+        return COLLECTIVE
+    return OP if calls == 1 else GROUP
 
 
 @functools.cache

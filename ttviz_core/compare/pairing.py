@@ -1,112 +1,100 @@
-"""Which op of one run is which op of another."""
+"""Which op of one run is which op of another. Both `diff` and `check` go by this."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from operator import attrgetter
+from typing import NamedTuple
 
-from ttviz_core.basics.align import Item, align
+from ttviz_core.basics.align import Item, align, family
+from ttviz_core.compare import equal_ops
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
-# Choosing among equal ops takes the product of their number and the surplus; longer runs are split.
-_MAX_CHOICES = 2_000_000
-_TICKS = 10**11
-_BARRED = 10 * _TICKS
-_BREAK_NOISES = 3
+class Op(NamedTuple):
+    """A device op, as `_compared` has it. `shape` is that of its first input, and `shapes` of its first two."""
+
+    id: int
+    op_code: str
+    category: str
+    setup: str
+    variant: int
+    shape: str | None
+    shapes: str | None
+    device_time_us: float | None
+    has_timing: bool
+
+    @property
+    def identity(self) -> tuple[str, int]:
+        """The same for ops that only their place and time tell apart."""
+        return family(self.op_code), self.variant
+
+    @property
+    def case(self) -> tuple[str, str]:
+        return family(self.op_code), self.setup
+
+    @property
+    def outline(self) -> tuple[str, str | None]:
+        return family(self.op_code), self.shapes
 
 
 class Match(NamedTuple):
-    """Indexes into the two runs. One is None for an op that was added or removed."""
+    """Indexes into the two runs. One is None for an op that was added or removed.
+
+    `is_same_work` is false for a pair that changed too much for one's time to be a limit for the other's.
+    """
 
     before: int | None
     after: int | None
     has_moved: bool = False
+    is_same_work: bool = True
 
 
-def match(
-    before: Sequence[Item], after: Sequence[Item], before_times: Sequence[float], after_times: Sequence[float]
-) -> list[Match]:
+def match(before: Sequence[Op], after: Sequence[Op]) -> list[Match]:
     """Every op of both runs, once."""
-    pairs = _by_time(dict(align(before, after)), before, before_times, after_times)
-    pairs = _flipped(_by_time(_flipped(pairs), after, after_times, before_times))
-    matches = [Match(i, j) for i, j in pairs.items()]
-    taken = set(pairs.values())
-    spare: dict[Item, deque[int]] = defaultdict(deque)
-    for j, item in enumerate(after):
-        if j not in taken:
-            spare[item].append(j)
-    for i, item in enumerate(before):
-        if i not in pairs:
-            matches.append(Match(i, spare[item].popleft(), True) if spare[item] else Match(i, None))
-    return matches + [Match(None, j) for rest in spare.values() for j in rest]
+    aligned = _aligned(before, after)
+    pairs: dict[int, int] = {}
+
+    def pair_in_place(key: Callable[[Op], Hashable]) -> None:
+        taken = set(pairs.values())
+        for i, j in aligned.items():
+            if i not in pairs and j not in taken and key(before[i]) == key(after[j]):
+                pairs[i] = j
+
+    def pair_anywhere(key: Callable[[Op], Hashable]) -> None:
+        taken = set(pairs.values())
+        spare: dict[Hashable, deque[int]] = defaultdict(deque)
+        for j, op in enumerate(after):
+            if j not in taken:
+                spare[key(op)].append(j)
+        for i, op in enumerate(before):
+            if i not in pairs and spare[key(op)]:
+                pairs[i] = spare[key(op)].popleft()
+
+    # A sweep may run its cases in any order, so an equal op elsewhere comes before a merely similar one in place.
+    for key in (attrgetter("identity"), attrgetter("case")):
+        pair_in_place(key)
+        pair_anywhere(key)
+    pair_in_place(attrgetter("shape"))
+    same_work = set(pairs)
+    pair_in_place(lambda op: None)
+    pair_anywhere(attrgetter("outline"))
+
+    paired = [Match(i, j, aligned.get(i) != j, i in same_work) for i, j in sorted(pairs.items())]
+    removed = [Match(i, None) for i in range(len(before)) if i not in pairs]
+    added = [Match(None, j) for j in sorted(set(range(len(after))).difference(pairs.values()))]
+    return [*paired, *removed, *added]
+
+
+def _aligned(before: Sequence[Op], after: Sequence[Op]) -> dict[int, int]:
+    """The pairs that keep the order of both runs."""
+    # Releases spell attributes differently, so an op that the other run lacks is known by its shapes alone.
+    shared = {op.identity for op in before} & {op.identity for op in after}
+    old_items, new_items = (
+        [Item(*(op.identity if op.identity in shared else op.outline)) for op in run] for run in (before, after)
+    )
+    old_times, new_times = ([op.device_time_us or 0 for op in run] for run in (before, after))
+    pairs = equal_ops.choose(dict(align(old_items, new_items)), old_items, old_times, new_times)
+    return _flipped(equal_ops.choose(_flipped(pairs), new_items, new_times, old_times))
 
 
 def _flipped(pairs: dict[int, int]) -> dict[int, int]:
     return {j: i for i, j in pairs.items()}
-
-
-def _by_time(
-    pairs: dict[int, int], items: Sequence[Item], times: Sequence[float], partner_times: Sequence[float]
-) -> dict[int, int]:
-    """Names and shapes cannot say which of several equal ops or layers is the new one, but their times can."""
-    if not pairs or len(pairs) == len(items):
-        return pairs
-    import numpy as np
-
-    numbers: dict[Item, int] = {}
-    kinds = np.array([numbers.setdefault(item, len(numbers)) for item in items])
-    held = np.array(sorted(pairs))
-    partners = [pairs[i] for i in held.tolist()]
-    ours, theirs = np.array(times), np.array(partner_times)[partners]
-    # Whole numbers keep ties exact, and at this scale no sum of them overflows.
-    scale = _TICKS / max(ours.sum() + theirs.sum(), 1)
-    ours, theirs = (np.rint(side * scale).astype(np.int64) for side in (ours, theirs))
-    # Without a price on each break, noise would scatter one new layer over many.
-    break_cost = 1 + _BREAK_NOISES * int(np.median(abs(ours[held] - theirs)))
-
-    def place(first: int, last: int, start: int, end: int) -> list[int]:
-        """Indexes within `start:end` for the partners `first:last`."""
-        count = last - first
-        if count == end - start:
-            return list(range(start, end))
-        if count > 1 and count * (end - start - count) > _MAX_CHOICES:
-            middle = (first + last) // 2
-            return place(first, middle, start, int(held[middle])) + place(middle, last, int(held[middle]), end)
-        wanted, wanted_times = kinds[held[first:last]], theirs[first:last]
-
-        def costs(skipped: int) -> "NDArray[np.int64]":
-            here = slice(start + skipped, start + skipped + count)
-            return np.where(kinds[here] == wanted, abs(ours[here] - wanted_times), _BARRED)
-
-        return [start + k + skipped for k, skipped in enumerate(_skips(costs, count, end - start - count, break_cost))]
-
-    return dict(zip(place(0, len(held), 0, len(items)), partners, strict=True))
-
-
-def _skips(costs: Callable[[int], "NDArray[np.int64]"], count: int, surplus: int, break_cost: int) -> list[int]:
-    """For each of `count` partners, how many ops to skip before it, so that the costs add up to the least."""
-    import numpy as np
-
-    # best[s, k] is the least cost of the first k partners with at most s ops skipped.
-    best = np.zeros((surplus + 1, count + 1), np.int64)
-
-    def stretch(skipped: int) -> tuple["NDArray[np.int64]", "NDArray[np.int64]"]:
-        """Running costs at this skip, and what it adds to them to begin it at each partner."""
-        running = np.concatenate(([0], np.cumsum(costs(skipped))))
-        return running, (best[skipped - 1] + break_cost - running)[:-1] if skipped else np.zeros(count, np.int64)
-
-    for skipped in range(surplus + 1):
-        running, entries = stretch(skipped)
-        reached = running[1:] + np.minimum.accumulate(entries)
-        best[skipped, 1:] = np.minimum(reached, best[skipped - 1, 1:]) if skipped else reached
-    # Ops left over at the end are a break too.
-    skipped = surplus if reached[-1] <= best[surplus - 1, -1] + break_cost else int(best[:surplus, -1].argmin())
-    skips = [0] * count
-    end = count
-    while end and skipped:
-        start = int(stretch(skipped)[1][:end].argmin())
-        skips[start:end] = [skipped] * (end - start)
-        end, skipped = start, int(best[:skipped, start].argmin())
-    return skips

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.compare import memory
+from ttviz_core.compare import memory, traces
 from ttviz_core.compare.answers.memory import MemoryDiff
+from ttviz_core.compare.answers.traces import TraceDiff
 from ttviz_core.compare.timelines import TimelineDiff
-from ttviz_core.compare.traces import TraceDiff
 from ttviz_core.engine.database import Database
 from ttviz_core.perf.window import Window, resolve
 
@@ -33,7 +33,7 @@ class Diff:
         """The ops that differ, the largest change first. `delta_us` adds up to the change in device time."""
         if self.trace is None:
             raise ReportError("Ops can be compared only when both runs have an ops CSV.")
-        return self.trace.changes().df()
+        return self.trace.changes().frame
 
 
 def between(before: Database, after: Database, window: Window, rank: int | None = None) -> Diff:
@@ -50,7 +50,7 @@ def between(before: Database, after: Database, window: Window, rank: int | None 
         )
     old_data, new_data = before, after
     return Diff(
-        TraceDiff(resolve(old_data, window), resolve(new_data, window)) if "ops" in shared else None,
+        traces.between(resolve(old_data, window), resolve(new_data, window)) if "ops" in shared else None,
         memory.between(before, after, rank) if "db" in shared else None,
         TimelineDiff(old_data, new_data) if "timeline" in shared else None,
     )

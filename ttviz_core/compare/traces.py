@@ -1,42 +1,31 @@
-"""Two traces, op by op. The changes of the ops add up to the change in device time."""
+"""Compares two traces, op by op."""
 
-import functools
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import duckdb
 
 from ttviz_core.basics import progress, units
-from ttviz_core.basics.align import Item, family
-from ttviz_core.basics.answer import Row
-from ttviz_core.basics.errors import ReportError, first_line
-from ttviz_core.compare import pairing
+from ttviz_core.basics.align import family
+from ttviz_core.basics.doubt import Doubt
+from ttviz_core.compare import noise, pairing
+from ttviz_core.compare.answers.traces import OpTypeChange, TraceDiff, TraceTotals
+from ttviz_core.compare.pairing import Op
 from ttviz_core.engine import cache
 from ttviz_core.engine.catalog import literal
-from ttviz_core.engine.checksum import is_whole, publish
 from ttviz_core.engine.database import Query, connect
 from ttviz_core.perf import performance
 from ttviz_core.perf.doubts import trace_doubts
 from ttviz_core.perf.window import ResolvedWindow
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-# Two runs of one model differ by about this much.
-_NOISE_PCT = 1
 # With fewer pairs than this, the runs are probably of different models.
 _RELATED_SHARE = 0.3
 
-_OPS = """
-    SELECT id, op_code, label, category, device_time_us, cores, fidelity, case_id, operation_id,
-        _file_line(source_file, source_line) AS source, row_number() OVER (ORDER BY position) - 1 AS n
+_OPS = "SELECT *, row_number() OVER (ORDER BY position) - 1 AS n FROM _compared('this') ORDER BY position"
+_CALLS = """
+    SELECT position, operation_id, _file_line(source_file, source_line) AS source
     FROM this LEFT JOIN (SELECT rank, operation_id, source_file, source_line FROM operations) USING (rank, operation_id)
-    WHERE category != 'Host' ORDER BY position"""
+    """
 _CASES = r"""
-    SELECT case_id::VARCHAR AS case_id, op_code,
-        nullif(array_to_string([_shape_key(t.padded) FOR t IN inputs[:2]], ' '), '') AS shape_key,
+    SELECT case_id,
         [_dimensions_text(t.padded) FOR t IN inputs] AS shapes,
         [_short_type(t.dtype) FOR t IN tensors] AS dtypes,
         [regexp_replace(t.memory, '^DEV_\d+_', '') FOR t IN tensors] AS memories,
@@ -52,12 +41,14 @@ _CASES = r"""
     )"""
 # Traces of different ages record different things, so only what both sides state can differ.
 _PAIRED = """
-    WITH ops AS (
-        SELECT b, a, has_moved FROM matches LEFT JOIN before_ops b ON b.n = before LEFT JOIN after_ops a ON a.n = after
+    WITH earlier AS (FROM before_ops JOIN before_calls USING (position)),
+    later AS (FROM after_ops JOIN after_calls USING (position)),
+    ops AS (
+        SELECT b, a, has_moved FROM matches LEFT JOIN earlier b ON b.n = before LEFT JOIN later a ON a.n = after
     ),
     cases AS (
         SELECT x.case_id AS before_case, y.case_id AS after_case, nullif(concat_ws('; ',
-            CASE WHEN x.shape_key != y.shape_key
+            CASE WHEN is_reshaped
                 THEN changed('inputs', joined(x.shapes, ', '), joined(y.shapes, ', ')) END,
             by_slot('type', x.slots, x.dtypes, y.slots, y.dtypes),
             by_slot('memory', x.slots, x.memories, y.slots, y.memories),
@@ -66,7 +57,10 @@ _PAIRED = """
             by_slot('', [v.name FOR v IN x.config_values], [v.value FOR v IN x.config_values],
                 [v.name FOR v IN y.config_values], [v.value FOR v IN y.config_values])
         ), '') AS text
-        FROM (SELECT DISTINCT b.case_id AS before_case, a.case_id AS after_case FROM ops)
+        FROM (
+            SELECT DISTINCT b.case_id AS before_case, a.case_id AS after_case, b.shapes != a.shapes AS is_reshaped
+            FROM ops
+        )
         JOIN before_cases x ON x.case_id = before_case JOIN after_cases y ON y.case_id = after_case
     )
     SELECT
@@ -93,129 +87,105 @@ _MACROS = """
         changed(trim(name || ' ' || what), old[list_position(old_names, name)], new[list_position(new_names, name)])
         FOR name, position IN old_names IF list_position(old_names, name) = position
     ], '; ')"""
+_TOTALS = """
+    SELECT sum(before_us) AS before_us, sum(after_us) AS after_us,
+        CASE WHEN count(before_us) > 0 AND count(after_us) > 0 THEN sum(delta_us) END AS delta_us,
+        count(before_id + after_id) AS paired, count(*) FILTER (change = 'added') AS added,
+        count(*) FILTER (change = 'removed') AS removed, count(*) FILTER (change != 'same') AS changed,
+        $before_host_us::DOUBLE AS before_host_us, $after_host_us::DOUBLE AS after_host_us
+    FROM this"""
+_BY_OP_CODE = """
+    SELECT op_code, sum(delta_us) AS delta_us, count(before_id) AS before_ops, count(after_id) AS after_ops,
+        [op_code] AS op_codes
+    FROM this GROUP BY op_code ORDER BY after_ops DESC, op_code"""
+_CHANGED = "SELECT label, change, * EXCLUDE (label, change) FROM this WHERE change != 'same'"
 
 
-@dataclass(frozen=True)
-class TraceDiff:
-    before: ResolvedWindow
-    after: ResolvedWindow
+def between(before: ResolvedWindow, after: ResolvedWindow) -> TraceDiff:
+    ops = after.database.query(f"FROM read_parquet({literal(_file(before, after))}, hive_partitioning = false)")
+    old_host_us, new_host_us = (performance.time_split(span).host_us for span in (before, after))
+    (totals,) = ops.then(_TOTALS, before_host_us=old_host_us, after_host_us=new_host_us).records(TraceTotals)
+    old_us, new_us = totals.before_us, totals.after_us
+    return TraceDiff(
+        totals=totals,
+        op_types=_by_op_type(ops),
+        changed_ops=ops.then(_CHANGED).arrow(),
+        is_beyond_noise=old_us is not None and new_us is not None and noise.TOTAL.tells_apart(old_us, new_us),
+        scope=_scope(before, after),
+        caveats=_doubts(before, after, totals),
+    )
 
-    def all_ops(self) -> Query:
-        """One row per pair of ops, and per op that only one side has. The largest change comes first."""
-        return self.after.database.query(f"FROM read_parquet({literal(self._file())}, hive_partitioning = false)")
 
-    def changes(self, only: Sequence[str] = (), *, op_codes: Sequence[str] = ()) -> Query:
-        """The ops that differ in any way, or `only` in these ways."""
-        tests = " AND list_contains($only, change)" * bool(only) + " AND list_contains($codes, op_code)" * bool(
-            op_codes
+def _by_op_type(ops: Query) -> list[OpTypeChange]:
+    """A removed op counts under the name that its kind has now."""
+    spellings: dict[str, list[OpTypeChange]] = {}
+    for change in ops.then(_BY_OP_CODE).records(OpTypeChange):
+        spellings.setdefault(family(change.op_code), []).append(change)
+    merged = [
+        OpTypeChange(
+            op_code=same[0].op_code,
+            delta_us=sum(change.delta_us for change in same),
+            before_ops=sum(change.before_ops for change in same),
+            after_ops=sum(change.after_ops for change in same),
+            op_codes=[change.op_code for change in same],
         )
-        query = f"SELECT label, change, * EXCLUDE (label, change) FROM this WHERE change != 'same'{tests}"
-        return self.all_ops().then(query, only=list(only), codes=list(op_codes))
-
-    def by_op_type(self) -> list[Row]:
-        """A removed op counts under the name that its kind has now."""
-        rows = self.all_ops().then(
-            """SELECT op_code, sum(delta_us) AS delta_us, count(before_id) AS before_ops, count(after_id) AS after_ops
-            FROM this GROUP BY op_code ORDER BY after_ops DESC, op_code"""
-        )
-        merged: dict[str, Row] = {}
-        for row in rows.rows():
-            kind = merged.setdefault(family(row["op_code"]), row | {"op_codes": []})
-            if kind["op_codes"]:
-                kind.update({name: kind[name] + row[name] for name in ("delta_us", "before_ops", "after_ops")})
-            kind["op_codes"].append(row["op_code"])
-        return sorted(merged.values(), key=lambda row: -abs(row["delta_us"]))
-
-    @functools.cached_property
-    def totals(self) -> Row:
-        counts = ", ".join(f"count(*) FILTER (change = '{kind}') AS {kind}" for kind in ("added", "removed"))
-        query = f"""SELECT coalesce(sum(before_us), 0) AS before_us, coalesce(sum(after_us), 0) AS after_us,
-            coalesce(sum(delta_us), 0) AS delta_us, count(before_id + after_id) AS paired, {counts},
-            count(*) FILTER (change != 'same') AS changed FROM this"""
-        row = self.all_ops().then(query).one()
-        before, after = (performance.time_split(span) for span in (self.before, self.after))
-        return row | {"before_host_us": before.host_us, "after_host_us": after.host_us}
-
-    def verdict(self) -> str:
-        totals = self.totals
-        before, after, delta = (totals[name] for name in ("before_us", "after_us", "delta_us"))
-        if not before or not after:
-            side = "Neither run has" if before == after else f"The {'later' if before else 'earlier'} run does not have"
-            return f"{side} any device time, so their speed cannot be compared."
-        if not totals["changed"]:
-            return f"Nothing changed: both runs take {units.duration(after)} of device time, op for op."
-        share = 100 * abs(delta) / before
-        ends = f"from {units.duration(before)} to {units.duration(after)}"
-        top = self.by_op_type()[0]
-        largest = f"The largest change is in {top['op_code']}, {units.signed(units.duration, top['delta_us'])}."
-        if share < _NOISE_PCT:
-            return f"Device time is about the same: it went {ends}. {largest}"
-        verb = "rose" if delta > 0 else "fell"
-        return f"Device time {verb} by {units.duration(abs(delta))} ({units.percent(share)}), {ends}. {largest}"
-
-    def scope(self) -> str:
-        sides = (("Before", self.before), ("After", self.after))
-        if self.before.label == self.after.label and not self.before.left_out() and not self.after.left_out():
-            return f"Both times are for {self.after.label}."
-        return " ".join(f"{name}: {span.label}. {span.left_out() or ''}".strip() for name, span in sides)
-
-    def doubts(self) -> list[str]:
-        sides = (("Before", self.before), ("After", self.after))
-        old, new = (list(map(str, trace_doubts(span.database, span))) for _, span in sides)
-        found = [
-            f"{'Before' if text not in new else 'After' if text not in old else 'Both runs'}: {text}"
-            for text in dict.fromkeys([*old, *new])
-        ]
-        chips = [performance.setup(span.database).arch for _, span in sides]
-        if chips[0] != chips[1]:
-            found.append(f"The runs are scored as different chips: {chips[0]} and {chips[1]}.")
-        totals = self.totals
-        if totals["paired"] < _RELATED_SHARE * (totals["paired"] + max(totals["added"], totals["removed"])):
-            found.append(f"Only {units.count(totals['paired'], 'op')} could be paired. These may be different models.")
-        return found
-
-    def _file(self) -> Path:
-        """Kept in the cache, since pairing 100,000 ops takes seconds."""
-        sides = [
-            (s.database.tables.path("perf_ops"), s.window, s.first_position, s.last_position)
-            for s in (self.before, self.after)
-        ]
-        path = cache.root() / cache.digest([cache.version(), *sides]) / "op_changes.parquet"
-        if not is_whole(path):
-            try:
-                with cache.writing(path) as scratch:
-                    if not is_whole(path):
-                        self._write(scratch / path.name)
-                        publish(scratch / path.name, path)
-            except (OSError, duckdb.IOException) as error:
-                raise ReportError(
-                    f"The comparison could not be saved: {first_line(error)}. Check that {cache.root()} has space."
-                ) from error
-        return path
-
-    def _write(self, path: Path) -> None:
-        import pyarrow as pa
-
-        progress.report("Pairing the ops", 0)
-        tables = {}
-        for side, span in (("before", self.before), ("after", self.after)):
-            tables[f"{side}_ops"] = span.ops().then(_OPS).arrow()
-            tables[f"{side}_cases"] = span.database.query(_CASES).arrow()
-        items = [_items(tables[f"{side}_ops"], tables[f"{side}_cases"]) for side in ("before", "after")]
-        times = [tables[f"{side}_ops"]["device_time_us"].fill_null(0).to_pylist() for side in ("before", "after")]
-        matches = pairing.match(items[0], items[1], times[0], times[1])
-        columns = {"before": pa.int64(), "after": pa.int64(), "has_moved": pa.bool_()}
-        tables["matches"] = pa.table(
-            {name: pa.array([m[i] for m in matches], kind) for i, (name, kind) in enumerate(columns.items())}
-        )
-        with connect() as connection:
-            for name, table in tables.items():
-                connection.register(name, table)
-            connection.execute(_MACROS)
-            connection.execute(f"COPY ({_PAIRED}) TO {literal(path)} (FORMAT parquet)")
+        for same in spellings.values()
+    ]
+    return sorted(merged, key=lambda change: -abs(change.delta_us))
 
 
-def _items(ops: "pa.Table", cases: "pa.Table") -> list[Item]:
-    described = cases.select(["case_id", "op_code", "shape_key"]).to_pylist()
-    by_case = {case["case_id"]: Item(family(case["op_code"] or ""), case["shape_key"]) for case in described}
-    return [by_case[case_id] for case_id in ops["case_id"].to_pylist()]
+def _scope(before: ResolvedWindow, after: ResolvedWindow) -> str:
+    if before.label == after.label and not before.left_out() and not after.left_out():
+        return f"Both times are for {after.label}."
+    sides = (("Before", before), ("After", after))
+    return " ".join(f"{name}: {span.label}. {span.left_out() or ''}".strip() for name, span in sides)
+
+
+def _doubts(before: ResolvedWindow, after: ResolvedWindow, totals: TraceTotals) -> list[Doubt]:
+    old, new = (list(trace_doubts(span.database, span)) for span in (before, after))
+    found = []
+    for doubt in dict.fromkeys([*old, *new]):
+        side = "Before" if doubt in old else "After"
+        if doubt in old and doubt in new:
+            side = "Both runs"
+        found.append(replace(doubt, fact=f"{side}: {doubt.fact}"))
+    old_chip, new_chip = (span.database.query("SELECT arch FROM _perf_setup").column()[0] for span in (before, after))
+    if old_chip != new_chip:
+        fact = f"The runs are scored as different chips: {old_chip} and {new_chip}."
+        found.append(Doubt("different_chips", "The chips differ", fact))
+    if totals.paired < _RELATED_SHARE * (totals.paired + max(totals.added, totals.removed)):
+        fact = f"Only {units.count(totals.paired, 'op')} could be paired. These may be different models."
+        found.append(Doubt("few_pairs", "The runs have little in common", fact))
+    return found
+
+
+def _file(before: ResolvedWindow, after: ResolvedWindow) -> Path:
+    """One row per pair of ops, and per op that only one side has. Cached, since pairing 100,000 ops takes seconds."""
+    sides = [(s.database.tables.path("perf_ops"), s.window, s.first_position, s.last_position) for s in (before, after)]
+    path = cache.root() / cache.digest([cache.version(), *sides]) / "op_changes.parquet"
+    cache.ensure_published(
+        [path], lambda scratch: _write(before, after, scratch / path.name), failure="The comparison could not be saved"
+    )
+    return path
+
+
+def _write(before: ResolvedWindow, after: ResolvedWindow, path: Path) -> None:
+    import pyarrow as pa
+
+    progress.report("Pairing the ops", 0)
+    tables, runs = {}, []
+    for side, span in (("before", before), ("after", after)):
+        ops = tables[f"{side}_ops"] = span.scores().then(_OPS).arrow()
+        tables[f"{side}_calls"] = span.ops().then(_CALLS).arrow()
+        tables[f"{side}_cases"] = span.database.query(_CASES).arrow()
+        runs.append([Op(**row) for row in ops.select(Op._fields).to_pylist()])
+    matches = pairing.match(*runs)
+    columns = {"before": pa.int64(), "after": pa.int64(), "has_moved": pa.bool_()}
+    tables["matches"] = pa.table(
+        {name: pa.array([getattr(match, name) for match in matches], kind) for name, kind in columns.items()}
+    )
+    with connect() as connection:
+        for name, table in tables.items():
+            connection.register(name, table)
+        connection.execute(_MACROS)
+        connection.execute(f"COPY ({_PAIRED}) TO {literal(path)} (FORMAT parquet)")

@@ -1,10 +1,10 @@
-"""The verdict of a check as tables of text, and as Markdown for a pull request."""
+"""The result of a check as tables of text, and as Markdown for a pull request."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ttviz_core.basics import units
-from ttviz_core.compare.verdict import Change, Part, Verdict, signed_percent
+from ttviz_core.compare.answers.check import Change, CheckResult, OpTypePart, signed_percent
 from ttviz_core.export import markdown
 from ttviz_core.export.blocks import Block, Heading, Paragraph, Table
 
@@ -23,17 +23,16 @@ class Listing(NamedTuple):
     rest: str | None
 
 
-def listings(verdict: Verdict) -> Iterator[Listing]:
+def listings(result: CheckResult) -> Iterator[Listing]:
     columns = ("What", "Baseline", "This run", "Change", "Limit")
-    unchanged = [change for change in verdict.changes if change.outcome == "unchanged"]
-    groups = {"Regressions": verdict.regressions, "Improvements": verdict.improvements, "Not flagged": unchanged}
+    groups = {"Regressions": result.regressions, "Improvements": result.improvements, "Not flagged": result.unchanged}
     for title, changes in groups.items():
         if changes:
             rest = f"And {len(changes) - _MOST_ROWS:,} more; --json lists them all."
             yield Listing(
                 title, columns, list(map(_cells, changes[:_MOST_ROWS])), rest if changes[_MOST_ROWS:] else None
             )
-    if parts := verdict.parts:
+    if parts := result.parts:
         others = parts[_MOST_PARTS:]
         delta = units.signed(units.duration, sum(part.delta_us for part in others))
         rest = f"The {units.count(len(others), 'other type')}: {delta}."
@@ -48,18 +47,18 @@ def listings(verdict: Verdict) -> Iterator[Listing]:
         )
 
 
-def footer(verdict: Verdict) -> str:
-    compared = f"Compared {units.count(verdict.compared_ops, 'op')}. " if verdict.compared_ops else ""
-    return f"{compared}Baselines: {units.listing(verdict.baselines, most=10)}."
+def footer(result: CheckResult) -> str:
+    compared = f"Compared {units.count(result.compared_ops, 'op')}. " if result.compared_ops else ""
+    return f"{compared}Baselines: {units.listing(result.baselines, most=10)}."
 
 
-def as_markdown(verdict: Verdict) -> str:
-    blocks: list[Block] = [Heading(f"ttviz check: {_TITLES[verdict.status]}", 3), Paragraph(verdict.headline())]
-    blocks += [Paragraph(doubt, lead="Cannot pass.") for doubt in verdict.doubts]
-    for part in listings(verdict):
+def as_markdown(result: CheckResult) -> str:
+    blocks: list[Block] = [Heading(f"ttviz check: {_TITLES[result.status]}", 3), Paragraph(result.headline())]
+    blocks += [Paragraph(doubt, lead="Cannot pass.") for doubt in result.doubts]
+    for part in listings(result):
         rows = [(": ".join(filter(None, (name, remark))), *figures) for name, *figures, remark in part.rows]
         blocks += [Heading(part.title, 4), Table(part.columns, rows), Paragraph(part.rest or "")]
-    return markdown.render([*blocks, *map(Paragraph, (*verdict.notes, footer(verdict)))])
+    return markdown.render([*blocks, *map(Paragraph, (*result.notes, footer(result)))])
 
 
 def _cells(change: Change) -> tuple[str, ...]:
@@ -67,6 +66,10 @@ def _cells(change: Change) -> tuple[str, ...]:
     return change.title, *figures, f"{change.limit_pct:,.1f} %", change.detail
 
 
-def _op_changes(part: Part) -> str:
-    added = f"{len(part.added_ids):,} added (ID {units.listing(part.added_ids, most=4)})"
-    return ", ".join([added] * bool(part.added_ids) + [f"{part.removed_ops:,} removed"] * bool(part.removed_ops))
+def _op_changes(part: OpTypePart) -> str:
+    words = []
+    if part.added_ids:
+        words.append(f"{len(part.added_ids):,} added (ID {units.listing(part.added_ids, most=4)})")
+    if part.removed_ops:
+        words.append(f"{part.removed_ops:,} removed")
+    return ", ".join(words)

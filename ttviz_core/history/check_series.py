@@ -1,21 +1,22 @@
 """The regression gate against the latest runs of a series."""
 
 import filecmp
+from dataclasses import replace
 
 from ttviz_core.basics import progress, units
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.compare import check
+from ttviz_core.compare.answers.check import CheckResult
 from ttviz_core.compare.judge import Rules
-from ttviz_core.compare.verdict import Verdict
 from ttviz_core.engine.database import Database
 from ttviz_core.engine.source import Source
-from ttviz_core.history import series
+from ttviz_core.history import level_shifts, series
 
 # Enough to measure a spread, and recent enough to describe today's code.
 SERIES_BASELINES = 10
 
 
-def against(database: Database, name: str, rules: Rules) -> Verdict:
+def against(database: Database, name: str, rules: Rules) -> CheckResult:
     """The baselines are the series' latest runs. For a run of the series itself, they are those before it."""
     own = {source.kind: source for source in database.tables.source_by_role.values()}
     runs: list[list[Source]] = []
@@ -24,7 +25,8 @@ def against(database: Database, name: str, rules: Rules) -> Verdict:
         runs.append([])
         for report in entry.reports:
             try:
-                runs[-1] += [report.source()] if report.kind in own else []
+                if report.kind in own:
+                    runs[-1].append(report.source())
             except ReportError as error:
                 problems.append(error)
     place = max((i for i, run in enumerate(runs) if any(_is_same(s, own[s.kind]) for s in run)), default=len(runs))
@@ -42,7 +44,7 @@ def against(database: Database, name: str, rules: Rules) -> Verdict:
         advice = problems[-1] if problems else "Add one with `ttviz add PATH --series NAME`."
         raise ReportError(f"The series {name!r} has no other run of this kind to compare with. {advice}")
     notes = [f"Skipped {units.count(len(problems), 'report')} of the series. {error}" for error in problems[-1:]]
-    return check.judge_run(database, measured, rules, notes)
+    return check.judge_run(database, measured, replace(rules, settle=level_shifts.settled), notes)
 
 
 def _is_same(source: Source, other: Source) -> bool:

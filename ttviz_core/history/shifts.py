@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ttviz_core.basics.answer import Row
-from ttviz_core.compare import level_shifts, noise
+from ttviz_core.compare import noise
 from ttviz_core.compare.check_memory import LEAST_RELATIVE_COVERAGE
 from ttviz_core.engine import catalog
 from ttviz_core.engine.job import Job
+from ttviz_core.history import level_shifts
 
 # Left out, as they would look like gains: times that lack more timings than is usual in their series, the peaks of
 # failed runs, and L1 peaks that lack circular buffers or, as an unknown DRAM peak shows, all buffers.

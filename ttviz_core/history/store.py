@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-import duckdb
-
 from ttviz_core.basics import progress
 from ttviz_core.basics.align import family
 from ttviz_core.basics.answer import Row
-from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine import cache
-from ttviz_core.engine.checksum import is_whole, publish
+from ttviz_core.engine.checksum import is_whole
 from ttviz_core.engine.database import Database, connect
 from ttviz_core.engine.job import Job
 from ttviz_core.engine.options import TraceOptions
@@ -38,7 +36,7 @@ _CASES = """
         min(category) AS category, setup, count(*) AS ops, count(*) - count(device_time_us) AS untimed_ops,
         sum(device_time_us) AS device_time_us
     FROM ops JOIN traces USING (filename) JOIN families USING (op_code)
-    WHERE kind = 'device' GROUP BY series, run_number, family, setup ORDER BY series, run_number"""
+    GROUP BY series, run_number, family, setup ORDER BY series, run_number"""
 
 
 def tables() -> dict[str, Path]:
@@ -50,20 +48,13 @@ def tables() -> dict[str, Path]:
     states = [source.fingerprint() if isinstance(source, Source) else source for source in sources.values()]
     folder = cache.root() / f"history-{cache.digest([cache.version(), entries, states])}"
     paths = {name: folder / f"{name}.parquet" for name in SUBJECT.supplied}
-    if not all(map(is_whole, paths.values())):
-        try:
-            with cache.writing(folder / "history") as scratch, connect() as connection:
-                if not all(map(is_whole, paths.values())):
-                    job = Job(Source("perf", "The history", ()), connection, scratch)
-                    _write(job, entries, sources)
-                    for name, path in paths.items():
-                        publish(job.path(name), path)
-        except (OSError, duckdb.IOException) as error:
-            raise ReportError(
-                f"The history could not be written: {first_line(error)}. "
-                f"Check that {cache.root()} is writable and has space, or delete it."
-            ) from error
+
+    def fill(scratch: Path) -> None:
+        with connect() as connection:
+            _write(Job(Source("perf", "The history", ()), connection, scratch), entries, sources)
         _drop_outdated(folder)
+
+    cache.ensure_published(list(paths.values()), fill, failure="The history could not be written")
     cache.touch(folder)
     return paths
 

@@ -18,27 +18,33 @@ CREATE MACRO _shard_words(attributes) AS nullif(array_to_string([
 
 -- `setup` leaves out tuning such as fidelity and block sizes, so that retuning an op shows as a change within its case.
 -- `variant` tells apart the calls of a case that differ in any attribute.
-CREATE TABLE _tracked_ops AS
+CREATE TABLE _compared_cases AS
 WITH worded AS (
     SELECT case_id, attributes, input_0_shape,
+        [_shape_key(t.padded) FOR t IN tensors IF starts_with(t.slot, 'INPUT')] AS shape_keys,
         [_tensor_words(t) FOR t IN tensors IF starts_with(t.slot, 'INPUT')] AS inputs,
         [_tensor_words(t) FOR t IN tensors IF starts_with(t.slot, 'OUTPUT')] AS outputs
     FROM _perf_cases
-),
-cases AS (
-    SELECT case_id, _shape_key(input_0_shape) AS shape,
-        _clean_text(concat_ws(' · ',
-            _function_words(attributes),
-            nullif(concat(array_to_string(inputs, ', '), CASE WHEN outputs NOT IN ([], inputs[:1]) THEN ' → ' || array_to_string(outputs, ', ') END), ''),
-            _shard_words(attributes)
-        )) AS setup,
-        hash(setup, attributes) AS variant
-    FROM worded
 )
-SELECT id, kind, op_code, category, setup, variant, shape, device_time_us, has_timing
-FROM _merged_scores JOIN cases USING (case_id), _perf_default_window
-WHERE kind != 'signpost' AND launch_position BETWEEN first_position AND last_position
-ORDER BY position;
+SELECT case_id, _shape_key(input_0_shape) AS shape, nullif(array_to_string(shape_keys[:2], ' '), '') AS shapes,
+    _clean_text(concat_ws(' · ',
+        _function_words(attributes),
+        nullif(concat(array_to_string(inputs, ', '), CASE WHEN outputs NOT IN ([], inputs[:1]) THEN ' → ' || array_to_string(outputs, ', ') END), ''),
+        _shard_words(attributes)
+    )) AS setup,
+    hash(setup, attributes) AS variant
+FROM worded;
+
+-- The ops that diff, check and the history compare, out of a window's scores. Their times add up to its device time.
+CREATE MACRO _compared(scores) AS TABLE
+SELECT id, position, case_id, op_code, label, category, cores, fidelity, setup, variant, shape, shapes, device_time_us, has_timing
+FROM query_table(scores) JOIN _compared_cases USING (case_id) WHERE kind = 'device';
+
+CREATE TABLE _tracked_ops AS
+WITH in_window AS (
+    SELECT s.* FROM _merged_scores s, _perf_default_window WHERE launch_position BETWEEN first_position AND last_position
+)
+FROM _compared('in_window') ORDER BY position;
 
 -- The peaks of the fullest host. A report that lists no buffers has NULL for what only buffers would tell.
 CREATE TABLE _tracked_peaks AS

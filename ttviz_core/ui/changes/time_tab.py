@@ -5,7 +5,7 @@ import streamlit as st
 
 from ttviz_core.basics import units
 from ttviz_core.charts import compare as charts
-from ttviz_core.compare.traces import TraceDiff
+from ttviz_core.compare.answers.traces import TraceDiff
 from ttviz_core.ui import columns, navigation, widgets
 from ttviz_core.ui.text import literal
 
@@ -14,32 +14,34 @@ _CHANGES = ("slower", "faster", "added", "removed")
 
 def show(diff: TraceDiff, earlier_name: str) -> None:
     totals = diff.totals
-    host = f"{units.duration(totals['before_host_us'])} → {units.duration(totals['after_host_us'])}"
-    widgets.figures(
-        ("Device time before", units.duration(totals["before_us"]), columns.describe("device_time_us")),
-        ("After", units.duration(totals["after_us"]), None),
-        ("Change", units.signed(units.duration, totals["delta_us"]), "The changes of all ops add up to this."),
-        ("Ops added, removed", f"{totals['added']:,}, {totals['removed']:,}", f"{totals['paired']:,} ops are paired."),
-        *[("Host ops", host, columns.describe("host_time_us"))]
-        * bool(totals["before_host_us"] or totals["after_host_us"]),
-    )
-    st.caption(literal(diff.scope()))
-    if not totals["changed"]:
+    change = units.UNKNOWN if totals.delta_us is None else units.signed(units.duration, totals.delta_us)
+    figures = [
+        ("Device time before", units.duration(totals.before_us), columns.describe("device_time_us", "perf_ops")),
+        ("After", units.duration(totals.after_us), None),
+        ("Change", change, "The changes of all ops add up to this."),
+        ("Ops added, removed", f"{totals.added:,}, {totals.removed:,}", f"{totals.paired:,} ops are paired."),
+    ]
+    if totals.before_host_us or totals.after_host_us:
+        host = f"{units.duration(totals.before_host_us)} → {units.duration(totals.after_host_us)}"
+        figures.append(("Host ops", host, columns.describe("host_time_us", "perf_ops")))
+    widgets.figures(*figures)
+    st.caption(literal(diff.scope))
+    if not totals.changed:
         return
-    op_types = diff.by_op_type()
-    widgets.chart(
-        charts.waterfall(totals, op_types),
-        "Change by op type",
-        opens=lambda code: navigation.request("compare", type=code),
-    )
+    if totals.before_us is not None and totals.after_us is not None:
+        widgets.chart(
+            charts.waterfall(totals.before_us, totals.after_us, diff.op_types),
+            "Change by op type",
+            opens=lambda code: navigation.request("compare", type=code),
+        )
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("Op by op", anchor=False, width="content")
         only = st.pills(
             "Only", _CHANGES, selection_mode="multi", key="changes", bind="query-params", label_visibility="collapsed"
         )
-        if kind := next((row for row in op_types if row["op_code"] == st.query_params.get("type")), None):
+        if kind := next((row for row in diff.op_types if row.op_code == st.query_params.get("type")), None):
             st.button(
-                literal(f"Clear: {kind['op_code']}"),
+                literal(f"Clear: {kind.op_code}"),
                 icon=":material/close:",
                 type="tertiary",
                 on_click=lambda: navigation.request("compare", type=None),
@@ -52,7 +54,7 @@ def show(diff: TraceDiff, earlier_name: str) -> None:
             navigation.show("id", row["after_id"])
 
     widgets.table(
-        diff.changes(only, op_codes=kind["op_codes"] if kind else ()),
+        diff.changes(only, op_codes=kind.op_codes if kind else ()),
         "op_changes",
         on_click=show,
         hide=("op_code", "category", "operation_id"),

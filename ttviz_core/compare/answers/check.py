@@ -1,12 +1,14 @@
 """The outcome of a check, and its wording."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from ttviz_core.basics import units
+from ttviz_core.basics.answer import Answer, to_json
+from ttviz_core.basics.doubt import Doubt
 
-Kind = Literal["total", "case", "op", "memory"]
-Outcome = Literal["regressed", "improved", "unchanged"]
+ChangeKind = Literal["total", "case", "op", "memory"]
+ChangeOutcome = Literal["regressed", "improved", "unchanged"]
 
 
 def signed_percent(value: float | None) -> str:
@@ -14,12 +16,12 @@ def signed_percent(value: float | None) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Change:
+class Change(Answer):
     """One figure against its baselines. `baseline` and `value` are in `unit`; `ids` are rows of the run's ops CSV."""
 
-    kind: Kind
+    kind: ChangeKind
     name: str
-    outcome: Outcome
+    outcome: ChangeOutcome
     unit: Literal["us", "bytes"]
     baseline: float
     value: float
@@ -29,7 +31,12 @@ class Change:
 
     @property
     def change_pct(self) -> float | None:
-        return 100 * (self.value / self.baseline - 1) if self.baseline else None if self.value else 0
+        if self.baseline:
+            return 100 * (self.value / self.baseline - 1)
+        return None if self.value else 0
+
+    def as_json(self) -> dict[str, Any]:
+        return super().as_json() | {"change_pct": self.change_pct}
 
     def worded(self, amount: float) -> str:
         return units.duration(amount) if self.unit == "us" else units.size(amount)
@@ -49,7 +56,7 @@ class Change:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Part:
+class OpTypePart(Answer):
     """How much one op type adds to the change in total device time, against the last baseline."""
 
     op_type: str
@@ -58,20 +65,29 @@ class Part:
     removed_ops: int
 
 
-@dataclass(kw_only=True)
-class Verdict:
+@dataclass(frozen=True, kw_only=True)
+class CheckResult(Answer):
     """`changes` has every total and memory peak, and the ops and cases that moved, largest move first.
 
-    `doubts` are reasons why the run cannot pass, whatever its figures. `notes` do not affect the result.
+    `blockers` are reasons why the run cannot pass, whatever its figures. `notes` do not affect the result.
     """
 
     run: str
     baselines: list[str]
-    compared_ops: int = 0
-    changes: list[Change] = field(default_factory=list)
-    parts: list[Part] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    compared_ops: int
+    changes: list[Change]
+    parts: list[OpTypePart]
+    blockers: list[Doubt]
+    notes: list[str]
+
+    @property
+    def doubts(self) -> list[str]:
+        """The blockers, as sentences."""
+        return [str(doubt) for doubt in self.blockers]
+
+    @property
+    def unchanged(self) -> list[Change]:
+        return [change for change in self.changes if change.outcome == "unchanged"]
 
     @property
     def regressions(self) -> list[Change]:
@@ -83,7 +99,9 @@ class Verdict:
 
     @property
     def status(self) -> Literal["regressed", "incomplete", "passed"]:
-        return "regressed" if self.regressions else "incomplete" if self.doubts else "passed"
+        if self.regressions:
+            return "regressed"
+        return "incomplete" if self.blockers else "passed"
 
     @property
     def passed(self) -> bool:
@@ -100,10 +118,10 @@ class Verdict:
             return f"{self.run} passes against {against}, and improved: {self._gist(self.improvements)}."
         return f"{self.run} passes against {against}: nothing moved beyond its limit."
 
-    def as_dict(self) -> dict[str, object]:
-        def rows(changes: list[Change]) -> list[dict[str, object]]:
-            return [asdict(change) | {"change_pct": change.change_pct} for change in changes]
+    def as_dict(self) -> dict[str, Any]:
+        return self.as_json()
 
+    def as_json(self) -> dict[str, Any]:
         return {
             "status": self.status,
             "passed": self.passed,
@@ -111,10 +129,10 @@ class Verdict:
             "run": self.run,
             "baselines": self.baselines,
             "compared_ops": self.compared_ops,
-            "regressions": rows(self.regressions),
-            "improvements": rows(self.improvements),
-            "unchanged": rows([change for change in self.changes if change.outcome == "unchanged"]),
-            "parts": [asdict(part) for part in self.parts],
+            "regressions": to_json(self.regressions),
+            "improvements": to_json(self.improvements),
+            "unchanged": to_json(self.unchanged),
+            "parts": to_json(self.parts),
             "doubts": self.doubts,
             "notes": self.notes,
         }
@@ -126,6 +144,8 @@ class Verdict:
         clauses = [change.clause() for change in named]
         if named[0].kind == "total" and len(self.parts) > 1:
             top = self.parts[0]
-            clauses[0] += f", most of it in {top.op_type}" * (top.delta_us / (named[0].value - named[0].baseline) > 0.5)
-        more = [units.count(len(changes) - len(named), "more figure") + " did too"] * (len(changes) > len(named))
-        return "; ".join([*clauses, *more])
+            if top.delta_us / (named[0].value - named[0].baseline) > 0.5:
+                clauses[0] += f", most of it in {top.op_type}"
+        if more := len(changes) - len(named):
+            clauses.append(f"{units.count(more, 'more figure')} did too")
+        return "; ".join(clauses)

@@ -1,0 +1,101 @@
+"""Two traces, op by op. The changes of the ops add up to the change in device time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Answer, Table, to_json
+from ttviz_core.basics.doubt import Doubt
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MEANINGS = {
+    "delta_us": "What the op adds to the change in device time.",
+    "source": "The Python line that made the call.",
+}
+
+
+@dataclass(frozen=True)
+class TraceTotals(Answer):
+    """A run in which no op has a time has no device time, and then the change is unknown too."""
+
+    before_us: float | None
+    after_us: float | None
+    delta_us: float | None
+    paired: int
+    added: int
+    removed: int
+    changed: int
+    before_host_us: float
+    after_host_us: float
+
+
+@dataclass(frozen=True)
+class OpTypeChange(Answer):
+    """`op_codes` are all the spellings of the type in the two runs."""
+
+    op_code: str
+    delta_us: float
+    before_ops: int
+    after_ops: int
+    op_codes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TraceDiff(Answer):
+    """`op_types` and `changed_ops` have the largest change first. `scope` says which windows are compared.
+
+    `is_beyond_noise` is whether a check against the earlier run alone would flag a total that moved this far.
+    """
+
+    totals: TraceTotals
+    op_types: list[OpTypeChange]
+    changed_ops: "pa.Table"
+    is_beyond_noise: bool
+    scope: str
+    caveats: list[Doubt]
+
+    def changes(self, only: Sequence[str] = (), *, op_codes: Sequence[str] = ()) -> Table:
+        """The ops that differ in any way, or `only` in these ways."""
+        import pandas as pd
+        import pyarrow as pa
+
+        # Ids stay whole beside missing ones.
+        frame = self.changed_ops.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+        if only:
+            frame = frame[frame["change"].isin(only)]
+        if op_codes:
+            frame = frame[frame["op_code"].isin(op_codes)]
+        return Table(frame.reset_index(drop=True), ("perf_ops",), _MEANINGS)
+
+    def verdict(self) -> str:
+        before, after, delta = self.totals.before_us, self.totals.after_us, self.totals.delta_us
+        if not before and not after:
+            return "Neither run has any device time, so their speed cannot be compared."
+        if not before or not after or delta is None:
+            side = "later" if before else "earlier"
+            return f"The {side} run does not have any device time, so their speed cannot be compared."
+        if not self.totals.changed:
+            return f"Nothing changed: both runs take {units.duration(after)} of device time, op for op."
+        ends = f"from {units.duration(before)} to {units.duration(after)}"
+        top = self.op_types[0]
+        largest = f"The largest change is in {top.op_code}, {units.signed(units.duration, top.delta_us)}."
+        if not self.is_beyond_noise:
+            return f"Device time is about the same: it went {ends}. {largest}"
+        verb = "rose" if delta > 0 else "fell"
+        share = units.percent(100 * abs(delta) / before)
+        return f"Device time {verb} by {units.duration(abs(delta))} ({share}), {ends}. {largest}"
+
+    def doubts(self) -> list[Doubt]:
+        return self.caveats
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "device_time_delta_us": self.totals.delta_us,
+            "ops": self.changed_ops.to_pylist(),
+            "totals": self.totals.as_json(),
+            "op_types": to_json(self.op_types),
+            "scope": self.scope,
+        }

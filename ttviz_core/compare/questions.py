@@ -1,0 +1,17 @@
+"""What a run can be asked about an earlier one."""
+
+from typing import TYPE_CHECKING, Self
+
+from ttviz_core.engine.questions import Questions
+from ttviz_core.perf.window import Window
+
+if TYPE_CHECKING:
+    from ttviz_core.compare.runs import Diff
+
+
+class CompareQuestions(Questions):
+    def diff(self, before: Self, *, window: Window | None = None, rank: int | None = None) -> "Diff":
+        """What changed from an earlier run to this one. `window` applies to both traces."""
+        from ttviz_core.compare import runs
+
+        return runs.between(before._database, self._database, window or Window(), rank)
