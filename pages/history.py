@@ -2,10 +2,10 @@ import functools
 
 import streamlit as st
 
+from ttviz_core import open_run
 from ttviz_core.basics import units
 from ttviz_core.charts import history as charts
-from ttviz_core.history import store, trend
-from ttviz_core.history.tracked import PEAKS
+from ttviz_core.history.answers import PEAKS
 from ttviz_core.ui import columns, navigation, widgets
 from ttviz_core.ui.changes import history_view
 from ttviz_core.ui.text import literal
@@ -13,29 +13,30 @@ from ttviz_core.ui.text import literal
 SHIFT_HELP = "A shift is a move to a new level, larger than the run-to-run noise, that the next run did not undo."
 
 st.title("History", anchor=False)
-series = history_view.choose_series(store.snapshot())
+history = open_run()
+series = history_view.choose_series(history)
 if series is None:
     history_view.how_to_start()
     st.subheader("Or label reports of the library", anchor=False)
     history_view.labelling(None)
     st.stop()
 
-runs, shifts = series.runs().rows(), series.shifts()
-timed = [run for run in runs if run["device_time_us"] is not None]
-sized = [run for run in runs if run["l1_peak_bytes"] is not None]
-peaks = [measure for measure in PEAKS if any(run[f"{measure}_bytes"] for run in sized)]
+runs, shifts = series.runs, series.shifts
+timed = [run for run in runs if run.device_time_us is not None]
+sized = [run for run in runs if run.l1_peak_bytes is not None]
+peaks = [measure for measure in PEAKS if any(run.peak_bytes(measure) for run in sized)]
 open_time_diff = functools.partial(history_view.open_diff, runs, "perf")
 
-widgets.headline(trend.headline(runs, shifts))
-widgets.warnings(trend.doubts(runs))
+widgets.headline(series.verdict())
+widgets.warnings(series.doubts())
 widgets.figures(
-    ("Runs", f"{len(runs):,}", f"From {runs[0]['date']:%Y-%m-%d} to {runs[-1]['date']:%Y-%m-%d}."),
+    ("Runs", f"{len(runs):,}", f"From {runs[0].date:%Y-%m-%d} to {runs[-1].date:%Y-%m-%d}."),
     *[
-        ("Latest device time", units.duration(run["device_time_us"]), "How long the chip worked, without the gaps.")
+        ("Latest device time", units.duration(run.device_time_us), "How long the chip worked, without the gaps.")
         for run in timed[-1:]
     ],
     *[
-        (f"Latest {PEAKS[peak]}", units.size(sized[-1][f"{peak}_bytes"]), columns.describe(f"{peak}_bytes"))
+        (f"Latest {PEAKS[peak]}", units.size(sized[-1].peak_bytes(peak)), columns.describe(f"{peak}_bytes", "history"))
         for peak in peaks
     ],
 )
@@ -49,14 +50,12 @@ if timed or sized:
         "Click a point to see what changed from the run before."
     )
 
-types = series.op_types(charts.MAX_OP_TYPES)
-if types and types[0]["types"] > 1:
+types = history.series_op_types(series.name, most=charts.MAX_OP_TYPES)
+if types and types[0].types > 1:
     st.subheader("Device time by op type", anchor=False)
     widgets.chart(charts.op_types(runs, types, shifts), "Device time by op type and run", opens=open_time_diff)
-    if types[0]["types"] > charts.MAX_OP_TYPES:
-        st.caption(
-            f"The {charts.MAX_OP_TYPES} largest of {types[0]['types']} types. The shifts of all are listed below."
-        )
+    if types[0].types > charts.MAX_OP_TYPES:
+        st.caption(f"The {charts.MAX_OP_TYPES} largest of {types[0].types} types. The shifts of all are listed below.")
 
 if peaks:
     st.subheader("Memory peaks", anchor=False, help="The most memory in use at any moment of each run.")
@@ -68,10 +67,10 @@ if peaks:
                 opens=functools.partial(history_view.open_diff, runs, "memory"),
             )
 
-if any(shift["measure"] != "case" for shift in shifts):
+if any(shift.measure != "case" for shift in shifts):
     st.subheader("Shifts", anchor=False, help=SHIFT_HELP)
     widgets.table(
-        series.shift_table(),
+        history.series_shifts(series.name),
         "shifts",
         max_rows=7,
         hide=["previous_run_number"],
@@ -84,24 +83,28 @@ if timed:
     )
     text = st.text_input("Find a case", key="find", bind="query-params", placeholder="matmul BF16 DRAM", width=360)
     cases = widgets.table(
-        series.cases(text),
+        history.series_cases(series.name, text),
         "cases",
         max_rows=7,
         hide=["case_key"],
         empty="No case matches.",
         on_click=lambda row: navigation.request("history", case=row["case_key"]),
     )
-    if case := series.case(st.query_params.get("case", "")) or (len(cases) and series.case(cases["case_key"][0])):
-        st.markdown(f"**{literal(case[0]['op_type'])}** {literal(case[0]['setup'])}")
+    case = history.series_case(series.name, st.query_params.get("case", ""))
+    if not case and len(cases):
+        case = history.series_case(series.name, cases["case_key"][0])
+    if case:
+        st.markdown(f"**{literal(case[0].op_type)}** {literal(case[0].setup)}")
         widgets.chart(charts.case(runs, case, shifts), "Time of one case by run", opens=open_time_diff)
 
 st.subheader("Runs", anchor=False)
 widgets.table(
-    series.run_table(),
+    runs[::-1],
     "runs",
+    views=("history",),
     max_rows=7,
     on_click=lambda row: history_view.open_diff(runs, None, row["run_number"]),
 )
-history_view.downloads(series)
+history_view.downloads(history, series.name)
 with st.expander("Add reports to a series, or change their labels", icon=":material/label:"):
     history_view.labelling(series.name)

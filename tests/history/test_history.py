@@ -5,10 +5,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support import apps, build
-from ttviz_core import QueryError, Run, library
+from ttviz_core import QueryError, ReportError, Run, library
 from ttviz_core.compare import noise
 from ttviz_core.engine import cache
-from ttviz_core.history import level_shifts, series, store, tracked
+from ttviz_core.history import level_shifts
+from ttviz_core.library import series
 from ttviz_core.ui import access
 
 MARKUP = "__net__ <b>![x](http://127.0.0.1:9/x)</b> '\""
@@ -120,9 +121,10 @@ def test_an_op_type_that_goes_shifts_to_zero(cli, tmp_path):
 
 
 def test_the_history_exports_as_parquet(filled):
-    table = pq.read_table(io.BytesIO(tracked.parquet(store.snapshot(), "op_types", MARKUP)))
+    table = pq.read_table(io.BytesIO(Run([]).history_rows("op_types", MARKUP).parquet()))
     assert (table.num_rows, sum(table["device_time_us"].to_pylist())) == (10, 8610)
-    assert pq.read_table(io.BytesIO(tracked.parquet(store.snapshot(), "runs", "other"))).num_rows == 0
+    with pytest.raises(ReportError, match="no series named 'other'"):
+        Run([]).history_rows("runs", "other")
 
 
 def test_the_command_shows_and_exports_a_series(filled, cli, tmp_path):
@@ -197,13 +199,13 @@ def test_a_click_on_a_run_opens_its_diff(filled):
     def click():
         import streamlit as st
 
-        from ttviz_core.history import store, tracked
+        from ttviz_core import open_run
         from ttviz_core.ui import shell
         from ttviz_core.ui.changes import history_view
 
         if not st.session_state.get("has_started"):
-            database = store.snapshot()
-            runs = tracked.Series(database, tracked.series_names(database)[0]).runs().rows()
+            history = open_run()
+            runs = history.series(history.series_names()[0]).runs
             history_view.open_diff(runs, "memory", 3)
         shell.main()
 

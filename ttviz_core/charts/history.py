@@ -1,16 +1,15 @@
 """Figures along a series of runs. A point's id is its run number."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import plotly.graph_objects as go
 
 from ttviz_core.basics import units
-from ttviz_core.basics.answer import Row
 from ttviz_core.charts import base, palette
 from ttviz_core.compare.answers.check import signed_percent
-from ttviz_core.history.tracked import PEAKS
+from ttviz_core.history.answers import PEAKS, CaseTime, LevelShift, OpTypeTime, SeriesRun
 
 MAX_OP_TYPES = len(palette.SERIES)
 
@@ -29,7 +28,7 @@ class _Line:
     colour: str
     values: dict[int, float]
     caveats: dict[int, str]
-    shifts: list[Row]
+    shifts: list[LevelShift]
 
     @property
     def joined(self) -> dict[int, float]:
@@ -38,61 +37,59 @@ class _Line:
         return whole if 2 * len(whole) > len(self.values) else self.values
 
 
-def device_time(runs: list[Row], shifts: list[Row]) -> go.Figure:
+def device_time(runs: list[SeriesRun], shifts: list[LevelShift]) -> go.Figure:
     line = _time_line("Device time", palette.VIOLET, runs, "device_time_us", _of(shifts, "device_time"))
     return _chart(runs, [line], "Device time", 320, is_time=True)
 
 
-def op_types(runs: list[Row], rows: list[Row], shifts: list[Row]) -> go.Figure:
+def op_types(runs: list[SeriesRun], rows: list[OpTypeTime], shifts: list[LevelShift]) -> go.Figure:
     """`rows` are those of `history_op_types`, for at most `MAX_OP_TYPES` types."""
     lines = [
         _time_line(
             name,
             colour,
-            [row for row in rows if row["op_type"] == name],
+            [row for row in rows if row.op_type == name],
             "device_time_us",
             _of(shifts, "op_type", name),
         )
-        for name, colour in zip(dict.fromkeys(row["op_type"] for row in rows), palette.SERIES, strict=False)
+        for name, colour in zip(dict.fromkeys(row.op_type for row in rows), palette.SERIES, strict=False)
     ]
     return _chart(runs, lines, "Device time", 340, is_time=True)
 
 
-def case(runs: list[Row], rows: list[Row], shifts: list[Row]) -> go.Figure:
+def case(runs: list[SeriesRun], rows: list[CaseTime], shifts: list[LevelShift]) -> go.Figure:
     """`rows` are those of `history_cases`, for one case."""
-    line = _time_line(
-        "Time per call", palette.VIOLET, rows, "time_per_call_us", _of(shifts, "case", rows[0]["case_key"])
-    )
+    line = _time_line("Time per call", palette.VIOLET, rows, "time_per_call_us", _of(shifts, "case", rows[0].case_key))
     return _chart(runs, [line], "Time per call", 260, is_time=True)
 
 
-def peak(runs: list[Row], measure: str, shifts: list[Row], *, across: int = 1) -> go.Figure:
+def peak(runs: list[SeriesRun], measure: str, shifts: list[LevelShift], *, across: int = 1) -> go.Figure:
     """`across` is how many charts share the width of the page."""
-    values = {run["run_number"]: run[f"{measure}_bytes"] for run in runs if run[f"{measure}_bytes"] is not None}
-    caveats = {
-        run["run_number"]: "The run failed, and may not have reached its peak" for run in runs if run["has_failed"]
-    }
+    values: dict[int, float] = {run.run_number: size for run in runs if (size := run.peak_bytes(measure)) is not None}
+    caveats = {run.run_number: "The run failed, and may not have reached its peak" for run in runs if run.has_failed}
     line = _Line(PEAKS[measure], palette.BLUE, values, caveats, _of(shifts, measure))
     per = "bank" if measure == "dram_peak" else "core"
     return _chart(runs, [line], f"{PEAKS[measure]} per {per}", 280, is_time=False, ticks=_MAX_TICKS // across)
 
 
-def _of(shifts: list[Row], measure: str, subject: str | None = None) -> list[Row]:
-    return [shift for shift in shifts if (shift["measure"], shift["subject"]) == (measure, subject)]
+def _of(shifts: list[LevelShift], measure: str, subject: str | None = None) -> list[LevelShift]:
+    return [shift for shift in shifts if (shift.measure, shift.subject) == (measure, subject)]
 
 
-def _time_line(name: str, colour: str, rows: list[Row], column: str, shifts: list[Row]) -> _Line:
-    values = {row["run_number"]: row[column] for row in rows if row[column] is not None}
+def _time_line(
+    name: str, colour: str, rows: Sequence[SeriesRun | OpTypeTime | CaseTime], column: str, shifts: list[LevelShift]
+) -> _Line:
+    values = {row.run_number: getattr(row, column) for row in rows if getattr(row, column) is not None}
     caveats = {
-        row["run_number"]: f"Incomplete: no time for {units.count(row['untimed_ops'], 'op')}"
+        row.run_number: f"Incomplete: no time for {units.count(row.untimed_ops, 'op')}"
         for row in rows
-        if row["untimed_ops"]
+        if row.untimed_ops
     }
     return _Line(name, colour, values, caveats, shifts)
 
 
 def _chart(
-    runs: list[Row], lines: list[_Line], title: str, height: int, *, is_time: bool, ticks: int = _MAX_TICKS
+    runs: list[SeriesRun], lines: list[_Line], title: str, height: int, *, is_time: bool, ticks: int = _MAX_TICKS
 ) -> go.Figure:
     values = [value for line in lines for value in line.joined.values()] or [0]
     unit, scale = (base.time_scale if is_time else base.size_scale)(max(values))
@@ -107,8 +104,8 @@ def _chart(
     room = _CHARS_PER_TICK * ticks // len(named)
     chart.update_xaxes(
         range=[0.5 - len(runs) / 100, 1.01 * len(runs) + 0.5],
-        tickvals=[run["run_number"] for run in named],
-        ticktext=[f"{run['run_number']}<br>{base.escape(_shortened(run['short_name'], room))}" for run in named],
+        tickvals=[run.run_number for run in named],
+        ticktext=[f"{run.run_number}<br>{base.escape(_shortened(run.short_name, room))}" for run in named],
         showgrid=False,
         zeroline=False,
     )
@@ -122,7 +119,7 @@ def _shortened(name: str, room: int) -> str:
 
 def _draw(
     chart: go.Figure,
-    runs: list[Row],
+    runs: list[SeriesRun],
     line: _Line,
     scale: float,
     span: tuple[float, float],
@@ -130,7 +127,9 @@ def _draw(
     *,
     is_alone: bool,
 ) -> None:
-    shifts = {shift["run_number"]: shift for shift in line.shifts}
+    shifts = {shift.run_number: shift for shift in line.shifts}
+    # A run may have joined the series since `runs` was read.
+    line = replace(line, values={number: value for number, value in line.values.items() if number <= len(runs)})
     # Symbol, size and colour of each point, its hover text, and its label.
     points = []
     for number, value in line.values.items():
@@ -142,13 +141,15 @@ def _draw(
         )
         news = label = ""
         if shift:
-            is_rise = shift["level_after"] > shift["level_before"]
-            colour = (palette.RED if is_rise else palette.GREEN) if is_alone else line.colour
+            is_rise = shift.level_after > shift.level_before
+            colour = line.colour
+            if is_alone:
+                colour = palette.RED if is_rise else palette.GREEN
             look = ("triangle-up" if is_rise else "triangle-down", 14, colour)
-            label = signed_percent(shift["change_pct"])
-            news = f"New level: {label} from {worded(shift['level_before'])}"
-            news += "" if shift["is_confirmed"] else ", not yet confirmed by a second run"
-        where = f"Run {number}: {run['short_name']}, {run['date']:%Y-%m-%d %H:%M} UTC"
+            label = signed_percent(shift.change_pct)
+            news = f"New level: {label} from {worded(shift.level_before)}"
+            news += "" if shift.is_confirmed else ", not yet confirmed by a second run"
+        where = f"Run {number}: {run.short_name}, {run.date:%Y-%m-%d %H:%M} UTC"
         hover = base.lines(f"{line.name}: {worded(value)}", where, news, line.caveats.get(number, ""))
         points.append((*look, hover, label))
     if not points:
@@ -169,7 +170,7 @@ def _draw(
         y=[min(max(value / scale, span[0]), span[1]) for value in line.values.values()],
         legendgroup=line.name,
         showlegend=False,
-        mode="markers" + "+text" * is_labelled,
+        mode="markers+text" if is_labelled else "markers",
         marker={
             "symbol": symbols,
             "size": sizes,

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ttviz_core import ReportError, library
 from ttviz_core.cli import list_command, output
-from ttviz_core.history import series
+from ttviz_core.library import series
 from ttviz_core.library.copying import add_copy
 
 

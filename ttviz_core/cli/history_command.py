@@ -3,37 +3,35 @@
 import argparse
 from pathlib import Path
 
+from ttviz_core import open_run
 from ttviz_core.cli import output
-from ttviz_core.history import series, store, tracked, trend
+from ttviz_core.history.answers import VIEWS, Series
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("series", nargs="?", metavar="SERIES", help="the default is all of them")
-    parser.add_argument("--view", choices=tracked.VIEWS, default="runs", help="the rows of --json and --parquet")
+    parser.add_argument("--view", choices=VIEWS, default="runs", help="the rows of --json and --parquet")
     parser.add_argument("--parquet", type=Path, metavar="FILE", help="write the rows to a Parquet file")
     output.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.series is not None:
-        series.require(arguments.series)
-    database = store.snapshot()
+    opened = open_run()
     if path := arguments.parquet:
-        output.save(path, tracked.parquet(database, arguments.view, arguments.series))
+        output.save(path, opened.history_rows(arguments.view, arguments.series).parquet())
         output.note(f"Wrote {path}.")
     if arguments.json:
-        output.print_json(tracked.rows(database, arguments.view, arguments.series).rows())
+        output.print_json(opened.history_rows(arguments.view, arguments.series).rows.to_pylist())
     elif not arguments.parquet:
-        names = tracked.series_names(database) if arguments.series is None else [arguments.series]
+        names = opened.series_names() if arguments.series is None else [arguments.series]
         output.note(None if names else "The library has no series. Start one with `ttviz add PATH --series NAME`.")
         for name in names:
-            _show(tracked.Series(database, name), with_runs=arguments.series is not None)
+            _show(opened.series(name), with_runs=arguments.series is not None)
 
 
-def _show(chosen: tracked.Series, *, with_runs: bool) -> None:
-    runs = chosen.runs().rows()
-    output.say(f"{chosen.name}: {trend.headline(runs, chosen.shifts())}")
-    output.note(*trend.doubts(runs))
+def _show(chosen: Series, *, with_runs: bool) -> None:
+    output.say(f"{chosen.name}: {chosen.verdict()}")
+    output.note(*chosen.doubts())
     if with_runs:
         output.say()
-        output.print_records(chosen.run_table().rows())
+        output.print_records([own.as_json() for own in reversed(chosen.runs)])

@@ -10,7 +10,8 @@ from ttviz_core.compare.answers.check import CheckResult
 from ttviz_core.compare.judge import Rules
 from ttviz_core.engine.database import Database
 from ttviz_core.engine.source import Source
-from ttviz_core.history import level_shifts, series
+from ttviz_core.history import level_shifts
+from ttviz_core.library import series
 
 # Enough to measure a spread, and recent enough to describe today's code.
 SERIES_BASELINES = 10

@@ -17,10 +17,10 @@ from ttviz_core.engine.job import Job
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.source import Source
 from ttviz_core.engine.tables import Tables
-from ttviz_core.history import series, shifts
+from ttviz_core.history import shifts
 from ttviz_core.history.registration import SUBJECT
-from ttviz_core.history.series import Entry
-from ttviz_core.library import Report
+from ttviz_core.library import Report, series
+from ttviz_core.library.series import SeriesEntry
 
 _TRACKED = {"perf": ("_tracked_ops",), "memory": ("_tracked_peaks", "_tracked_state")}
 _PEAK_COLUMNS = {"L1": "l1_peak_bytes", "L1_SMALL": "l1_small_peak_bytes", "DRAM": "dram_peak_bytes"}
@@ -92,7 +92,7 @@ def _tracked(source: Source, stem: Path) -> list[str]:
     return [str(shutil.copyfile(path, f"{stem}{path.name}")) for path in paths]
 
 
-def _write(job: Job, entries: list[Entry], sources: dict[str, Source | str]) -> None:
+def _write(job: Job, entries: list[SeriesEntry], sources: dict[str, Source | str]) -> None:
     runs, traces = [], []
     for done, entry in enumerate(entries):
         progress.report(f"Reading the history of {entry.series}", done, len(entries))

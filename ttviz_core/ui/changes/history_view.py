@@ -4,12 +4,11 @@ import functools
 
 import streamlit as st
 
-from ttviz_core import ReportError, library
+from ttviz_core import ReportError, Run, library
 from ttviz_core.basics import units
-from ttviz_core.basics.answer import Row
 from ttviz_core.basics.kinds import KIND_LABELS
-from ttviz_core.engine.database import Database
-from ttviz_core.history import series, tracked
+from ttviz_core.history.answers import VIEWS, Series, SeriesRun
+from ttviz_core.library import series
 from ttviz_core.ui import access, navigation, selection, widgets
 from ttviz_core.ui.text import literal
 
@@ -17,12 +16,12 @@ _NEXT_SERIES = "next_series"
 _KINDS = ("perf", "memory")
 
 
-def choose_series(database: Database) -> tracked.Series | None:
+def choose_series(run: Run) -> Series | None:
     """The series in the URL, or else the oldest.
 
     The URL leaves out a widget's default. Making that the oldest series keeps links true as new ones come.
     """
-    names = tracked.series_names(database)
+    names = run.series_names()
     if not names:
         return None
     linked = st.query_params.get("series")
@@ -39,31 +38,34 @@ def choose_series(database: Database) -> tracked.Series | None:
         help="The runs of one model or sweep, in order of date.",
         on_change=_forget_case,
     )
-    return tracked.Series(database, name)
+    return run.series(name)
 
 
 def _forget_case() -> None:
     st.query_params.pop("case", None)
 
 
-def open_diff(runs: list[Row], kind: str | None, number: int, previous: int | None = None) -> None:
+def open_diff(runs: list[SeriesRun], kind: str | None, number: int, previous: int | None = None) -> None:
     """A callback that compares a run with `previous`, by default the last one before it that has a `kind` report."""
     run = runs[int(number) - 1]
-    kinds = [own for own in _KINDS if run[f"{own}_report"]]
+    kinds = [own for own in _KINDS if run.report(own)]
     wanted = [kind] if kind else kinds
-    earlier = [other for other in runs[: int(previous or number - 1)] if any(other[f"{k}_report"] for k in wanted)]
+    earlier = [other for other in runs[: int(previous or number - 1)] if any(other.report(k) for k in wanted)]
     if not earlier:
         st.toast(f"Run {number} has no earlier run to compare with.", icon=":material/info:")
         return
-    selection.choose([report for own in kinds if (report := library.find(run[f"{own}_report"]))], page=None)
-    navigation.request("compare", **{f"before_{own}": earlier[-1][f"{own}_report"] for own in kinds})
+    selection.choose([report for own in kinds if (report := library.find(run.report(own) or ""))], page=None)
+    navigation.request("compare", **{f"before_{own}": earlier[-1].report(own) for own in kinds})
 
 
-def downloads(chosen: tracked.Series) -> None:
+def downloads(run: Run, chosen: str) -> None:
+    def parquet(view: str) -> bytes:
+        return run.history_rows(view, chosen).parquet()
+
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("This series as Parquet:", width="content")
-        for view, name in tracked.VIEWS.items():
-            data = functools.partial(tracked.parquet, chosen.database, view, chosen.name)
+        for view, name in VIEWS.items():
+            data = functools.partial(parquet, view)
             widgets.download(view.replace("_", " ").capitalize(), data, f"{name}.parquet")
         navigation.link("sql", "Query it in SQL", query="SELECT * FROM history")
 

@@ -13,7 +13,7 @@ _TRACKED_ROLES = ("ops", "db")
 
 
 @dataclass(frozen=True)
-class Entry:
+class SeriesEntry:
     """One run of a series: a performance report, a memory report, or one of each."""
 
     series: str
@@ -60,20 +60,20 @@ def label(
     return labelled
 
 
-def entries() -> list[Entry]:
+def entries() -> list[SeriesEntry]:
     """The runs of all series, each series oldest first."""
     by_series: dict[str, list[Report]] = {}
     for report in library.reports():
         if report.labels.get("series") and is_trackable(report):
             by_series.setdefault(report.labels["series"], []).append(report)
     return [
-        Entry(series, number, tuple(reports))
+        SeriesEntry(series, number, tuple(reports))
         for series in sorted(by_series)
         for number, reports in enumerate(_runs(by_series[series]), 1)
     ]
 
 
-def require(series: str) -> list[Entry]:
+def require(series: str) -> list[SeriesEntry]:
     known = entries()
     if found := [entry for entry in known if entry.series == series]:
         return found

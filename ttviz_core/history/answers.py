@@ -1,0 +1,195 @@
+"""A series of runs: its figures, their level shifts, and what they come to in a few sentences."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Answer
+from ttviz_core.basics.doubt import Doubt
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+VIEWS = {"runs": "history", "op_types": "history_op_types", "cases": "history_cases", "shifts": "history_shifts"}
+PEAKS = {"l1_peak": "L1 peak", "l1_small_peak": "L1_SMALL peak", "dram_peak": "DRAM peak"}
+
+
+@dataclass(frozen=True)
+class SeriesRun(Answer):
+    """A row of `history`. `short_name` stands for the run on charts and in sentences."""
+
+    run_number: int
+    short_name: str
+    short_commit: str | None
+    date: datetime
+    perf_report: str | None
+    memory_report: str | None
+    device_time_us: float | None
+    ops: int | None
+    untimed_ops: int | None
+    l1_peak_bytes: int | None
+    l1_small_peak_bytes: int | None
+    dram_peak_bytes: int | None
+    has_failed: bool | None
+    problem: str | None
+
+    def peak_bytes(self, measure: str) -> int | None:
+        """`measure` is one of `PEAKS`."""
+        peaks = (self.l1_peak_bytes, self.l1_small_peak_bytes, self.dram_peak_bytes)
+        return dict(zip(PEAKS, peaks, strict=True))[measure]
+
+    def report(self, kind: str) -> str | None:
+        return self.perf_report if kind == "perf" else self.memory_report
+
+    def as_json(self) -> dict[str, object]:
+        """The run as a table lists it."""
+        return {
+            "run_number": self.run_number,
+            "commit": self.short_commit,
+            "date": f"{self.date:%Y-%m-%d %H:%M}",
+            "device_time_us": self.device_time_us,
+            "l1_peak_bytes": self.l1_peak_bytes,
+            "l1_small_peak_bytes": self.l1_small_peak_bytes or None,
+            "dram_peak_bytes": self.dram_peak_bytes,
+            "ops": self.ops,
+            "untimed_ops": self.untimed_ops or None,
+            "perf_report": self.perf_report,
+            "memory_report": self.memory_report,
+            "note": "The run failed." if self.has_failed else self.problem,
+        }
+
+
+@dataclass(frozen=True)
+class LevelShift(Answer):
+    """A row of `history_shifts`. `name` is the op type that shifted, or that of the case."""
+
+    run_number: int
+    measure: str
+    subject: str | None
+    name: str | None
+    level_before: float
+    level_after: float
+    change_pct: float | None
+    is_confirmed: bool
+
+
+@dataclass(frozen=True)
+class OpTypeTime(Answer):
+    """One op type in one run. `types` is how many the series has in all."""
+
+    run_number: int
+    op_type: str
+    device_time_us: float | None
+    untimed_ops: int
+    types: int
+
+
+@dataclass(frozen=True)
+class CaseTime(Answer):
+    """One case in one run."""
+
+    run_number: int
+    case_key: str
+    op_type: str
+    setup: str
+    time_per_call_us: float | None
+    untimed_ops: int
+
+
+@dataclass(frozen=True)
+class HistoryRows(Answer):
+    """The rows of one of `VIEWS`, to export."""
+
+    rows: "pa.Table"
+
+    def parquet(self) -> bytes:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        sink = pa.BufferOutputStream()
+        pq.write_table(self.rows, sink)
+        return bytes(sink.getvalue())
+
+    def as_json(self) -> dict[str, object]:
+        return {"rows": self.rows.to_pylist()}
+
+
+@dataclass(frozen=True)
+class Series(Answer):
+    """`runs` has the oldest first. `shifts` has the latest first, and within a run the largest."""
+
+    name: str
+    runs: list[SeriesRun]
+    shifts: list[LevelShift]
+
+    def verdict(self) -> str:
+        runs, shifts = self.runs, self.shifts
+        figures = [("device_time", "Device time", "device_time_us")]
+        figures += [(measure, f"The {name}", f"{measure}_bytes") for measure, name in PEAKS.items()]
+        sentences, steady = [], []
+        for measure, name, column in figures:
+            values = [getattr(run, column) for run in runs if getattr(run, column)]
+            if shift := next((shift for shift in shifts if shift.measure == measure), None):
+                sentences.append(_shift_sentence(name, shift, runs) + _cause(shift, shifts) + ".")
+            elif len(values) > 1:
+                steady.append(name.replace("The", "the").replace("Device", "device"))
+        if steady:
+            listed = " or ".join(filter(None, (", ".join(steady[:-1]), steady[-1])))
+            sentences.append(f"Over {len(runs):,} runs, there is no lasting change in {listed}.")
+        if not sentences:
+            return "There is nothing to compare yet. Add another run to this series to see what changes."
+        return " ".join([*sentences, *_about_cases(runs, shifts)])
+
+    def doubts(self) -> list[Doubt]:
+        found, latest = [], self.runs[-1]
+        if unreadable := [run for run in self.runs if run.problem]:
+            numbers = units.listing([run.run_number for run in unreadable])
+            fact = f"Figures are missing for run {numbers}. {unreadable[-1].problem}"
+            found.append(Doubt("unreadable_run", "A report could not be read", fact))
+        if latest.has_failed:
+            fact = "The latest run failed, so its memory peaks cover only part of it."
+            found.append(Doubt("failed_run", "The run failed", fact))
+        if untimed := latest.untimed_ops:
+            fact = f"The latest run has no time for {untimed:,} of its {latest.ops:,} ops, so its total is too low."
+            found.append(Doubt("missing_timings", "Some ops have no time", fact))
+        return found
+
+
+def _place(shift: LevelShift, runs: list[SeriesRun]) -> str:
+    run = runs[shift.run_number - 1]
+    return f"{'the latest run' if run is runs[-1] else 'run ' + str(run.run_number)} ({run.short_name})"
+
+
+def _shift_sentence(name: str, shift: LevelShift, runs: list[SeriesRun]) -> str:
+    worded = units.duration if shift.measure == "device_time" else units.size
+    verb = "rose" if shift.level_after > shift.level_before else "fell"
+    size = "" if shift.change_pct is None else f" {units.percent(abs(shift.change_pct))}"
+    return (
+        f"{name} {verb}{size} at {_place(shift, runs)}, "
+        f"from {worded(shift.level_before)} to {worded(shift.level_after)}"
+    )
+
+
+def _cause(total: LevelShift, shifts: list[LevelShift]) -> str:
+    """The op type whose own shift at that run is most of the total's."""
+    delta = total.level_after - total.level_before
+    causes = (
+        f", mostly in {shift.name}"
+        for shift in shifts
+        if (total.measure, shift.measure, shift.run_number) == ("device_time", "op_type", total.run_number)
+        and (shift.level_after - shift.level_before) / delta > 0.5
+    )
+    return next(causes, "") if delta else ""
+
+
+def _about_cases(runs: list[SeriesRun], shifts: list[LevelShift]) -> list[str]:
+    """Slower cases that no shift of the total draws attention to."""
+    since = max((shift.run_number for shift in shifts if shift.measure == "device_time"), default=0)
+    latest = {shift.subject: shift for shift in reversed(shifts) if shift.measure == "case"}
+    slower = [shift for shift in latest.values() if shift.run_number > since and shift.level_after > shift.level_before]
+    if not slower:
+        return []
+    worst = max(slower, key=lambda shift: shift.level_after - shift.level_before)
+    which = "One case" if len(slower) == 1 else f"{len(slower):,} cases got slower. The worst"
+    return [f"{which}, of {worst.name}, got {units.percent(worst.change_pct)} slower at {_place(worst, runs)}."]
