@@ -4,10 +4,8 @@ import argparse
 
 from ttviz_core import Window, open_run
 from ttviz_core.basics import units
-from ttviz_core.basics.answer import Row
 from ttviz_core.cli import diff_memory, output
 from ttviz_core.compare.answers.traces import TraceDiff
-from ttviz_core.compare.runs import Diff
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +24,7 @@ def run(arguments: argparse.Namespace) -> None:
         diff = after.diff(before, window=Window(whole=arguments.whole), rank=arguments.rank)
         output.note(*diff.doubts())
         if arguments.json:
-            output.print_json(_as_json(diff))
+            output.print_json(diff)
             return
         top = max(1, arguments.top)
         output.say(diff.verdict())
@@ -36,17 +34,6 @@ def run(arguments: argparse.Namespace) -> None:
             diff_memory.show(diff.memory, top)
         if diff.timeline:
             output.print_top("Links, by change in mean demand", diff.timeline.as_json()["links"], top)
-
-
-def _as_json(diff: Diff) -> Row:
-    found: Row = {"verdict": diff.verdict(), "device_time_delta_us": None, "ops": [], "memory": None, "npe": None}
-    if diff.trace:
-        found |= diff.trace.as_json()
-    if diff.memory:
-        found["memory"] = diff.memory.as_json()
-    if diff.timeline:
-        found["npe"] = diff.timeline.as_json()
-    return found
 
 
 def _print_trace(trace: TraceDiff, top: int) -> None:

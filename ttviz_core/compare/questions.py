@@ -6,7 +6,7 @@ from ttviz_core.engine.questions import Questions
 from ttviz_core.perf.window import Window
 
 if TYPE_CHECKING:
-    from ttviz_core.compare.runs import Diff
+    from ttviz_core.compare.answers.diff import Diff
 
 
 class CompareQuestions(Questions):
