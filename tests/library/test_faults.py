@@ -55,7 +55,7 @@ print([cli.main(["add", path]) for path in sys.argv[1:]])
 """
 HOLDING_SCRATCH = """
 import time
-from ttviz_core import cache
+from ttviz_core.engine import cache
 from ttviz_core.library import records
 with records.staging(), cache.writing(cache.root() / "key" / "table.parquet"):
     print("writing", flush=True)

@@ -6,7 +6,7 @@ import argparse
 import math
 from pathlib import Path
 
-from ttviz_core import ReportError, open_run
+from ttviz_core import ReportError, open_run, outputs
 from ttviz_core.cli import output
 from ttviz_core.compare.answers.check import CheckResult
 from ttviz_core.export.verdict import as_markdown, footer, listings
@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
             sweep=arguments.sweep,
         )
     if arguments.markdown:
-        output.save(arguments.markdown, as_markdown(result).encode())
+        outputs.save(arguments.markdown, as_markdown(result).encode(), opened.sources)
     if arguments.json:
         output.print_json(result.as_dict())
     else:

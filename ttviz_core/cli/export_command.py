@@ -1,11 +1,10 @@
 """Writes the verdict, main charts and tables as one HTML file that opens offline, or as Markdown."""
 
 import argparse
-import contextlib
 from pathlib import Path
 
-from ttviz_core import export, open_run
-from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core import export, open_run, outputs
+from ttviz_core.basics.errors import ReportError
 from ttviz_core.cli import output
 
 _FORMATS: dict[str, export.Format] = {".html": "html", ".htm": "html", ".md": "md", ".markdown": "md"}
@@ -22,16 +21,5 @@ def run(arguments: argparse.Namespace) -> None:
         raise ReportError(f"The format of {target} is not known. End its name in .html or .md.")
     with open_run(*arguments.paths) as opened:
         text = export.render(opened, _FORMATS[target.suffix.lower()])
-    partial = target.with_name(f".{target.name}.partial")
-    try:
-        partial.write_text(text, encoding="utf-8", errors="replace")
-        partial.replace(target)
-    except OSError as error:
-        raise ReportError(
-            f"{target} could not be written: {error.strerror or first_line(error)}. "
-            "Choose a folder that exists and has space."
-        ) from error
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
+    outputs.save(target, text.encode(errors="replace"), opened.sources)
     output.note(f"Wrote {target}.")

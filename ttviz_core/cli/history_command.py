@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ttviz_core import open_run
+from ttviz_core import open_run, outputs
 from ttviz_core.cli import output
 from ttviz_core.history.answers import VIEWS, Series
 
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     opened = open_run()
     if path := arguments.parquet:
-        output.save(path, opened.history_rows(arguments.view, arguments.series).parquet())
+        outputs.save(path, opened.history_rows(arguments.view, arguments.series).parquet())
         output.note(f"Wrote {path}.")
     if arguments.json:
         output.print_json(opened.history_rows(arguments.view, arguments.series).rows.to_pylist())

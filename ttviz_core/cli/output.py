@@ -7,13 +7,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from decimal import Decimal
-from pathlib import Path
 
 import orjson
 
 from ttviz_core.basics import progress
 from ttviz_core.basics.answer import to_json
-from ttviz_core.basics.errors import TtvizError, first_line
 
 # Report text must not be able to move the cursor or recolour the terminal.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
@@ -30,13 +28,6 @@ def add_paths(parser: argparse.ArgumentParser, *, nargs: str = "+") -> None:
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
-
-
-def save(path: Path, content: bytes) -> None:
-    try:
-        path.write_bytes(content)
-    except OSError as error:
-        raise TtvizError(f"{path} could not be written: {first_line(error)}. Choose another file.") from error
 
 
 def is_terminal() -> bool:

@@ -6,8 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ttviz_core import Run, TraceOptions, Window, open_run
-from ttviz_core.basics.errors import ReportError
+from ttviz_core import Run, TraceOptions, Window, open_run, outputs
 from ttviz_core.cli import output
 from ttviz_core.perf.answers.stacked import GROUPINGS, StackedGroup
 from ttviz_core.perf.answers.trace import parse_id_range
@@ -90,7 +89,6 @@ def run(arguments: argparse.Namespace) -> None:
         # Where no signpost cuts the trace, they stay in the table as landmarks.
         signposts = arguments.print_signposts or arguments.ignore_signposts
         if arguments.csv:
-            _refuse_overwriting(opened, arguments.csv)
             opened.save_perf_csv(
                 arguments.csv,
                 window,
@@ -143,13 +141,6 @@ def _write_summary(opened: Run, window: Window, image: bytes, arguments: argpars
     else:
         base = f"{arguments.csv.with_suffix('')}_stacked"
     table, picture = Path(f"{base}.csv"), Path(f"{base}.png")
-    _refuse_overwriting(opened, table)
-    _refuse_overwriting(opened, picture)
     opened.save_stacked_csv(table, window, by=arguments.group_by)
-    output.save(picture, image)
+    outputs.save(picture, image, opened.sources)
     output.note(f"Wrote {table} and {picture}")
-
-
-def _refuse_overwriting(opened: Run, target: Path) -> None:
-    if target.exists() and any(target.samefile(path) for source in opened.sources for path in source.paths()):
-        raise ReportError(f"{target} is one of the inputs, and was left as it is. Choose another name for the output.")

@@ -1,6 +1,5 @@
 """The library's records. A report appears, changes or goes by one rename, so a crash never leaves half of one."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from ttviz_core.basics import settings
+from ttviz_core.basics import atomic, settings
 from ttviz_core.basics.errors import ReportError, first_line
 from ttviz_core.basics.kinds import KIND_LABELS, Kind
 from ttviz_core.engine import cache
@@ -191,15 +190,10 @@ def _is_sound(report: Report) -> bool:
 
 
 def write(report: Report, folder: Path | None = None) -> Report:
-    draft = (folder or report.folder) / f".{_RECORD}"
-    try:
-        with draft.open("wb") as file:
-            file.write(orjson.dumps({"format_version": FORMAT_VERSION, **asdict(report)}, option=orjson.OPT_INDENT_2))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(draft.with_name(_RECORD))
-    finally:
-        draft.unlink(missing_ok=True)
+    with atomic.replacing((folder or report.folder) / _RECORD) as draft:
+        draft.write_bytes(
+            orjson.dumps({"format_version": FORMAT_VERSION, **asdict(report)}, option=orjson.OPT_INDENT_2)
+        )
     return report
 
 

@@ -3,9 +3,6 @@
 from dataclasses import fields
 from pathlib import Path
 
-import duckdb
-
-from ttviz_core.basics.errors import ReportError, first_line
 from ttviz_core.engine.database import Query
 from ttviz_core.perf import stacked
 from ttviz_core.perf.answers.ops import ReportLine
@@ -96,8 +93,4 @@ def _two_decimals(column: str) -> str:
 def _write(rows: Query, columns: dict[str, str], path: Path, line_end: str) -> None:
     selected = ", ".join(f'{expression} AS "{title}"' for title, expression in columns.items())
     options = f"FORMAT csv, HEADER, NEW_LINE '{line_end}', USE_TMP_FILE false, COMPRESSION none"
-    try:
-        rows.then(f"SELECT {selected} FROM this").copy_to(path.absolute(), options)
-    except duckdb.IOException as error:
-        reason = first_line(error).rpartition(": ")[2]
-        raise ReportError(f"{path} could not be written: {reason}. Choose another place.") from error
+    rows.then(f"SELECT {selected} FROM this").copy_to(path, options)

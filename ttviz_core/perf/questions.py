@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ttviz_core import outputs
 from ttviz_core.basics.answer import Table
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.database import Query
@@ -90,13 +91,15 @@ class PerfQuestions(Questions):
         raw_op_codes: bool = False,
     ) -> None:
         """Writes the table in the layout of tt-perf-report."""
-        perf_report.write_table(
-            self._resolve(window), path, signposts=signposts, advice=advice, raw_op_codes=raw_op_codes
-        )
+        with outputs.writing(path, self.sources) as draft:
+            perf_report.write_table(
+                self._resolve(window), draft, signposts=signposts, advice=advice, raw_op_codes=raw_op_codes
+            )
 
     def save_stacked_csv(self, path: Path, window: Window | None = None, *, by: str = "op") -> None:
         """Writes the stacked report in the layout of tt-perf-report."""
-        perf_report.write_summary(self._resolve(window), path, by=by)
+        with outputs.writing(path, self.sources) as draft:
+            perf_report.write_summary(self._resolve(window), draft, by=by)
 
     def slowest_ops(self, window: Window | None = None, *, most: int = 10) -> list[ReportLine]:
         """The ops that take the most device time, the slowest first."""

@@ -1,6 +1,5 @@
 """Saved connections: the user's own, and those that an operator lists. Neither has a place for a secret."""
 
-import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -11,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from ttviz_core.basics import settings
+from ttviz_core.basics import atomic, settings
 from ttviz_core.basics.errors import first_line
 from ttviz_core.remote.errors import RemoteError
 
@@ -151,18 +150,14 @@ def remove(name: str) -> None:
 def _editing() -> Iterator[list[Connection]]:
     from filelock import FileLock
 
-    draft = _file().with_name(".connections.json")
     try:
         settings.home().mkdir(parents=True, exist_ok=True)
         with FileLock(settings.home() / "connections.lock"):
             known = saved()
             yield known
             document = {"format_version": FORMAT_VERSION, "connections": [asdict(entry) for entry in known]}
-            with draft.open("wb") as file:
-                file.write(orjson.dumps(document, option=orjson.OPT_INDENT_2))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(_file())
+            with atomic.replacing(_file()) as draft:
+                draft.write_bytes(orjson.dumps(document, option=orjson.OPT_INDENT_2))
     except OSError as error:
         raise RemoteError(
             f"{_file()} could not be changed: {first_line(error)}. "
