@@ -1,7 +1,7 @@
 import streamlit as st
 
 from ttviz_core.basics import units
-from ttviz_core.noc import npe
+from ttviz_core.noc.answers import ESTIMATES, MEANINGS
 from ttviz_core.ui import columns, selection, widgets
 from ttviz_core.ui.noc import npe_view
 
@@ -10,39 +10,42 @@ st.title(
     anchor=False,
     help="The network on the chip (NoC) during one op, as Tenstorrent's NoC performance estimator models it.",
 )
-report = selection.current_run()
-if not report.has("timeline"):
+run = selection.current_run()
+if not run.has("timeline"):
     selection.require("npe")
-run = npe_view.choose_timeline(report)
+timelines = run.timeline_names()
+timeline = npe_view.choose_timeline(timelines)
 
-traffic = npe.Traffic(database=run.database)
-summary = npe.summary(traffic)
-widgets.warnings(npe.caveats(summary))
-widgets.headline(npe.verdict(summary))
-if not summary["timesteps"]:
-    st.caption(npe.ESTIMATES)
+summary = run.timeline_summary(timeline)
+widgets.warnings(summary.doubts())
+widgets.headline(summary.verdict())
+if not summary.timesteps:
+    st.caption(ESTIMATES)
     st.stop()
+moved = summary.total_bytes if summary.transfers else 0
 widgets.figures(
-    ("Worst link", units.percent(summary["peak_pct"]), columns.describe("demand_pct")),
-    ("Time congested", units.percent(summary["congested_pct"]), columns.describe("congested_pct")),
-    ("DRAM use", units.percent(summary["dram_util_pct"]), columns.describe("dram_util_pct")),
-    ("Mean link use", units.percent(summary["link_util_pct"]), columns.describe("link_util_pct")),
-    ("Moved", units.size(summary["total_bytes"] or 0), f"In {units.count(summary['transfers'], 'transfer')}."),
+    ("Worst link", units.percent(summary.peak_pct), columns.describe("demand_pct", "npe_link_demand")),
+    ("Time congested", units.percent(summary.congested_pct), MEANINGS["congested_pct"]),
+    ("DRAM use", units.percent(summary.dram_util_pct), columns.describe("dram_util_pct", "npe_timelines")),
+    ("Mean link use", units.percent(summary.link_util_pct), columns.describe("link_util_pct", "npe_timelines")),
+    ("Moved", units.size(moved), f"In {units.count(summary.transfers, 'transfer')}."),
 )
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    traffic = npe_view.filters(traffic)
-    st.caption(npe.ESTIMATES)
-names = ["Playback", "Hot links", "Balance", "Transfers", *["All ops"] * (run is not report)]
+    chosen = npe_view.filters(run, timeline)
+    st.caption(ESTIMATES)
+names = ["Playback", "Hot links", "Balance", "Transfers"]
+if len(timelines) > 1:
+    names.append("All ops")
 name, tab = widgets.open_tab(names, key="panel")
 with tab:
     if name == "Playback":
-        npe_view.playback(traffic, summary)
+        npe_view.playback(run, chosen, summary)
     elif name == "Hot links":
-        npe_view.hot_links(traffic)
+        npe_view.hot_links(run, chosen)
     elif name == "Balance":
-        npe_view.balance(traffic)
+        npe_view.balance(run, chosen)
     elif name == "Transfers":
-        npe_view.transfers(traffic)
+        npe_view.transfers(run, chosen)
     else:
-        npe_view.ranked_ops(report)
+        npe_view.ranked_ops(run)

@@ -12,7 +12,6 @@ from tests.support.build import rows
 from tests.support.saved import changed, log_table, ops_table, respelled, text, workbook
 from ttviz_core import ReportError, library, open_run
 from ttviz_core.ingest import csv_table
-from ttviz_core.noc import npe
 
 KERNEL, CYCLES = "DEVICE KERNEL DURATION [ns]", "time[cycles since reset]"
 TABLE_FORMS = {
@@ -234,4 +233,4 @@ def test_a_side_file_that_cannot_be_read_is_named(tmp_path):
     (folder / "manifest.json").write_text('[{"file": "a.json", "global_call_count": "n/a"}]')
     run = open_run(folder)
     assert run.notices()[0].startswith("config.json was left out: it is not valid JSON at line ")
-    assert "manifest.json lacks a call count" in npe.caveats(npe.summary(npe.Traffic(database=run.database)))[0]
+    assert "manifest.json lacks a call count" in str(run.timeline_summary().doubts()[0])

@@ -1,4 +1,5 @@
 import io
+import itertools
 import json
 from unittest.mock import ANY
 
@@ -12,9 +13,9 @@ from pytest import approx
 
 from tests.support import apps, needs
 from tests.support.build import row, rows, timeline, trace
-from ttviz_core import library, open_run
+from ttviz_core import ReportError, library, open_run
 from ttviz_core.ingest import json_stream
-from ttviz_core.noc import npe, npe_scene
+from ttviz_core.noc.answers import Spot, TrafficFilter
 
 SAMPLES = needs.sample_cases(
     "npe/expected.json", lambda index: [pytest.param(item, id=item[0]) for item in index.items()]
@@ -68,14 +69,12 @@ def test_samples_match_their_counts_and_peaks(case, sample_cache):
             place = f"""(chip, "row", col, link) = {tuple(peak["chip_row_col_link"])}"""
             place += f" AND timestep = {peak['timestep_index']}"
             assert one(f"bytes_per_cycle FROM npe_link_demand WHERE {place}")[0] == approx(peak["raw"], abs=0.06)
-    traffic = npe.Traffic(database=run.database)
-    summary = npe.summary(traffic)
+    summary = run.timeline_summary()
     if peak := right["peak_link_demand"]:
-        assert summary["peak_pct"] == approx(peak["pct_of_capacity"], abs=0.06)
-        frames = npe_scene.window(traffic, summary["peak_timestep"])
-        assert max(frames[summary["peak_timestep"]][2::2]) == round(peak["pct_of_capacity"])
-        scene = [frames, npe_scene.board(traffic, summary), npe_scene.zone_bars(traffic, None)]
-        assert len(json.dumps(scene)) < 900_000
+        assert summary.peak_pct == approx(peak["pct_of_capacity"], abs=0.06)
+        scene = run.traffic_playback(TrafficFilter(), summary.peak_timestep)
+        assert max(scene.frames[summary.peak_timestep][2::2]) == round(peak["pct_of_capacity"])
+        assert len(json.dumps(scene.as_json())) < 900_000
     if worst := right.get("link_most_often_over_capacity"):
         place = f"""(chip, "row", col, link) = {tuple(worst["chip_row_col_link"])}"""
         assert one(f"count(*) FROM npe_link_demand WHERE is_congested AND {place}") == (worst["timesteps"],)
@@ -121,15 +120,58 @@ def test_verdict_gives_a_true_percentage_and_the_blame(cli, tmp_path, arch):
 
 
 def test_filters_narrow_transfers_and_links(tmp_path):
-    database = open_run(timeline(tmp_path / "t.json")).database
-    assert npe.Traffic(database=database, event_type="WRITE_").transfers().then(
-        "SELECT transfer_id FROM this"
-    ).column() == [3]
-    assert len(npe.Traffic(database=database, zone="K").transfers(npe.Spot(0, 1, 1)).rows()) == 2
-    assert npe_scene.window(npe.Traffic(database=database, zone="K"), 1)[1][2] == 200
-    assert npe_scene.window(npe.Traffic(database=database, is_fabric=True), 1)[1] == [32]
-    assert npe.ranked_links(npe.Traffic(database=database, noc="NOC1")).rows() == []
-    assert npe.dram_controllers(npe.Traffic(database=database)).rows()[0]["read_bytes"] == 4096
+    run = open_run(timeline(tmp_path / "t.json"))
+    assert run.transfers(TrafficFilter(event_type="WRITE_")).frame["transfer_id"].tolist() == [3]
+    assert len(run.transfers(TrafficFilter(zone="K"), Spot(0, 1, 1))) == 2
+    assert run.traffic_playback(TrafficFilter(zone="K"), 1).frames[1][2] == 200
+    assert run.traffic_playback(TrafficFilter(is_fabric=True), 1).frames[1] == [32]
+    assert run.traffic_playback(TrafficFilter(first=1, last=2), 1, over="mean").fixed["loads"][1] == 150
+    assert run.hot_links(TrafficFilter(noc="NOC1")) == []
+    assert run.traffic_balance(TrafficFilter()).dram_controllers[0].read_bytes == 4096
+
+
+def test_a_question_about_one_timeline_converts_no_other(tmp_path):
+    timeline(tmp_path / "npe_viz" / "A_ID1.json")
+    timeline(tmp_path / "npe_viz" / "B_ID2.json", (3, 6))
+    run = open_run(tmp_path / "npe_viz")
+    alone = run.timeline_summary("B_ID2")
+    assert (alone.timeline_id, alone.peak_pct) == (2, approx(20))
+    assert [link.mean_pct for link in run.hot_links(TrafficFilter(timeline="B_ID2"))] == [approx(15)]
+    assert not run._database.is_converted("_npe_steps")
+    assert run.congestion("B_ID2").summary == alone
+    with pytest.raises(ReportError, match=r"no timeline 'C'\. Choose one of: A_ID1, B_ID2"):
+        run.timeline_summary("C")
+
+
+def test_ties_go_to_the_earliest_timestep_and_timeline(tmp_path):
+    for number in range(1, 13):
+        timeline(tmp_path / "npe_viz" / f"A_ID{number}.json", (15, 60, 30, 60, 60))
+    found = open_run(tmp_path / "npe_viz").congestion()
+    assert (found.summary.peak_timestep, found.links[0].peak_timestep) == (1, 1)
+    assert [ranked.timeline for ranked in found.ranking] == [f"A_ID{number}" for number in range(1, 13)]
+
+
+def test_equal_loads_tie_in_whatever_order_they_are_added(tmp_path):
+    calm = open_run(timeline(tmp_path / "calm.json", (0, 0, 0)))
+    path = timeline(tmp_path / "busy.json", (1, 1, 1))
+    content = json.loads(path.read_text())
+    # In floating point, these sums depend on the order of their terms.
+    orders = list(itertools.permutations((30.1, 41.2, 52.9)))
+    for number, step in enumerate(content["timestep_data"][:3]):
+        step["link_demand"] = [[0, 1, col, "NOC0_EAST", order[number]] for col, order in enumerate(orders)]
+    path.write_text(json.dumps(content))
+    with open_run(path) as busy:
+        changes, hot = busy.diff(calm).timeline.links, busy.hot_links(TrafficFilter())
+    assert len({change.mean_change_pct for change in changes}) == 1
+    assert [change.col for change in changes] == [link.col for link in hot] == list(range(6))
+
+
+def test_compare_describes_the_worst_link_as_a_link(tmp_path):
+    library.add_path(timeline(tmp_path / "calm.json", (3, 6)))
+    library.add_path(timeline(tmp_path / "busy.json"))
+    app = apps.link("compare", npe="busy", before_npe="calm")
+    (tooltip,) = (metric.help for metric in app.metric if metric.label == "Worst link")
+    assert "Demand on the worst link" in tooltip
 
 
 def test_every_chips_row_links_to_its_timeline(tmp_path, cli):

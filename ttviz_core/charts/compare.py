@@ -1,13 +1,13 @@
 """Two runs beside each other. Green is less, red is more; the earlier run is grey."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from ttviz_core.basics import units
 from ttviz_core.charts import base, palette
+from ttviz_core.compare.answers.network import LinkChange
 from ttviz_core.compare.answers.traces import OpTypeChange
 
 _MAX_BARS = 12
@@ -78,14 +78,14 @@ def usage(before: pd.DataFrame, after: pd.DataFrame, *, bank: str) -> go.Figure:
     return chart.update_yaxes(rangemode="tozero")
 
 
-def link_changes(links: Sequence[Mapping[str, Any]]) -> go.Figure:
+def link_changes(links: Sequence[LinkChange]) -> go.Figure:
     top = links[:_MAX_BARS]
     chart = base.figure(70 + 26 * len(top), x="Change in mean demand (% of capacity)", margin={"t": 5})
     chart.add_bar(
-        y=[base.escape(f"{row['link']}, chip {row['chip']}, row {row['row']}, col {row['col']}") for row in top],
-        x=[row["mean_change_pct"] for row in top],
+        y=[base.escape(f"{change.link}, chip {change.chip}, row {change.row}, col {change.col}") for change in top],
+        x=[change.mean_change_pct for change in top],
         orientation="h",
-        marker_color=[_colour(row["mean_change_pct"]) for row in top],
+        marker_color=[_colour(change.mean_change_pct) for change in top],
         hovertemplate="%{y}: %{x:+,.1f}<extra></extra>",
     )
     return chart.update_yaxes(autorange="reversed")

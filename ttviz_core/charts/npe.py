@@ -5,15 +5,15 @@ import plotly.graph_objects as go
 
 from ttviz_core.basics import units
 from ttviz_core.charts import base, palette
+from ttviz_core.noc.answers import SizeBucket
 
 
-def sizes(buckets: pd.DataFrame) -> go.Figure:
+def sizes(buckets: list[SizeBucket]) -> go.Figure:
     chart = base.figure(260, x="Size, up to", y="Transfers")
-    labels = [units.size(size) for size in buckets["up_to_bytes"]]
-    hovers = [base.lines(units.count(b.transfers, "transfer"), units.size(b.total_bytes)) for b in buckets.itertuples()]
-    chart.add_bar(
-        x=labels, y=buckets["transfers"], marker_color=palette.BLUE, hovertext=hovers, hovertemplate=base.HOVER
-    )
+    labels = [units.size(bucket.up_to_bytes) for bucket in buckets]
+    hovers = [base.lines(units.count(b.transfers, "transfer"), units.size(b.total_bytes)) for b in buckets]
+    counts = [bucket.transfers for bucket in buckets]
+    chart.add_bar(x=labels, y=counts, marker_color=palette.BLUE, hovertext=hovers, hovertemplate=base.HOVER)
     return chart.update_xaxes(type="category")
 
 

@@ -1,9 +1,8 @@
 """Two runs, compared in whatever both have."""
 
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.compare import memory, traces
+from ttviz_core.compare import memory, timelines, traces
 from ttviz_core.compare.answers.diff import Diff
-from ttviz_core.compare.timelines import TimelineDiff
 from ttviz_core.engine.database import Database
 from ttviz_core.perf.window import Window, resolve
 
@@ -23,5 +22,5 @@ def between(before: Database, after: Database, window: Window, rank: int | None 
     return Diff(
         traces.between(resolve(before, window), resolve(after, window)) if "ops" in shared else None,
         memory.between(before, after, rank) if "db" in shared else None,
-        TimelineDiff(before, after) if "timeline" in shared else None,
+        timelines.between(before, after) if "timeline" in shared else None,
     )

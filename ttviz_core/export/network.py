@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 
+from ttviz_core.basics.answer import to_json
 from ttviz_core.export.blocks import Block, Heading, Paragraph
 from ttviz_core.export.tables import MOST_ROWS, rest, table
-from ttviz_core.noc import npe
+from ttviz_core.noc.answers import ESTIMATES
 from ttviz_core.run import Run
 
 
 def blocks(run: Run) -> Iterator[Block]:
-    ranked = npe.ranked_ops(run.database).rows()
-    numbers = {row["name"]: row["timeline_id"] for row in npe.timelines(run.database)}
-    traffic = npe.Traffic(database=run.database, timeline=numbers[ranked[0]["timeline"]])
+    found = run.congestion(links=MOST_ROWS)
     yield Heading("Where the network is busy")
-    yield Paragraph(f"{ranked[0]['timeline']}: {npe.verdict(npe.summary(traffic))} {npe.ESTIMATES}")
-    links = [row | {"place": str(npe.Spot.of(row))} for row in npe.ranked_links(traffic, limit=MOST_ROWS).rows()]
+    yield Paragraph(f"{found.summary.name}: {found.summary.verdict()} {ESTIMATES}")
+    links = [link.as_json() | {"place": str(link)} for link in found.links]
     yield from table(
         links,
         place="Link or port",
@@ -22,12 +21,12 @@ def blocks(run: Run) -> Iterator[Block]:
         mean_pct="Mean demand",
         cycles_over_capacity="Cycles over capacity",
     )
-    if len(ranked) > 1:
+    if found.ranking:
         yield from table(
-            ranked[:MOST_ROWS],
+            to_json(found.ranking[:MOST_ROWS]),
             timeline="Timeline",
             peak_pct="Worst link",
             congested_pct="Time congested",
             total_bytes="Data moved",
         )
-        yield from rest(len(ranked), "timeline")
+        yield from rest(len(found.ranking), "timeline")

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from ttviz_core.basics.figure import Figure
 from ttviz_core.findings.study import Study
 from ttviz_core.noc import npe
+from ttviz_core.noc.answers import ESTIMATES
 
 
 def facts(study: Study) -> list[str]:
-    worst = npe.summaries(study.database).then("FROM this ORDER BY peak_pct DESC NULLS LAST LIMIT 1").one()
-    return [npe.verdict(npe.summary(npe.Traffic(database=study.database, timeline=worst["timeline_id"])))]
+    return [npe.worst(study.database, by="peak_pct").verdict()]
 
 
 def figures(study: Study) -> Iterator[Figure]:
@@ -22,7 +22,7 @@ def figures(study: Study) -> Iterator[Figure]:
         value=totals["peak"],
         unit="pct",
         footing="estimated",
-        meaning=f"Demand as a share of capacity. {npe.ESTIMATES}",
+        meaning=f"Demand as a share of capacity. {ESTIMATES}",
     )
     yield Figure(
         name="transfers",

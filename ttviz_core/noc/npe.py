@@ -1,125 +1,58 @@
 """One NoC timeline: where its network is congested, and who causes it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Literal
 
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
+from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.database import Database, Query
+from ttviz_core.noc.answers import (
+    ByteShare,
+    ChipToChip,
+    Congestion,
+    ControllerUse,
+    HotLink,
+    NocUse,
+    RankedTimeline,
+    SizeBucket,
+    Spot,
+    TimelineSummary,
+    TrafficBalance,
+    TrafficChoices,
+    TransferSizes,
+)
+from ttviz_core.noc.traffic import STEPS, Traffic
 
-ESTIMATES = "Link loads and transfer times are estimates from tt-npe's model, not measurements."
-DIRECTIONS = ("NOC0_EAST", "NOC0_SOUTH", "NOC1_WEST", "NOC1_NORTH")
-
-_LAST_STEP = 1 << 30
-_STEPS = "timeline_id = $timeline AND timestep BETWEEN $first AND $last"
-
-
-@dataclass(frozen=True)
-class Spot:
-    """A link or, without `link`, a cell with all its links and ports."""
-
-    chip: int
-    row: int
-    col: int
-    link: str | None = None
-
-    @staticmethod
-    def parse(text: str) -> "Spot | None":
-        *numbers, link = [*text.split(".", 3), ""][:4] if text.count(".") >= 2 else [""]
-        if len(numbers) != 3 or not all(number.isdecimal() and len(number) < 7 for number in numbers):
-            return None
-        chip, row, col = map(int, numbers)
-        return Spot(chip, row, col, link or None)
-
-    @staticmethod
-    def of(row: Row) -> "Spot":
-        return Spot(int(row["chip"]), int(row["row"]), int(row["col"]), row["link"])
-
-    @property
-    def key(self) -> str:
-        return ".".join(str(part) for part in (self.chip, self.row, self.col, self.link) if part is not None)
-
-    def __str__(self) -> str:
-        return f"{self.link or 'the cell'} at chip {self.chip}, row {self.row}, col {self.col}"
+_MOST_BLAMED = 5
 
 
-@dataclass(frozen=True, kw_only=True)
-class Traffic:
-    """A timeline's traffic within some timesteps and filters. A filter of None lets everything pass."""
+def names(database: Database, row_id: int | None = None) -> list[str]:
+    if row_id is None:
+        return database.query("SELECT name FROM _npe_files ORDER BY timeline_id").column()
+    return database.query("SELECT name FROM perf_timelines WHERE id = $id", id=row_id).column()
 
-    database: Database
-    timeline: int = 1
-    first: int = 0
-    last: int = _LAST_STEP
-    noc: str | None = None
-    chip: int | None = None
-    event_type: str | None = None
-    is_fabric: bool | None = None
-    zone: str | None = None
 
-    def during(self, first: int, last: int) -> "Traffic":
-        return replace(self, first=first, last=last)
-
-    def query(self, sql: str, **parameters: object) -> Query:
-        return self.database.query(sql, **{k: v for k, v in vars(self).items() if k != "database"} | parameters)
-
-    @property
-    def picks_transfers(self) -> bool:
-        return (self.event_type, self.is_fabric, self.zone) != (None, None, None)
-
-    def _link_tests(self) -> str:
-        return " AND starts_with(link, $noc)" * (self.noc is not None) + " AND chip = $chip" * (self.chip is not None)
-
-    def route_links(self) -> str:
-        """SQL for the route links that pass the filters, of segments in flight within the timesteps."""
-        return f"""(
-            SELECT l.* FROM npe_route_links l SEMI JOIN {self._matching()} USING (transfer_id)
-            WHERE timeline_id = $timeline {self._link_tests()} AND {self._in_time()})"""
-
-    def _matching(self) -> str:
-        tests = {
-            "event_type = $event_type": self.event_type,
-            "is_fabric = $is_fabric": self.is_fabric,
-            "starts_with(zone || '/', $zone || '/')": self.zone,
-        }
-        chosen = "".join(f" AND {test}" for test, value in tests.items() if value is not None)
-        return f"(FROM npe_transfers WHERE timeline_id = $timeline {chosen})"
-
-    def _in_time(self) -> str:
-        if (self.first, self.last) == (0, _LAST_STEP):
-            return "true"
-        return f"""start_cycle <= (SELECT max(end_cycle) FROM npe_timesteps WHERE {_STEPS})
-            AND end_cycle > (SELECT min(start_cycle) FROM npe_timesteps WHERE {_STEPS})"""
-
-    def transfers(self, spot: Spot | None = None) -> Query:
-        """All that pass the filters, or those through one link or cell."""
-        if spot is None and self.noc is None and self.chip is None:
-            return self.query(f"FROM {self._matching()} WHERE {self._in_time()}")
-        through = (
-            "true"
-            if spot is None
-            else """chip = $at_chip AND "row" = $at_row AND col = $at_col AND link = coalesce($at_link, link)"""
+def file_of(database: Database, name: str | None) -> Row:
+    """The row of `_npe_files` with this name, or else the first."""
+    if not database.has("timeline"):
+        raise ReportError(
+            "The run has no NoC timeline. Profile with --collect-noc-traces, and open the npe_viz folder."
         )
-        return self.query(
-            f"""FROM {self._matching()} t SEMI JOIN (FROM {self.route_links()} WHERE {through}) USING (transfer_id)""",
-            **{f"at_{name}": value for name, value in (vars(spot) if spot else {}).items()},
-        )
-
-    def demand(self, *, per_step: bool = False) -> Query:
-        """With a filter on transfers, only the links that those cross; the demand shown is still that of all."""
-        rows = f"FROM npe_link_demand d WHERE {_STEPS} {self._link_tests()}"
-        if not self.picks_transfers:
-            return self.query(rows)
-        same_link = """l.chip = d.chip AND l."row" = d."row" AND l.col = d.col AND l.link = d.link"""
-        if not per_step:
-            return self.query(f"{rows} AND EXISTS (FROM {self.route_links()} l WHERE {same_link})")
-        active = f"(SELECT timestep, unnest(active_transfers) AS transfer_id FROM npe_timesteps WHERE {_STEPS})"
-        crossed = f"(FROM {active} JOIN {self.route_links()} USING (transfer_id))"
-        return self.query(f"{rows} AND EXISTS (FROM {crossed} l WHERE {same_link} AND l.timestep = d.timestep)")
+    query = "FROM _npe_files WHERE name = coalesce($name::VARCHAR, name) ORDER BY timeline_id LIMIT 1"
+    file = database.query(query, name=name).first()
+    if file is None:
+        raise ReportError(f"There is no timeline {name!r}. Choose one of: {units.listing(names(database))}.")
+    return file
 
 
-def timelines(database: Database) -> list[Row]:
-    """Their names, found without converting any."""
-    return database.query("FROM _npe_files ORDER BY timeline_id").rows()
+def alone(database: Database, timeline_id: int) -> Database:
+    """A database in which this timeline is the only one, so that no other is converted."""
+    source = database.tables.source_by_role["timeline"]
+    paths = source.paths("timeline")
+    if len(paths) == 1:
+        return database
+    return Database([replace(source, files=(("timeline", paths[timeline_id - 1]),))], database.tables.options)
 
 
 def summaries(database: Database) -> Query:
@@ -141,51 +74,45 @@ def summaries(database: Database) -> Query:
     )
 
 
-def summary(traffic: Traffic) -> Row:
-    """The whole timeline's figures. `peak_link` is None when no link has any demand."""
-    row = summaries(traffic.database).then("FROM this WHERE timeline_id = $timeline", timeline=traffic.timeline).one()
-    row["peak_link"] = traffic.query(
+def summary(traffic: Traffic) -> TimelineSummary:
+    """The whole timeline's figures, whatever the filter."""
+    row = summaries(traffic.database).then("FROM this WHERE timeline_id = $id", id=traffic.timeline_id).one()
+    peak_link = traffic.query(
         """SELECT chip, "row", col, link FROM npe_link_demand WHERE timeline_id = $timeline AND timestep = $step
         AND NOT is_port ORDER BY bytes_per_cycle DESC, chip, "row", col, link LIMIT 1""",
         step=row["peak_timestep"],
-    ).first()
-    (row["notes"],) = traffic.query("SELECT notes FROM _npe_files WHERE timeline_id = $timeline").column()
-    return row
+    ).record(Spot)
+    (notes,) = traffic.query("SELECT notes FROM _npe_files WHERE timeline_id = $timeline").column()
+    return TimelineSummary(**row, peak_link=peak_link, notes=notes)
 
 
-def verdict(found: Row) -> str:
-    if not found["timesteps"]:
-        return "This timeline holds no timesteps."
-    if found["congestion_model"] == "none":
-        return "This timeline was made with the congestion model turned off, so it has transfers but no link loads."
-    if found["peak_link"] is None:
-        return "No link carries any traffic in this timeline."
-    if found["peak_pct"] is None:
-        return f"The link capacity of {found['arch']} is not known, so demand can only be given in bytes per cycle."
-    worst = (
-        f"{Spot.of(found['peak_link'])}, is asked for {found['peak_pct']:,.0f} % of its capacity at cycle "
-        f"{found['peak_cycle']:,}"
+def worst(database: Database, by: Literal["peak_pct", "congested_pct"]) -> TimelineSummary:
+    """The timeline in which this figure is highest, or the first of those that tie."""
+    query = f"SELECT timeline_id FROM this ORDER BY {by} DESC NULLS LAST, timeline_id LIMIT 1"
+    (timeline_id,) = summaries(database).then(query).column()
+    return summary(Traffic(database, timeline_id))
+
+
+def congestion(database: Database, name: str | None, most_links: int) -> Congestion:
+    file = file_of(database, name)
+    ranking = ranked_timelines(database) if len(names(database)) > 1 else []
+    if ranking and name is None:
+        file = file_of(database, ranking[0].timeline)
+    traffic = Traffic(database, file["timeline_id"])
+    links = hot_links(traffic, most_links)
+    blamed = blame(traffic, links[0]) if links else {}
+    return Congestion(
+        summary=summary(traffic),
+        links=links,
+        blame={by: shares[:_MOST_BLAMED] for by, shares in blamed.items()},
+        balance=balance(traffic),
+        sizes=sizes(traffic),
+        ranking=ranking,
     )
-    if not found["congested_pct"]:
-        return f"The network is never congested. The busiest link, {worst}."
-    return (
-        f"The worst link, {worst}. Some link is over capacity for {units.percent(found['congested_pct'])} of the time."
-    )
 
 
-def caveats(found: Row) -> list[str]:
-    if found["parts"] is None:
-        return list(found["notes"])
-    return [
-        *found["notes"],
-        f"This is part {(found['part'] or 0) + 1} of {found['parts']} of a split timeline, "
-        "and lacks the transfers that cross its ends. "
-        "Open the file without _split_ in its name.",
-    ]
-
-
-def filter_choices(traffic: Traffic) -> Row:
-    return traffic.query(
+def filter_choices(traffic: Traffic, chips: list[int]) -> TrafficChoices:
+    row = traffic.query(
         """SELECT
             coalesce(list(DISTINCT event_type ORDER BY event_type) FILTER (event_type IS NOT NULL), []) AS event_types,
             coalesce(bool_or(is_fabric), false) AS has_fabric,
@@ -197,21 +124,25 @@ def filter_choices(traffic: Traffic) -> Row:
             )) AS zones
         FROM npe_transfers WHERE timeline_id = $timeline"""
     ).one()
+    return TrafficChoices(chips, **row)
 
 
-def ranked_links(traffic: Traffic, *, limit: int = 200) -> Query:
+def hot_links(traffic: Traffic, limit: int) -> list[HotLink]:
     """Links and ports by how much demand they could not meet, summed over time."""
-    return traffic.demand().then(
+    ranked = traffic.demand().then(
         f"""SELECT chip, "row", col, link, max(demand_pct) AS peak_pct,
-            sum(demand_pct) / (SELECT count(*) FROM npe_timesteps WHERE {_STEPS}) AS mean_pct,
+            _pct(_steady_sum(bytes_per_cycle), capacity) / (SELECT count(*) FROM npe_timesteps WHERE {STEPS})
+                AS mean_pct,
             round(count(*) FILTER (is_congested) * (SELECT avg(end_cycle - start_cycle) FROM npe_timesteps
-                WHERE {_STEPS}))::BIGINT AS cycles_over_capacity,
-            arg_max(timestep, bytes_per_cycle) AS peak_timestep
-        FROM this GROUP BY chip, "row", col, link
-        ORDER BY sum(greatest(0, bytes_per_cycle - capacity)) DESC, max(bytes_per_cycle) DESC, chip, "row", col, link
+                WHERE {STEPS}))::BIGINT AS cycles_over_capacity,
+            arg_min(timestep, (-bytes_per_cycle, timestep)) AS peak_timestep
+        FROM this GROUP BY chip, "row", col, link, capacity
+        ORDER BY _steady_sum(greatest(0, bytes_per_cycle - capacity)) DESC, max(bytes_per_cycle) DESC,
+            chip, "row", col, link
         LIMIT $limit""",
         limit=limit,
     )
+    return ranked.records(HotLink)
 
 
 def _cell(side: str) -> str:
@@ -220,13 +151,16 @@ def _cell(side: str) -> str:
     return f"concat_ws(' at ', {kind}, _place({side}_chip, {side}_row, {side}_col))"
 
 
-def blame(transfers: Query, by: str) -> Query:
-    """Whose bytes these are: by `sender`, `receiver` or `zone`."""
-    key = {"sender": _cell("source"), "receiver": _cell("target"), "zone": "coalesce(zone, '(no zone)')"}[by]
+def blame(traffic: Traffic, spot: Spot) -> dict[str, list[ByteShare]]:
+    keys = {"sender": _cell("source"), "receiver": _cell("target"), "zone": "coalesce(zone, '(no zone)')"}
+    return {by: _shares(traffic.transfers(spot), by, key).records(ByteShare) for by, key in keys.items()}
+
+
+def _shares(transfers: Query, by: str, key: str) -> Query:
     return transfers.then(
-        f"""SELECT {by}, sum(total_bytes)::BIGINT AS total_bytes,
+        f"""SELECT '{by}' AS "by", name, sum(total_bytes)::BIGINT AS total_bytes,
             _pct(sum(total_bytes), sum(sum(total_bytes)) OVER ()) AS bytes_pct
-        FROM (SELECT {key} AS {by}, total_bytes FROM this) GROUP BY {by} ORDER BY total_bytes DESC, {by}"""
+        FROM (SELECT {key} AS name, total_bytes FROM this) GROUP BY name ORDER BY total_bytes DESC, name"""
     )
 
 
@@ -239,11 +173,19 @@ def transfer_table(transfers: Query) -> Query:
     )
 
 
-def sizes(traffic: Traffic) -> Query:
-    """Transfers by size, rounded up to a power of two."""
-    return traffic.transfers().then(
+def sizes(traffic: Traffic) -> TransferSizes:
+    buckets = traffic.transfers().then(
         """SELECT pow(2, ceil(log2(greatest(total_bytes, 1))))::BIGINT AS up_to_bytes, count(*) AS transfers,
             sum(total_bytes)::BIGINT AS total_bytes FROM this GROUP BY 1 ORDER BY 1"""
+    )
+    return TransferSizes(buckets.records(SizeBucket))
+
+
+def balance(traffic: Traffic) -> TrafficBalance:
+    return TrafficBalance(
+        _noc_use(traffic).records(NocUse),
+        _controller_use(traffic).records(ControllerUse),
+        _chip_to_chip(traffic).records(ChipToChip),
     )
 
 
@@ -258,7 +200,7 @@ def _dram_traffic(traffic: Traffic) -> Query:
     return traffic.transfers().then(" UNION ALL ".join(sides))
 
 
-def dram_controllers(traffic: Traffic) -> Query:
+def _controller_use(traffic: Traffic) -> Query:
     return _dram_traffic(traffic).then(
         """SELECT chip, dram_controller, coalesce(sum(total_bytes) FILTER (way = 'read'), 0)::BIGINT AS read_bytes,
             coalesce(sum(total_bytes) FILTER (way = 'written'), 0)::BIGINT AS written_bytes,
@@ -268,7 +210,6 @@ def dram_controllers(traffic: Traffic) -> Query:
 
 
 def dram_over_time(traffic: Traffic) -> Query:
-    """Bytes per controller, over all chips, in 60 stretches of time."""
     return _dram_traffic(traffic).then(
         """SELECT dram_controller, cycle, coalesce(sum(total_bytes), 0)::BIGINT AS total_bytes
         FROM (SELECT min(end_cycle) AS low, (max(end_cycle) - low) // 60 + 1 AS width FROM this)
@@ -280,8 +221,7 @@ def dram_over_time(traffic: Traffic) -> Query:
     )
 
 
-def noc_balance(traffic: Traffic) -> Query:
-    """Each NoC runs one way round, so the other one's hop count hints at which transfers should swap."""
+def _noc_use(traffic: Traffic) -> Query:
     return traffic.transfers().then(
         """SELECT noc, count(*) AS transfers, sum(total_bytes)::BIGINT AS total_bytes, avg(hops) AS mean_hops,
             avg(other_hops) AS mean_hops_on_other_noc,
@@ -300,28 +240,25 @@ def noc_balance(traffic: Traffic) -> Query:
     )
 
 
-def chip_matrix(traffic: Traffic) -> Query:
+def _chip_to_chip(traffic: Traffic) -> Query:
     return traffic.transfers().then(
         """SELECT source_chip, target_chip, count(*) AS transfers, sum(total_bytes)::BIGINT AS total_bytes
         FROM this WHERE source_chip != target_chip GROUP BY ALL ORDER BY ALL"""
     )
 
 
-def ranked_ops(database: Database) -> Query:
+def ranked_timelines(database: Database) -> list[RankedTimeline]:
     """A report's timelines: by the device time that the trace says congestion costs, else by their own figures."""
-    return summaries(database).then(
+    ranked = summaries(database).then(
         """SELECT name AS timeline, lost_us AS lost_to_congestion_us, congestion_pct, device_time_us, peak_pct,
             congested_pct, dram_util_pct, link_util_pct, transfers, total_bytes, id
         FROM this LEFT JOIN (
             SELECT timeline_id, unnest(first(
                 {'id': id, 'device_time_us': device_time_us, 'congestion_pct': congestion_pct,
                     'lost_us': device_time_us * congestion_pct / 100}
-                ORDER BY device_time_us * congestion_pct DESC NULLS LAST, device_time_us DESC
+                ORDER BY device_time_us * congestion_pct DESC NULLS LAST, device_time_us DESC, id
             )) FROM perf_timelines JOIN perf_device_ops USING (id) GROUP BY timeline_id
         ) USING (timeline_id)
-        ORDER BY lost_us DESC NULLS LAST, congested_pct * last_cycle DESC NULLS LAST, peak_pct DESC"""
+        ORDER BY lost_us DESC NULLS LAST, congested_pct * last_cycle DESC NULLS LAST, peak_pct DESC, timeline_id"""
     )
-
-
-def timeline_of_row(database: Database, row_id: int) -> str | None:
-    return next(iter(database.query("SELECT name FROM perf_timelines WHERE id = $id", id=row_id).column()), None)
+    return ranked.records(RankedTimeline)

@@ -2,8 +2,11 @@
 
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Query
-from ttviz_core.noc.npe import DIRECTIONS, Spot, Traffic
+from ttviz_core.noc import npe
+from ttviz_core.noc.answers import Playback, Spot, TimelineSummary
+from ttviz_core.noc.traffic import AT_CELL, STEPS, Traffic
 
+DIRECTIONS = ("NOC0_EAST", "NOC0_SOUTH", "NOC1_WEST", "NOC1_NORTH")
 # At about 11 bytes each in JSON, a window stays well under 1 MB.
 WINDOW_ENTRIES = 50_000
 WINDOW_STEPS = 600
@@ -19,6 +22,26 @@ _LINK_NUMBER = (
 _IS_DRAWN = f"link IN {DIRECTIONS}"
 
 
+def playback(traffic: Traffic, step: int, spot: Spot | None, over: str | None) -> Playback:
+    frames, fixed = {}, None
+    if over is None:
+        shown = traffic.during(step, step)
+        frames = window(traffic, step)
+    else:
+        shown = traffic
+        loads = over_range(traffic, mean=over == "mean")
+        fixed = {"first": traffic.chosen.first, "last": traffic.chosen.last, "loads": loads}
+    return Playback(
+        board=board(traffic, npe.summary(traffic)),
+        step=step,
+        spot=spot.key if spot else None,
+        frames=frames,
+        fixed=fixed,
+        routes=routes(shown.transfers(spot)) if spot else [],
+        zones=zone_bars(traffic, spot),
+    )
+
+
 def chips(traffic: Traffic) -> list[Row]:
     """Each chip's column and row on screen: as in the file, with shelves side by side, or else in rows of four."""
     found = traffic.query(
@@ -28,7 +51,7 @@ def chips(traffic: Traffic) -> list[Row]:
             UNION SELECT source_chip FROM npe_transfers WHERE timeline_id = $timeline
         ) LEFT JOIN (FROM _npe_chips WHERE timeline_id = $timeline) USING (chip) WHERE chip IS NOT NULL ORDER BY chip"""
     ).rows() or [{"chip": 0, "x": 0, "y": 0, "block": 0}]
-    shown = [chip for chip in found if traffic.chip in (None, chip["chip"])]
+    shown = [chip for chip in found if traffic.chosen.chip in (None, chip["chip"])]
     places = [(chip["block"], chip["x"], chip["y"]) for chip in shown]
     if len(set(places)) < len(places) or any(None in place for place in places):
         return [{"chip": chip["chip"], "x": index % 4, "y": index // 4} for index, chip in enumerate(shown)]
@@ -39,7 +62,7 @@ def chips(traffic: Traffic) -> list[Row]:
     ]
 
 
-def board(traffic: Traffic, summary: Row) -> Row:
+def board(traffic: Traffic, summary: TimelineSummary) -> Row:
     """What does not change from step to step."""
     hops = traffic.query(
         """SELECT DISTINCT source_chip, source_row, source_col, target_chip, target_row, target_col
@@ -52,8 +75,8 @@ def board(traffic: Traffic, summary: Row) -> Row:
         GROUP BY bin ORDER BY bin"""
     ).column()
     return {
-        "rows": min(summary["grid_rows"] or 12, _GRID_SPAN),
-        "cols": min(summary["grid_cols"] or 10, _GRID_SPAN),
+        "rows": min(summary.grid_rows or 12, _GRID_SPAN),
+        "cols": min(summary.grid_cols or 10, _GRID_SPAN),
         "span": _GRID_SPAN,
         "directions": DIRECTIONS,
         "chips": chips(traffic),
@@ -62,9 +85,9 @@ def board(traffic: Traffic, summary: Row) -> Row:
         ).rows(),
         "hops": [list(hop.values()) for hop in hops],
         "strip": strip,
-        "firstStep": summary["first_timestep"],
-        "lastStep": summary["last_timestep"],
-        "peakStep": summary["peak_timestep"],
+        "firstStep": summary.first_timestep,
+        "lastStep": summary.last_timestep,
+        "peakStep": summary.peak_timestep,
         "cycles": traffic.query(
             "SELECT [min(start_cycle), max(end_cycle)] FROM npe_timesteps WHERE timeline_id = $timeline"
         ).column()[0],
@@ -98,7 +121,7 @@ def window(traffic: Traffic, step: int) -> dict[int, list[int]]:
 
 def over_range(traffic: Traffic, *, mean: bool) -> list[int]:
     """Link numbers and percentages in turn: each link's peak or mean over the traffic's timesteps."""
-    steps = "(SELECT count(*) FROM npe_timesteps WHERE timeline_id = $timeline AND timestep BETWEEN $first AND $last)"
+    steps = f"(SELECT count(*) FROM npe_timesteps WHERE {STEPS})"
     value = f"sum(demand_pct) / {steps}" if mean else "max(demand_pct)"
     rows = traffic.demand().then(
         f"""SELECT [{_LINK_NUMBER}, round({value})::INTEGER] FROM this WHERE {_IS_DRAWN} AND demand_pct IS NOT NULL
@@ -117,10 +140,8 @@ def routes(transfers: Query) -> list[int]:
 def zone_bars(traffic: Traffic, spot: Spot | None) -> list[Row]:
     """The zones of the chosen cell, else those of the chosen zone name, else the outermost ones of each processor."""
     if spot and spot.link is None:
-        where, lane = (
-            """chip = $at_chip AND "row" = $at_row AND col = $at_col""",
-            "processor || repeat(' ›', depth - 1)",
-        )
+        where = AT_CELL
+        lane = "processor || repeat(' ›', depth - 1)"
     else:
         where = "if($zone::VARCHAR IS NULL, depth = 1, zone = $zone) AND chip = coalesce($chip::INTEGER, chip)"
         lane = "processor || ', any core'"
@@ -142,5 +163,5 @@ def zone_bars(traffic: Traffic, spot: Spot | None) -> list[Row]:
         SELECT lane, name, min(start_cycle) AS "from", max(end_cycle) AS "to", count(*) AS zones
         FROM (SELECT *, sum(is_new::INT) OVER (PARTITION BY lane, name ORDER BY start_cycle) AS bar FROM marked)
         GROUP BY lane, name, bar ORDER BY lane, "from" LIMIT {4 * MAX_ZONE_BARS}""",
-        **{f"at_{name}": value for name, value in (vars(spot) if spot else {}).items()},
+        spot,
     ).rows()

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from ttviz_core.basics.answer import Answer
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.compare.answers.memory import MemoryDiff
+from ttviz_core.compare.answers.network import TimelineDiff
 from ttviz_core.compare.answers.traces import TraceDiff
-from ttviz_core.compare.timelines import TimelineDiff
 
 if TYPE_CHECKING:
     import pandas as pd

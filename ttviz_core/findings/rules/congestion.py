@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ttviz_core.basics.answer import Row
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
 from ttviz_core.noc import npe
+from ttviz_core.noc.answers import ESTIMATES, TimelineSummary
 
 # Briefer overloads happen at the start of most ops.
 _OFTEN_PCT = 10
@@ -28,25 +28,22 @@ def find(study: Study) -> Iterator[Finding]:
             stands_alone=True,
             page="npe" if study.has("timeline") else "performance",
         )
-    elif worst := _worst_timeline(study):
-        is_often = worst["congested_pct"] >= _OFTEN_PCT
+    elif (worst := _worst_timeline(study)) and worst.congested_pct:
+        is_often = worst.congested_pct >= _OFTEN_PCT
         yield Finding(
             level="risk" if is_often else "note",
             kind="congestion",
             title=f"Links of the chip's network are {'often' if is_often else 'briefly'} congested",
-            evidence=f"{worst['name']}: {npe.verdict(worst)} {npe.ESTIMATES}",
+            evidence=f"{worst.name}: {worst.verdict()} {ESTIMATES}",
             next_step=f"The NPE page shows who loads that link. {_NEXT_STEP}",
             page="npe",
         )
 
 
-def _worst_timeline(study: Study) -> Row | None:
+def _worst_timeline(study: Study) -> TimelineSummary | None:
     source = study.database.tables.source_by_role.get("timeline")
     if source is None:
         return None
     if study.has("ops") and sum(path.stat().st_size for path in source.paths("timeline")) > _QUICK_BYTES:
         return None
-    worst = npe.summaries(study.database).then("FROM this ORDER BY congested_pct DESC NULLS LAST LIMIT 1").first()
-    if worst is None or not worst["congested_pct"]:
-        return None
-    return npe.summary(npe.Traffic(database=study.database, timeline=worst["timeline_id"]))
+    return npe.worst(study.database, by="congested_pct")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from ttviz_core.basics.answer import Row
 from ttviz_core.charts import palette
+from ttviz_core.noc.answers import Playback
 from ttviz_core.ui import navigation
 
 _KEY = "npe_player"
@@ -42,8 +42,7 @@ def _moved() -> None:
         navigation.request("npe", **{name: move[name] for name in ("step", "spot") if name in move})
 
 
-def show(scene: Row) -> None:
-    """`scene` holds `board`, `step`, `frames` or `fixed`, `zones`, `routes` and `spot`."""
+def show(scene: Playback) -> None:
     script, style = (Path(__file__).with_suffix(suffix).read_text(encoding="utf-8") for suffix in (".js", ".css"))
     player = st.components.v2.component("npe_player", html=_HTML, js=script, css=style)
-    player(key=_KEY, data=scene | {"scale": _SCALE}, on_move_change=_moved)
+    player(key=_KEY, data=scene.as_json() | {"scale": _SCALE}, on_move_change=_moved)

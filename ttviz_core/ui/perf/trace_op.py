@@ -5,7 +5,6 @@ import streamlit as st
 from ttviz_core import Run
 from ttviz_core.basics import units
 from ttviz_core.charts import performance as charts
-from ttviz_core.noc import npe
 from ttviz_core.perf.answers.ops import OpPart, TraceOp
 from ttviz_core.ui import columns, navigation, widgets
 from ttviz_core.ui.perf import device_log_view
@@ -43,8 +42,8 @@ def _body(run: Run, op: TraceOp) -> None:
                 language="python",
                 wrap_lines=True,
             )
-    if run.has("timeline") and not run.source("npe") and (timeline := npe.timeline_of_row(run.database, op.id)):
-        navigation.link("npe", "See its traffic on the chip's network", timeline=timeline)
+    if run.has("timeline") and not run.source("npe") and (timelines := run.timeline_names(row_id=op.id)):
+        navigation.link("npe", "See its traffic on the chip's network", timeline=timelines[0])
     widgets.table(run.trace_op_part(op.id, "tensors"), "op_tensors", empty="The trace lists no tensors for this op.")
     if critical_path := op.critical_path():
         st.markdown(literal(critical_path))
