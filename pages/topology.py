@@ -1,12 +1,8 @@
-from typing import Any
-
 import streamlit as st
 
-from ttviz_core import ReportError
 from ttviz_core.basics import units
 from ttviz_core.charts import topology as charts
-from ttviz_core.perf import window
-from ttviz_core.topology import system
+from ttviz_core.topology.answers import SystemChip
 from ttviz_core.ui import columns, navigation, recording, selection, widgets
 from ttviz_core.ui.text import literal
 
@@ -26,63 +22,56 @@ if not run.has("cluster"):
     recording.show("cluster")
     st.stop()
 
-facts = system.overview(run.database)
-has_hosts = facts["hosts"] > 1
-widgets.headline(system.headline(facts))
-widgets.warnings(system.doubts(run.database))
+system = run.topology()
+has_hosts = system.hosts > 1
+widgets.headline(system.verdict())
+widgets.warnings(system.doubts)
 
-span = None
-if run.has("ops"):
-    try:
-        span = window.resolve(run.database, window.Window())
-    except ReportError as error:
-        widgets.warnings([f"Chips are not coloured by device time. {error}"])
-chip_rows = system.chips(run.database, span)
-chips = chip_rows.rows()
-if span:
-    widgets.warnings([system.trace_mismatch(span, chips)])
-
+about_harvest = columns.describe("harvested_cores", "cluster_chips")
 counts = (
-    ("Boards", facts["boards"] or None, "Cards or trays that carry the chips."),
-    ("Attached to a host", facts["host_attached"], columns.describe("is_host_attached")),
-    ("Usable cores", facts["usable_cores"], columns.describe("usable_cores")),
-    ("Harvested cores", facts["harvested_cores"], columns.describe("harvested_cores")),
+    ("Boards", system.boards, "Cards or trays that carry the chips."),
+    ("Attached to a host", system.host_attached, columns.describe("is_host_attached", "cluster_chips")),
+    ("Usable cores", system.usable_cores, columns.describe("usable_cores", "cluster_chips")),
+    ("Harvested cores", system.harvested_cores, about_harvest),
 )
 widgets.figures(*((label, f"{count:,}", tooltip) for label, count, tooltip in counts if count is not None))
 
-widgets.chart(charts.system(chips, system.edges(run.database).rows()), "topology", opens=open_chip)
-st.caption(
-    f"{system.placement(run.database)} "
-    + "A circled number counts links; point at it for their channels. " * bool(facts["links"] or facts["unresolved"])
-    + "Click a chip for its cores. "
-    + (
-        f"Colour is device time in {literal(span.label)}."
-        if span
-        else "Choose a performance report to colour chips by time."
-    )
-)
+widgets.chart(charts.system(system), "topology", opens=open_chip)
+hints = [system.placement()]
+if system.bundles:
+    hints.append("A circled number counts links; point at it for their channels.")
+hints.append("Click a chip for its cores.")
+if system.timed_in:
+    hints.append(f"Colour is device time in {literal(system.timed_in)}.")
+else:
+    hints.append("Choose a performance report to colour chips by time.")
+st.caption(" ".join(hints))
 
-one_host = () if has_hosts else ("rank", "peer_rank")
+own_host = () if has_hosts else ("rank",)
+peer_host = () if has_hosts else ("peer_rank",)
 chips_tab, links_tab = st.tabs(["Chips", "Links"])
 with chips_tab:
-    listing = system.chip_listing(chip_rows)
-    widgets.table(listing, "chips", on_click=lambda row: open_chip(row["key"]), hide=("key", *one_host[:1]))
-with links_tab:
-    widgets.table(system.links(run.database), "links", hide=one_host, empty="There are no Ethernet links.")
-
-
-def chip_detail(chip: dict[str, Any]) -> None:
-    if cores := system.cores(run.database, chip).rows():
-        widgets.headline(f"{units.count(chip['usable_cores'], 'usable core')}, {chip['harvested_cores']} harvested.")
-        st.caption(f"Harvested: {columns.describe('harvested_cores')} The gaps hold other kinds of core.")
-        widgets.chart(charts.cores(cores), "cores")
-    else:
-        st.caption("Which cores of this chip are harvested is not known.")
     widgets.table(
-        system.links_of(run.database, chip), "chip_links", hide=one_host[1:], empty="It has no Ethernet links."
+        system.chips,
+        "chips",
+        views=("cluster_chips", "perf_device_ops"),
+        on_click=lambda row: open_chip(row["key"]),
+        hide=("key", "drawn_x", "drawn_y", *own_host),
     )
+with links_tab:
+    widgets.table(run.ethernet_links(), "links", hide=own_host + peer_host, empty="There are no Ethernet links.")
 
 
-if chosen := next((chip for chip in chips if chip["key"] == st.query_params.get("chip")), None):
+def chip_detail(chip: SystemChip) -> None:
+    if chip.usable_cores is None:
+        st.caption("Which cores of this chip are harvested is not known.")
+    else:
+        widgets.headline(f"{units.count(chip.usable_cores, 'usable core')}, {chip.harvested_cores} harvested.")
+        st.caption(f"Harvested: {about_harvest} The gaps hold other kinds of core.")
+        widgets.chart(charts.cores(run.chip_cores(chip)), "cores")
+    widgets.table(run.ethernet_links(chip), "chip_links", hide=peer_host, empty="It has no Ethernet links.")
+
+
+if chosen := next((chip for chip in system.chips if chip.key == st.query_params.get("chip")), None):
     title = charts.chip_name(chosen, has_hosts)
     st.dialog(title, width=720, position="right", on_dismiss=lambda: open_chip(None))(chip_detail)(chosen)

@@ -24,6 +24,7 @@ from ttviz_core.noc.questions import NocQuestions
 from ttviz_core.perf.doubts import trace_doubts
 from ttviz_core.perf.questions import PerfQuestions
 from ttviz_core.structure.questions import StructureQuestions
+from ttviz_core.topology.questions import TopologyQuestions
 
 if TYPE_CHECKING:
     from ttviz_core.compare.answers.check import CheckResult
@@ -36,6 +37,7 @@ class Run(
     PerfQuestions,
     StructureQuestions,
     NocQuestions,
+    TopologyQuestions,
     FindingsQuestions,
     CompareQuestions,
     HistoryQuestions,

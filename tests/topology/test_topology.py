@@ -12,9 +12,7 @@ from hypothesis import strategies as some
 from tests.support import apps, build
 from ttviz_core import ReportError, library, open_run
 from ttviz_core.charts import topology as charts
-from ttviz_core.perf.window import Window, resolve
 from ttviz_core.topology import chip_layout, descriptor
-from ttviz_core.topology import system as topology
 
 MESH = "physical_chip_mesh_coordinate_mapping"
 
@@ -47,7 +45,7 @@ def two_hosts(folder):
 
 
 def rows(run, view):
-    return run.database.query(f"FROM {view}").rows()
+    return run._database.query(f"FROM {view}").rows()
 
 
 def cells(run):
@@ -124,14 +122,14 @@ def test_joined_mesh_mapping_takes_ranks_from_its_comments(samples, tmp_path):
 
 def test_hosts_are_joined_by_unique_id(tmp_path):
     run = open_run(two_hosts(tmp_path / "run"))
-    assert topology.headline(topology.overview(run.database)) == (
+    assert run.topology().verdict() == (
         "4 Wormhole chips on 2 hosts, joined by 3 Ethernet links, 1 of them between hosts. "
         "1 link leads to chips that were not captured."
     )
     assert run.sql("SELECT peer_unique_id FROM cluster_links WHERE reach = 'between hosts'").iloc[0, 0] == str(
         2**64 - 2
     )
-    assert topology.doubts(run.database) == []
+    assert run.topology().doubts == []
 
 
 def test_the_newest_complete_run_of_a_reused_folder_is_read(tmp_path):
@@ -141,7 +139,7 @@ def test_the_newest_complete_run_of_a_reused_folder_is_read(tmp_path):
     (folder / "cluster_descriptor_1_of_2.yaml").unlink()
     assert len(cells(open_run(write(folder, system(3), modified=1000)))) == 3
     (folder / "cluster_descriptor.yaml").unlink()
-    assert "descriptors for only 1" in topology.doubts(open_run(folder).database)[0]
+    assert "descriptors for only 1" in str(open_run(folder).topology().doubts[0])
 
 
 @pytest.mark.parametrize(
@@ -158,7 +156,7 @@ def test_only_a_sound_mesh_mapping_overrides_the_shelves(tmp_path, mesh, rule, s
     folder = write(tmp_path / "run", system() | {"chips": {0: [0, 0, 0, 0], 1: [0, 0, 0, 1]}})
     run = open_run(write(folder, mesh, f"{MESH}.yaml"))
     assert (rules(run), cells(run)[0, 1]) == ([rule], second)
-    assert any(MESH in note for note in topology.doubts(run.database)) == mesh.endswith("[")
+    assert any(MESH in str(note) for note in run.topology().doubts) == mesh.endswith("[")
 
 
 def arranged(count, pairs):
@@ -183,13 +181,13 @@ def test_any_links_give_each_chip_its_own_cell(pairs):
 
 def test_harvested_rows_and_pci_address(tmp_path):
     run = open_run(write(tmp_path / "run", yaml.safe_dump(system()) + "chip_pci_bdfs:\n  0: 0000:41:00.0\n"))
-    first, second = topology.chips(run.database).rows()
-    assert (first["pci_location"], first["is_host_attached"], second["is_host_attached"]) == (
+    first, second = run.topology().chips
+    assert (first.pci_location, first.is_host_attached, second.is_host_attached) == (
         "0000:41:00.0",
         True,
         False,
     )
-    assert {core["noc_y"] for core in topology.cores(run.database, first).rows() if core["is_harvested"]} == {1, 7}
+    assert {core.noc_y for core in run.chip_cores(first) if core.is_harvested} == {1, 7}
 
 
 _KEYS = [*system(), "chips", "boards", "boardtype", "chip_unique_ids", "ethernet_connections_to_remote_devices"]
@@ -232,19 +230,19 @@ def test_a_damaged_descriptor_spares_its_memory_report(tmp_path, text):
     run = open_run(tmp_path / "run")
     assert len(run.sql("FROM operations")) == 1
     with pytest.raises(ReportError, match=r"cluster_descriptor\.yaml cannot be read"):
-        topology.overview(run.database)
+        run.topology()
 
 
 def test_device_time_follows_the_hosts(tmp_path):
     for host in (0, 1):
         build.trace(tmp_path / f"{host}.csv", [build.row(ns=1000 * (1 + 2 * host + n), device=n) for n in (0, 1)])
     run = open_run(two_hosts(tmp_path / "run"), tmp_path / "0.csv", tmp_path / "1.csv")
-    span = resolve(run.database, Window())
-    chips = topology.chips(run.database, span).rows()
-    assert {chip["key"]: chip["device_time_us"] for chip in chips} == {"0:0": 1, "0:1": 2, "1:0": 3, "1:1": 4}
-    assert topology.trace_mismatch(span, chips) is None
-    assert "lacks 1" in topology.trace_mismatch(span, chips[1:])
-    figure = charts.system(chips, topology.edges(run.database).rows())
+    found = run.topology()
+    assert {chip.key: chip.device_time_us for chip in found.chips} == {"0:0": 1, "0:1": 2, "1:0": 3, "1:1": 4}
+    assert found.doubts == []
+    (doubt,) = open_run(write(tmp_path / "small", system(1, ())), tmp_path / "0.csv").topology().doubts
+    assert "ran on 2 devices, and this system lacks 1" in str(doubt)
+    figure = charts.system(found)
     assert {"Links", "Links between hosts", "Links to chips not captured"} <= {trace.name for trace in figure.data}
 
 

@@ -10,8 +10,8 @@ import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
 from ttviz_core.basics import hardware, units
-from ttviz_core.basics.answer import Row
 from ttviz_core.charts import base, palette
+from ttviz_core.topology.answers import LinkBundle, SystemChip, TensixCore, Topology
 
 Point = tuple[float, float]
 
@@ -27,17 +27,18 @@ _LANE = 0.39
 _STEPS_PER_UNIT = 10
 
 
-def chip_name(chip: Row, has_hosts: bool) -> str:
-    return f"Chip {chip['chip_id']}" + (f" of host {chip['rank']}" if has_hosts else "")
+def chip_name(chip: SystemChip, has_hosts: bool) -> str:
+    return f"Chip {chip.chip_id}" + (f" of host {chip.rank}" if has_hosts else "")
 
 
-def system(chips: list[Row], edges: list[Row]) -> go.Figure:
-    width, height = (max(chip[axis] for chip in chips) + 1 for axis in ("drawn_x", "drawn_y"))
+def system(topology: Topology) -> go.Figure:
+    chips = topology.chips
+    width, height = max(chip.drawn_x for chip in chips) + 1, max(chip.drawn_y for chip in chips) + 1
     pixels = max(44, min(120, 1000 / (width + 0.8), 760 / (height + 0.8)))
     chart = base.figure(min(1600, round(50 + pixels * (height + 0.8))))
-    has_hosts = len({chip["rank"] for chip in chips}) > 1
+    has_hosts = topology.hosts > 1
     _add_outlines(chart, chips)
-    counts = _add_edges(chart, {chip["key"]: chip for chip in chips}, edges, has_hosts)
+    counts = _add_edges(chart, {chip.key: chip for chip in chips}, topology.bundles, has_hosts)
     _add_chips(chart, chips, pixels, has_hosts)
     chart.add_traces(counts)
     axis = {"visible": False, "constrain": "domain"}
@@ -46,28 +47,28 @@ def system(chips: list[Row], edges: list[Row]) -> go.Figure:
     return chart.update_layout(legend={"itemclick": False, "itemdoubleclick": False, "x": 0.5, "xanchor": "center"})
 
 
-def cores(rows: list[Row]) -> go.Figure:
+def cores(rows: list[TensixCore]) -> go.Figure:
     chart = base.figure(340, x="NoC x", y="NoC y", showlegend=True)
     for name, is_harvested, symbol, colour in (
         ("Usable", False, "square", palette.VIOLET),
         ("Harvested", True, "x", palette.GREY),
     ):
         chart.add_scatter(
-            **_xy((row["noc_x"], row["noc_y"]) for row in rows if row["is_harvested"] == is_harvested),
+            **_xy((row.noc_x, row.noc_y) for row in rows if row.is_harvested == is_harvested),
             name=name,
             mode="markers",
             marker={"symbol": symbol, "color": colour, "size": 13},
             hovertemplate=f"Core %{{x}}-%{{y}}: {name.lower()}<extra></extra>",
         )
     axis = {"showgrid": False, "zeroline": False, "constrain": "domain", "tickangle": 0}
-    xs, ys = (sorted({row[name] for row in rows}) for name in ("noc_x", "noc_y"))
+    xs, ys = sorted({row.noc_x for row in rows}), sorted({row.noc_y for row in rows})
     return chart.update_xaxes(tickvals=xs, **axis).update_yaxes(
         tickvals=ys, autorange="reversed", scaleanchor="x", **axis
     )
 
 
-def _at(chip: Row) -> Point:
-    return chip["drawn_x"], chip["drawn_y"]
+def _at(chip: SystemChip) -> Point:
+    return chip.drawn_x, chip.drawn_y
 
 
 def _xy(points: Iterable[Point | None]) -> dict[str, Any]:
@@ -79,20 +80,20 @@ def _paths(paths: Iterable[list[Point]]) -> dict[str, Any]:
     return _xy(point for path in paths for point in (*path, None)) | {"mode": "lines", "hoverinfo": "skip"}
 
 
-def _box(chips: list[Row], margin: float) -> list[Point]:
+def _box(chips: list[SystemChip], margin: float) -> list[Point]:
     xs, ys = zip(*map(_at, chips), strict=True)
     left, top, right, bottom = min(xs) - margin, min(ys) - margin, max(xs) + margin, max(ys) + margin
     return [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
 
 
-def _grouped(chips: list[Row], *columns: str) -> list[list[Row]]:
-    groups: dict[tuple[object, ...], list[Row]] = {}
+def _grouped(chips: list[SystemChip], *columns: str) -> list[list[SystemChip]]:
+    groups: dict[tuple[object, ...], list[SystemChip]] = {}
     for chip in chips:
-        groups.setdefault(tuple(chip[column] for column in columns), []).append(chip)
+        groups.setdefault(tuple(getattr(chip, column) for column in columns), []).append(chip)
     return [group for key, group in groups.items() if None not in key]
 
 
-def _outlines(group: list[Row], chips: list[Row], margin: float) -> list[list[Point]]:
+def _outlines(group: list[SystemChip], chips: list[SystemChip], margin: float) -> list[list[Point]]:
     """One box, unless it would also enclose chips that do not belong."""
     box = _box(group, margin)
     (left, top), (right, bottom) = box[0], box[2]
@@ -100,9 +101,9 @@ def _outlines(group: list[Row], chips: list[Row], margin: float) -> list[list[Po
     return [box] if enclosed == len(group) else [_box([chip], margin) for chip in group]
 
 
-def _add_outlines(chart: go.Figure, chips: list[Row]) -> None:
+def _add_outlines(chart: go.Figure, chips: list[SystemChip]) -> None:
     hosts = _grouped(chips, "rank")
-    taken = {_at(chip): chip["rank"] for chip in chips}
+    taken = {_at(chip): chip.rank for chip in chips}
     touch = any(taken.get(cell, rank) != rank for (x, y), rank in taken.items() for cell in ((x + 1, y), (x, y + 1)))
     boxes = [_outlines(host, chips, 0.47 if touch else _HALF_HOST) for host in hosts]
     line = {"color": palette.LIGHT_GREY, "width": 1}
@@ -111,7 +112,7 @@ def _add_outlines(chart: go.Figure, chips: list[Row]) -> None:
         x, y = own[0][0]
         anchor = "top" if touch else "bottom"
         chart.add_annotation(
-            x=x, y=y, text=f"<b>Host {host[0]['rank']}</b>", showarrow=False, xanchor="left", yanchor=anchor
+            x=x, y=y, text=f"<b>Host {host[0].rank}</b>", showarrow=False, xanchor="left", yanchor=anchor
         )
     if boards := [box for board in _grouped(chips, "rank", "board") for box in _outlines(board, chips, _HALF_BOARD)]:
         line = {"color": palette.SKY, "width": 1}
@@ -168,23 +169,25 @@ def _label_point(path: list[Point], labels: list[Point]) -> Point:
     return next(free, path[len(path) // 2])
 
 
-def _add_edges(chart: go.Figure, chips: dict[str, Row], edges: list[Row], has_hosts: bool) -> list[go.Scatter]:
+def _add_edges(
+    chart: go.Figure, chips: dict[str, SystemChip], edges: list[LinkBundle], has_hosts: bool
+) -> list[go.Scatter]:
     """Returns the link counts, which go on top of everything."""
     cells = {_at(chip) for chip in chips.values()}
     used: Counter[tuple[int, int]] = Counter()
     labels: list[Point] = []
     counts = []
     for reach, (name, colour, dash) in _LINK_STYLES.items():
-        own = [edge for edge in edges if edge["reach"] == reach]
-        own.sort(key=lambda edge: math.dist(_at(chips[edge["key"]]), _at(chips[edge["peer_key"] or edge["key"]])))
+        own = [edge for edge in edges if edge.reach == reach]
+        own.sort(key=lambda edge: math.dist(_at(chips[edge.key]), _at(chips[edge.peer_key or edge.key])))
         paths, hovers = [], []
         for edge in own:
-            chip, peer = chips[edge["key"]], chips.get(edge["peer_key"])
+            chip, peer = chips[edge.key], chips.get(edge.peer_key or "")
             x, y = _at(chip)
             paths.append(_route((x, y), _at(peer), cells, used) if peer else [(x, y), (x + 0.45, y + 0.45)])
             labels.append(_label_point(paths[-1], labels) if peer else paths[-1][-1])
             title = f"{chip_name(chip, has_hosts)} ↔ {chip_name(peer, has_hosts) if peer else 'not captured'}"
-            hovers.append(base.lines(title, *(f"Channel {near} ↔ {far}" for near, far in edge["channels"])))
+            hovers.append(base.lines(title, *(f"Channel {near} ↔ {far}" for near, far in edge.channels)))
         if own:
             chart.add_scatter(**_paths(paths), name=name, line={"color": colour, "dash": dash, "width": 1.8})
             counts.append(
@@ -192,7 +195,7 @@ def _add_edges(chart: go.Figure, chips: dict[str, Row], edges: list[Row], has_ho
                     **_xy(labels[-len(own) :]),
                     mode="markers+text",
                     marker={"size": 15, "color": "white", "line": {"color": colour, "width": 1}},
-                    text=[str(len(edge["channels"])) for edge in own],
+                    text=[str(len(edge.channels)) for edge in own],
                     textfont={"size": 10, "color": _INK},
                     hovertext=hovers,
                     hovertemplate=base.HOVER,
@@ -202,8 +205,8 @@ def _add_edges(chart: go.Figure, chips: dict[str, Row], edges: list[Row], has_ho
     return counts
 
 
-def _add_chips(chart: go.Figure, chips: list[Row], pixels: float, has_hosts: bool) -> None:
-    times = [chip["device_time_us"] for chip in chips]
+def _add_chips(chart: go.Figure, chips: list[SystemChip], pixels: float, has_hosts: bool) -> None:
+    times = [chip.device_time_us for chip in chips]
     longest = max((time for time in times if time is not None), default=0)
     shares = [max(0, time / longest) if longest and time is not None else None for time in times]
     fills = [_PLAIN if share is None else sample_colorscale(base.HEAT_SCALE, share)[0] for share in shares]
@@ -228,27 +231,27 @@ def _add_chips(chart: go.Figure, chips: list[Row], pixels: float, has_hosts: boo
         mode="markers+text",
         marker=marker,
         text=[
-            f"<b>{chip['chip_id']}</b>" + (f"<br>{units.duration(time)}" if time is not None and pixels >= 100 else "")
+            f"<b>{chip.chip_id}</b>" + (f"<br>{units.duration(time)}" if time is not None and pixels >= 100 else "")
             for chip, time in zip(chips, times, strict=True)
         ],
         textfont={"size": 13, "color": ["white" if (share or 0) > 0.6 else _INK for share in shares]},
-        customdata=base.ids(chip["key"] for chip in chips),
+        customdata=base.ids(chip.key for chip in chips),
         hovertext=[_chip_hover(chip, has_hosts) for chip in chips],
         hovertemplate=base.HOVER,
         showlegend=False,
     )
-    if attached := [_box([chip], _HALF_CHIP)[0] for chip in chips if chip["is_host_attached"]]:
+    if attached := [_box([chip], _HALF_CHIP)[0] for chip in chips if chip.is_host_attached]:
         badge = {"symbol": "diamond", "size": max(8, pixels / 9), "color": palette.BLUE}
         chart.add_scatter(**_xy(attached), name="Attached to the host", mode="markers", marker=badge, hoverinfo="skip")
 
 
-def _chip_hover(chip: Row, has_hosts: bool) -> str:
-    cores, time = chip["usable_cores"], chip["device_time_us"]
+def _chip_hover(chip: SystemChip, has_hosts: bool) -> str:
+    cores, time = chip.usable_cores, chip.device_time_us
     return base.lines(
         chip_name(chip, has_hosts),
-        ", ".join(filter(None, (hardware.chip_label(chip["arch"]), chip["board_type"]))),
-        "Attached to the host" if chip["is_host_attached"] else "Reached over Ethernet",
-        units.count(chip["links"], "link"),
-        None if cores is None else f"{cores} usable cores, {chip['harvested_cores']} harvested",
+        ", ".join(filter(None, (hardware.chip_label(chip.arch), chip.board_type))),
+        "Attached to the host" if chip.is_host_attached else "Reached over Ethernet",
+        units.count(chip.links, "link"),
+        None if cores is None else f"{cores} usable cores, {chip.harvested_cores} harvested",
         None if time is None else f"Device time {units.duration(time)}",
     )

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 Chip = tuple[int, int]  # rank, chip id
-Cell = tuple[int, int]  # x, y
-Cells = dict[Chip, Cell]
+GridCell = tuple[int, int]  # x, y
+Cells = dict[Chip, GridCell]
 Graph = dict[Chip, set[Chip]]
 
 _SEARCH_STEPS = 20_000
@@ -18,22 +18,22 @@ _SEARCH_STEPS = 20_000
 class Host:
     chips: list[int]
     coordinates: dict[int, tuple[int, ...]]  # x, y, rack, shelf
-    meshes: list[dict[int, Cell]]  # the likeliest first
+    meshes: list[dict[int, GridCell]]  # the likeliest first
 
 
 @dataclass(frozen=True)
-class Layout:
+class ChipLayout:
     cells: Cells
     rules: dict[int, str]  # by rank
 
 
-def arrange(hosts: dict[int, Host], pairs: list[tuple[Chip, Chip]]) -> Layout:
+def arrange(hosts: dict[int, Host], pairs: list[tuple[Chip, Chip]]) -> ChipLayout:
     placed = {rank: _place_host(rank, hosts[rank], pairs) for rank in _host_order(hosts, pairs)}
     rules = {rank: rule for rank, (rule, _) in placed.items()}
     together = {chip: cell for _, cells in placed.values() for chip, cell in cells.items()}
     # One mesh that spans the hosts already says where each of them goes.
     if set(rules.values()) == {"mesh"} and _are_distinct(together.values()):
-        return Layout(_compact(together), rules)
+        return ChipLayout(_compact(together), rules)
     blocks = [_compact(cells) if rule == "mesh" else cells for rule, cells in placed.values()]
     width, height = (max(sizes) + 1 for sizes in zip(*map(_size, blocks), strict=True))
     across = max(1, round(math.sqrt(len(blocks) * height / width)))
@@ -44,7 +44,7 @@ def arrange(hosts: dict[int, Host], pairs: list[tuple[Chip, Chip]]) -> Layout:
         corner = ((across - 1 - column if row % 2 else column) * width, row * height)
         views = _mirrors(block) if rule in ("grid", "hops") else [block]
         cells = min((cells | _moved(view, corner) for view in views), key=lambda trial: _length(trial, pairs))
-    return Layout(cells, rules)
+    return ChipLayout(cells, rules)
 
 
 def neighbours(chips: Iterable[Chip], pairs: Iterable[tuple[Chip, Chip]]) -> Graph:
@@ -166,7 +166,7 @@ def _size(cells: Cells) -> tuple[int, int]:
     return max(x for x, _ in cells.values()) + 1, max(y for _, y in cells.values()) + 1
 
 
-def _moved(cells: Cells, by: Cell) -> Cells:
+def _moved(cells: Cells, by: GridCell) -> Cells:
     return {chip: (x + by[0], y + by[1]) for chip, (x, y) in cells.items()}
 
 

@@ -9,7 +9,7 @@ from ttviz_core.basics.errors import first_line
 from ttviz_core.engine.job import Job
 from ttviz_core.ingest import documents, side_files
 from ttviz_core.topology import chip_layout, descriptor
-from ttviz_core.topology.chip_layout import Cell, Chip
+from ttviz_core.topology.chip_layout import Chip, GridCell
 from ttviz_core.topology.descriptor import Descriptor
 
 TABLES = ("_cluster_chips", "_cluster_links", "_cluster_hosts", "_cluster_notes")
@@ -21,7 +21,7 @@ def convert(job: Job) -> None:
     notes = []
     if len(hosts) < expected:
         notes.append(f"The run had {expected:,} hosts, but there are descriptors for only {len(hosts):,} of them.")
-    meshes: dict[int, list[dict[int, Cell]]] = {rank: [] for rank in hosts}
+    meshes: dict[int, list[dict[int, GridCell]]] = {rank: [] for rank in hosts}
     for path in sorted(job.source.paths("mesh"), key=lambda path: -path.stat().st_mtime):
         try:
             for rank, cells in _mappings(path, expected):
@@ -49,7 +49,7 @@ def convert(job: Job) -> None:
     job.write_rows("_cluster_notes", ({"note": note} for note in notes))
 
 
-def _chip(hosts: dict[int, Descriptor], chip: Chip, cell: Cell, group: int) -> Row:
+def _chip(hosts: dict[int, Descriptor], chip: Chip, cell: GridCell, group: int) -> Row:
     rank, chip_id = chip
     host = hosts[rank]
     coordinates = dict(zip(("x", "y", "rack", "shelf"), host.coordinates.get(chip_id, ()), strict=False))
@@ -57,7 +57,7 @@ def _chip(hosts: dict[int, Descriptor], chip: Chip, cell: Cell, group: int) -> R
     return host.chips[chip_id] | coordinates | place
 
 
-def _mappings(path: Path, hosts: int) -> list[tuple[int, dict[int, Cell]]]:
+def _mappings(path: Path, hosts: int) -> list[tuple[int, dict[int, GridCell]]]:
     """A file may join those of several hosts and runs. Each part then starts with its old name, in a comment."""
     found = []
     for part in re.split(r"^---[ \t]*", documents.read_text(path, documents.MAX_YAML_BYTES), flags=re.MULTILINE):
