@@ -1,5 +1,6 @@
 """The transfers and link demand of one timeline that pass a filter, as queries to build on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from ttviz_core.engine.database import Database, Query
@@ -71,5 +72,5 @@ class Traffic:
             AND end_cycle > (SELECT min(start_cycle) FROM npe_timesteps WHERE {STEPS})"""
 
 
-def _tests_in_use(value_by_test: dict[str, object]) -> str:
+def _tests_in_use(value_by_test: Mapping[str, object]) -> str:
     return "".join(f" AND {test}" for test, value in value_by_test.items() if value is not None)
