@@ -1,6 +1,6 @@
 import streamlit as st
 
-from ttviz_core.structure.examples import EXAMPLES
+from ttviz_core.examples import EXAMPLES
 from ttviz_core.ui import selection
 from ttviz_core.ui.perf import trace_controls
 from ttviz_core.ui.sql import sql_console

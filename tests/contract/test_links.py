@@ -100,7 +100,12 @@ def shown(page, parameters):
     app = apps.link(page, **parameters)
     assert not [error.value for error in app.error if "failed" not in error.value]
     nodes = [node for node in app._tree if node.type not in ("page_link", "download_button", "progress", "empty")]
-    return [node.proto.SerializeToString(deterministic=True) for node in nodes if getattr(node, "proto", None)]
+    return [content(node) for node in nodes if getattr(node, "proto", None)]
+
+
+def content(node):
+    # The bytes of a table include what lies behind its missing values.
+    return node.value.to_csv() if node.type == "dataframe" else node.proto.SerializeToString(deterministic=True)
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -13,7 +13,7 @@ CASES = needs.sample_cases(
 def report(case, sample_cache):
     name, _, rank = case[0].partition("#rank")
     with open_run(needs.memory_sample(name)) as run:
-        yield lambda query: run.database.query(query, rank=int(rank or 0)).rows()
+        yield lambda query: run._database.query(query, rank=int(rank or 0)).rows()
 
 
 def peak(report, view, column, where="true"):

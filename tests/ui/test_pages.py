@@ -5,9 +5,9 @@ from tests.support import controls, needs
 from tests.support.apps import page, rerun, text
 from tests.support.build import buffer, cb, launch, memory_report, op, row, signpost, tensor, trace
 from ttviz_core import demo, library, open_run
+from ttviz_core.examples import EXAMPLES
 from ttviz_core.memory import memory_db
 from ttviz_core.memory.answers.operations import SOURCE_LEVELS
-from ttviz_core.structure.examples import EXAMPLES
 from ttviz_core.ui import columns, navigation
 
 DEMO = {"memory": demo.MEMORY, "perf": demo.TRACE}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from ttviz_core.basics.answer import to_json
 from ttviz_core.export.blocks import Block, Heading, Paragraph
 from ttviz_core.export.tables import MOST_ROWS, rest, table
 from ttviz_core.noc.answers import ESTIMATES
@@ -13,17 +12,19 @@ def blocks(run: Run) -> Iterator[Block]:
     found = run.congestion(links=MOST_ROWS)
     yield Heading("Where the network is busy")
     yield Paragraph(f"{found.summary.name}: {found.summary.verdict()} {ESTIMATES}")
-    links = [link.as_json() | {"place": str(link)} for link in found.links]
     yield from table(
-        links,
-        place="Link or port",
+        found.links,
+        link="Link",
+        chip="Chip",
+        row="Row",
+        col="Column",
         peak_pct="Peak demand",
         mean_pct="Mean demand",
         cycles_over_capacity="Cycles over capacity",
     )
     if found.ranking:
         yield from table(
-            to_json(found.ranking[:MOST_ROWS]),
+            found.ranking[:MOST_ROWS],
             timeline="Timeline",
             peak_pct="Worst link",
             congested_pct="Time congested",

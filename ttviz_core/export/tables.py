@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ttviz_core.basics import units
-from ttviz_core.basics.answer import Answer, Row, to_json
+from ttviz_core.basics.answer import Answer, to_json
 from ttviz_core.export.blocks import Paragraph, Table
 
 MOST_ROWS = 15
 _FORMATS: dict[str, Callable[[Any], str]] = {"us": units.duration, "bytes": units.size, "pct": units.percent}
 
 
-def table(rows: Sequence[Answer | Row], **titles: str) -> Iterator[Table]:
+def table(rows: Sequence[Answer], **titles: str) -> Iterator[Table]:
     """The named columns that have any value, each in the unit that its name gives."""
 
     def text(name: str, value: object) -> str:

@@ -165,7 +165,7 @@ class PerfQuestions(Questions):
         self, others: Mapping[str, "PerfQuestions"], window: Window | None = None, *, name: str, by: str = "op"
     ) -> SideBySide:
         """This run's stacked report, under `name`, beside those of other runs in their default windows."""
-        traces = {other: run._resolve(None) for other, run in others.items()}
+        traces = {other: run._resolve(None) for other, run in others.items()}  # noqa: SLF001
         return side_by_side.stack({name: self._resolve(window), **traces}, by=by)
 
     def time_treemap(self, window: Window | None = None, *, by_section: bool = False) -> list[TreemapLeaf]:

@@ -40,20 +40,6 @@ _LABELS = {
     "dram_gb_s": "DRAM GB/s",
     "dram_is_estimate": "DRAM estimated",
 }
-# Columns that pages compute, and so no view describes.
-_HELP = {
-    "share_pct": "Share of the device time of all ops in the window.",
-    "weighted_flops_pct": "Mean FLOPs % of the group's matmuls and convolutions, weighted by their device time.",
-    "congested_pct": "Share of the time in which at least one link is asked for more than it can carry.",
-    "bytes_pct": "Share of the bytes.",
-    "source": "The Python line that made the call.",
-    "made_by": "The operation that made it. Blank when it was there before the capture began.",
-    "spans_peak": "It is allocated at the L1 peak, so freeing it sooner can lower the peak.",
-    "l1_level_bytes": "L1 in use on the busiest core after this step.",
-    "l1_allocated_bytes": "L1 per core that these calls allocated and kept, summed over the calls.",
-    "late_allocated_bytes": "The part of that which was held past its last read.",
-    "dram_allocated_bytes": "DRAM per bank that these calls allocated and kept, summed over the calls.",
-}
 _PINNED = ("id", "operation_id", "tensor_id", "allocation_id")
 _PIXELS_PER_CHAR = 6.6
 _MAX_PIXELS = 400
@@ -61,7 +47,7 @@ _MAX_PIXELS = 400
 
 def describe(column: str, *views: str) -> str | None:
     """A tooltip: what the column means in the first of these views that has it."""
-    text = _HELP.get(column) or meaning(column, *views)
+    text = meaning(column, *views)
     return text and literal(text)
 
 

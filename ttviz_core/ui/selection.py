@@ -1,13 +1,12 @@
 """The chosen reports. The choice lives in the URL, so a link reproduces it and two tabs never share it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import streamlit as st
 
 from ttviz_core import Run, TraceOptions, library
 from ttviz_core.basics import settings
 from ttviz_core.basics.kinds import KIND_LABELS, Kind
-from ttviz_core.engine.source import Source
 from ttviz_core.perf.answers.trace import MODELLED
 from ttviz_core.run import missing
 from ttviz_core.ui import navigation, recording
@@ -129,18 +128,15 @@ def chosen() -> list[library.Report]:
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
-def _open(fingerprints: tuple[str, ...], options: str, _sources: list[Source], _options: TraceOptions) -> Run:
-    return Run(_sources, _options)
+def _shared(key: tuple[str, ...], _open: Callable[[], Run]) -> Run:
+    return _open()
 
 
 def open_reports(reports: Iterable[library.Report], options: TraceOptions | None = None) -> Run:
-    return open_sources([report.source() for report in reports], options)
-
-
-def open_sources(sources: list[Source], options: TraceOptions | None = None) -> Run:
     """Shared by all visitors, and opened anew when a file has changed."""
-    keys = (str(settings.home()), *(f"{source} {source.fingerprint()}" for source in sources))
-    return _open(keys, repr(options or TraceOptions()), sources, options or TraceOptions())
+    sources = [report.source() for report in reports]
+    states = (f"{source} {source.fingerprint()}" for source in sources)
+    return _shared((str(settings.home()), repr(options or TraceOptions()), *states), lambda: Run(sources, options))
 
 
 def current_run(options: TraceOptions | None = None) -> Run:

@@ -11,9 +11,8 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from ttviz_core.basics import units
-from ttviz_core.basics.answer import Answer, Row, Table, to_json
+from ttviz_core.basics.answer import Answer, Table, to_json
 from ttviz_core.charts import palette
-from ttviz_core.engine.database import Query
 from ttviz_core.ui import columns, navigation
 from ttviz_core.ui.text import literal
 
@@ -79,10 +78,11 @@ def download(label: str, data: Callable[[], bytes], file_name: str) -> None:
 
 
 def table(
-    rows: Table | Sequence[Answer] | Query | list[Row],
+    rows: Table | Sequence[Answer],
     name: str,
     *,
     views: tuple[str, ...] = (),
+    meanings: Mapping[str, str] | None = None,
     opens: str | None = None,
     on_click: Callable[[pd.Series], None] | None = None,
     max_rows: int = 14,
@@ -91,9 +91,9 @@ def table(
 ) -> pd.DataFrame:
     """Columns with no values are left out. A click opens the id in the clicked cell, else the row's `opens` column.
 
-    `on_click` takes the clicked row instead. `views` describe the columns of a list of answers.
+    `on_click` takes the clicked row instead. `views` and `meanings` describe the columns of a list of answers.
     """
-    whole = _as_table(rows, views)
+    whole = rows if isinstance(rows, Table) else Table(_frame(rows), views, meanings or {})
     frame = whole.frame
     if frame.empty:
         st.caption(empty)
@@ -129,15 +129,11 @@ def table(
     return frame
 
 
-def _as_table(rows: Table | Sequence[Answer] | Query | list[Row], views: tuple[str, ...] = ()) -> Table:
-    if isinstance(rows, Table):
-        return rows
-    if isinstance(rows, Query):
-        return rows.table()
+def _frame(rows: Sequence[Answer]) -> pd.DataFrame:
+    """Whole numbers stay whole beside missing values."""
     records = to_json(rows)
     names = records[0] if records else ()
-    # Whole numbers stay whole beside missing values.
-    return Table(pd.DataFrame({name: pd.array([record[name] for record in records]) for name in names}), views)
+    return pd.DataFrame({name: pd.array([record[name] for record in records]) for name in names})
 
 
 def _cell_clicked(
@@ -154,9 +150,9 @@ def _cell_clicked(
             navigation.show(_LEADS_TO[source], value)
 
 
-def pairs(rows: Table | Query, name: str, *, empty: str) -> None:
+def pairs(rows: Table, name: str, *, empty: str) -> None:
     """Names and values that are too long for a table's cells, wrapped in full."""
-    frame = _as_table(rows).frame
+    frame = rows.frame
     found = list(frame.fillna("").itertuples(index=False))
     if not found:
         st.caption(empty)

@@ -14,6 +14,7 @@ CREATE VIEW _shared_columns AS SELECT
     0 AS memory_layout,  --: INTERLEAVED deals pages over all banks; a SHARDED layout gives each core one piece.
     0 AS source_file,  --: File of the Python line that made the call.
     0 AS source_line,  --: Line number of the call.
+    0 AS source,  --: The Python line that made the call.
     0 AS id,  --: Row of the ops CSV, as a spreadsheet numbers it.
     0 AS device_time_us  --: Time that the kernels ran on the chip, in µs.
 ;

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from ttviz_core import Run
-from ttviz_core.basics.answer import Answer, Table, to_json
+from ttviz_core.basics.answer import Answer, to_json
 from ttviz_core.charts import npe as charts
 from ttviz_core.noc.answers import MEANINGS, Spot, TimelineSummary, TrafficFilter
 from ttviz_core.ui import navigation, widgets
@@ -23,10 +23,7 @@ _VIEWS = ("npe_link_demand", "npe_transfers", "npe_timelines", "npe_cells")
 
 
 def _table(rows: Sequence[Answer], name: str, views: tuple[str, ...] = _VIEWS, **options: Any) -> pd.DataFrame:
-    records = to_json(rows)
-    # Whole numbers stay whole beside missing values.
-    frame = pd.DataFrame({key: pd.array([record[key] for record in records]) for key in next(iter(records), ())})
-    return widgets.table(Table(frame, views, MEANINGS), name, **options)
+    return widgets.table(rows, name, views=views, meanings=MEANINGS, **options)
 
 
 def choose_timeline(names: list[str]) -> str:
