@@ -3,6 +3,7 @@ import pytest
 from tests.support import needs
 from tests.support.build import memory_report, op, tensor
 from ttviz_core import open_run
+from ttviz_core.basics import repetition
 from ttviz_core.memory import flow, graph, scope
 
 
@@ -37,7 +38,7 @@ def shape(found):
     ],
 )
 def test_folds(names, expected):
-    assert flow.folds(list(names)) == expected
+    assert repetition.folds(list(names)) == expected
 
 
 def test_neighbourhood_takes_the_nearest():

@@ -6,7 +6,7 @@ from pytest import approx
 from tests.support.build import host_op, matmul, read_csv, row, rows, signpost, slot, trace
 from ttviz_core import Window, open_run
 from ttviz_core.basics.repetition import repeats_at
-from ttviz_core.perf import iterations, sections
+from ttviz_core.perf import sections
 
 
 @pytest.fixture
@@ -267,16 +267,6 @@ def test_signposts_pair_into_sections(names, paths):
 def test_passes_without_signposts_can_be_picked(opened):
     run = opened([row("Load"), *(row(code, 1000 * n) for n in (1, 2, 3) for code in ("A", "B", "B", "C"))])
     assert run.performance(Window(iteration=2))["device_time_us"].tolist() == [2] * 4
-
-
-@given(st.text("xyz", max_size=3), st.permutations("abcdef"), st.integers(2, 6))
-def test_repeats_are_found_behind_any_set_up(setup, ops, count):
-    spans = iterations.repeats(setup + "".join(ops) * count)
-    assert spans == [(len(setup) + 6 * n, len(setup) + 6 * n + 6) for n in range(count)]
-
-
-def test_layers_between_other_ops_are_not_passes():
-    assert iterations.repeats("xy" + "abcd" * 12 + "zw") == []
 
 
 @given(st.text("ab", max_size=24), st.integers(0, 4))

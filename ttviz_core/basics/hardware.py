@@ -24,6 +24,8 @@ REACHABLE_PCT = 65
 HIGH_GAP_US = 6.5
 # About what dispatch costs under trace replay.
 TRACED_GAP_US = 6
+# Dispatch never takes this long. Compiling a kernel takes longer.
+STALL_US = 20_000
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,9 @@ from bisect import bisect
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+_MIN_BLOCK = 4
+_MAX_PERIODS_TRIED = 60
+
 
 class Repeat(NamedTuple):
     """A block of `period` items, followed by copies of itself. `length` includes a last copy that is cut short."""
@@ -44,6 +47,39 @@ def repeats_at(text: str, start: int, end: int, *, opening: int, shortest: int, 
         if reached > again:
             reached += Prefix.similarity(block, text[reached : min(end, reached + len(block))])
             yield Repeat(len(block), reached - start)
+
+
+class Fold(NamedTuple):
+    """Items `start` to `end` (exclusive) are `repeats` more copies of the block just before them."""
+
+    start: int
+    end: int
+    repeats: int
+
+
+def folds(names: Sequence[Hashable]) -> list[Fold]:
+    text = as_text(names)
+    return _folds(text, 0, len(text))
+
+
+def _folds(text: str, start: int, end: int) -> list[Fold]:
+    found: list[Fold] = []
+    while start < end:
+        period, count = _repeat_at(text, start, end)
+        if count > 1:
+            found += [*_folds(text, start, start + period), Fold(start + period, start + period * count, count - 1)]
+        start += period * count
+    return found
+
+
+def _repeat_at(text: str, start: int, end: int) -> tuple[int, int]:
+    """The block length and count that cover most from `start`; (1, 1) when nothing repeats."""
+    best = (1, 1)
+    for repeat in repeats_at(text, start, end, opening=_MIN_BLOCK, shortest=_MIN_BLOCK, tries=_MAX_PERIODS_TRIED):
+        # A longer block must cover clearly more, or 33 layers would fold as 3 blocks of 11.
+        if repeat.whole_length > 1.2 * best[0] * best[1]:
+            best = (repeat.period, repeat.copies)
+    return best
 
 
 def end_distances(pattern: Sequence[Hashable], text: Sequence[Hashable], *, anchored: bool = False) -> list[int]:

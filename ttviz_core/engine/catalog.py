@@ -62,6 +62,7 @@ def _constants() -> str:
     return (
         f"CREATE MACRO _element_bytes(dtype) AS (CASE dtype {sizes} END)::DOUBLE;\n"
         f"CREATE MACRO _fidelity_level(fidelity) AS list_position({list(hardware.FIDELITIES)}, fidelity);\n"
+        f"CREATE MACRO _stall_us() AS {hardware.STALL_US};\n"
         f"CREATE MACRO _reachable_pct() AS {hardware.REACHABLE_PCT};\n"
     )
 

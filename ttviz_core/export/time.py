@@ -7,11 +7,14 @@ from ttviz_core.charts import performance as time_charts
 from ttviz_core.charts import stacked as stacked_charts
 from ttviz_core.export.blocks import Block, Chart, Heading, Paragraph
 from ttviz_core.export.tables import MOST_ROWS, rest, table
+from ttviz_core.perf.answers.trace import Window
 from ttviz_core.run import Run
+
+_WINDOW = Window(one_pass=True)
 
 
 def blocks(run: Run) -> Iterator[Block]:
-    split = run.time_split()
+    split = run.time_split(_WINDOW)
     if not split.device_us:
         return
     yield Heading("Where the time goes")
@@ -19,7 +22,7 @@ def blocks(run: Run) -> Iterator[Block]:
     yield Chart(
         lambda: time_charts.time_split(split), [(name, us, units.duration(us)) for name, us in split.parts().items()]
     )
-    groups = [group for group in run.stacked_report().groups if group.device_time_us]
+    groups = [group for group in run.stacked_report(_WINDOW).groups if group.device_time_us]
     yield Heading("Device time by op", 3)
     bars = [(group.name, group.share_pct, units.percent(group.share_pct)) for group in groups[:MOST_ROWS]]
     yield Chart(lambda: stacked_charts.bar(groups), bars)
@@ -33,6 +36,6 @@ def blocks(run: Run) -> Iterator[Block]:
     )
     yield from rest(len(groups), "op type")
     yield Heading(f"The slowest ops, of {split.ops:,}", 3)
-    ops = run.slowest_ops(most=MOST_ROWS)
+    ops = run.slowest_ops(_WINDOW, most=MOST_ROWS)
     titles = {"id": "ID", "label": "Op", "device_time_us": "Device time", "device_pct": "Share", "cores": "Cores"}
     yield from table(ops, **titles, bound="Bound", advice="Advice")

@@ -54,9 +54,10 @@ class RankedFinding(Answer):
 
 @dataclass(frozen=True, kw_only=True)
 class Summary(Answer):
-    """`scope` says what the figures cover. A run is healthy when it was checked and nothing above a note was found.
+    """`scope` says what the figures cover. A run is healthy when all of it could be judged, and only notes were found.
 
     `time_parts` is the time of work, gaps and the like in µs, where that says something about a warm run.
+    `totals` are figures for programs only.
     """
 
     verdict: str
@@ -65,13 +66,15 @@ class Summary(Answer):
     figures: list[Figure]
     findings: list[RankedFinding]
     time_parts: dict[str, float]
+    totals: list[Figure]
 
     def as_json(self) -> dict[str, Any]:
+        figures = [*self.totals, *self.figures]
         return {
             "verdict": self.verdict,
             "is_healthy": self.is_healthy,
             "scope": self.scope,
-            "figures": {figure.name: figure.value for figure in self.figures},
-            "footings": {figure.name: figure.as_json() for figure in self.figures},
+            "figures": {figure.name: figure.value for figure in figures},
+            "footings": {figure.name: figure.as_json() for figure in figures},
             "findings": to_json(self.findings),
         }

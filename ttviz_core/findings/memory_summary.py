@@ -18,6 +18,12 @@ def facts(study: Study) -> list[str]:
     return [f"L1, each core's fast memory, is {bound}{amount} at its peak, in {peak.place}."]
 
 
+def unjudged(study: Study) -> Iterator[str]:
+    """What keeps the memory report from being called healthy, although nothing was found."""
+    if study.l1_peak and study.l1_peak.is_lower_bound:
+        yield "the L1 peak is only a lower bound"
+
+
 def _operations(study: Study) -> int:
     return study.database.query("SELECT count(*) FROM _calls").column()[0]
 

@@ -14,6 +14,7 @@ from ttviz_core.findings import rules
 from ttviz_core.findings.answers import Level
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
+from ttviz_core.perf.answers.passes import ONE_PASS
 
 MAX_PLACES = 50
 
@@ -37,10 +38,15 @@ def evaluate(database: Database) -> tuple[list[Row], list[Row]]:
         plain = ("level", "kind", "title", "evidence", "basis", "next_step", "saving_bytes", "page")
         rows.append(
             {name: getattr(finding, name) for name in plain}
-            | {"position": position, "saving_us": saving_us, "page_query": urlencode(finding.page_query)}
+            | {"position": position, "saving_us": saving_us, "page_query": urlencode(_link(finding))}
         )
         places += [row | {"position": position, "place": n} for n, row in enumerate(finding.places[:MAX_PLACES], 1)]
     return rows, places
+
+
+def _link(finding: Finding) -> dict[str, object]:
+    """The Performance page must show the pass that was judged."""
+    return {"window": ONE_PASS, **finding.page_query} if finding.page == "performance" else finding.page_query
 
 
 def _run_rules(study: Study) -> Iterator[Finding]:

@@ -18,11 +18,18 @@ def summarise(database: Database) -> Summary:
     facts = [*time_summary.facts(study), *memory_summary.facts(study)] or _about_the_rest(study)
     is_timed = study.has("ops") and bool(study.split.device_us)
     is_checked = bool(study.l1_peak) or study.has("timeline") or is_timed
-    is_healthy = is_checked and all(finding.level == "note" for finding in findings)
+    is_clean = is_checked and all(finding.level == "note" for finding in findings)
+    unjudged = [*time_summary.unjudged(study), *memory_summary.unjudged(study)] if is_clean else []
+    is_healthy = is_clean and not unjudged
     if failures:
         verdict = [f"{failures[0].title}.", *facts[:1], "Start with the first finding below."]
     elif is_healthy:
         verdict = [*facts[:2], "This run looks healthy: no check found anything worth changing."]
+    elif is_clean:
+        verdict = [
+            *facts[:2],
+            f"No check found anything to change, but not all could be judged: {'; '.join(unjudged)}.",
+        ]
     elif findings:
         verdict = [*facts[:2], _advice(findings)]
     else:
@@ -32,6 +39,7 @@ def summarise(database: Database) -> Summary:
         is_healthy=is_healthy,
         scope=" ".join(_scope(study)),
         figures=_figures(study, findings),
+        totals=[figure for figure in time_summary.totals(study) if figure.value],
         findings=findings,
         time_parts=study.split.parts() if is_timed and not study.split.is_cold else {},
     )

@@ -5,7 +5,8 @@ import functools
 from ttviz_core.basics import units
 from ttviz_core.engine.database import Database, Query
 from ttviz_core.findings.model import WORTHWHILE_SHARE, Budget, Claim
-from ttviz_core.perf import performance
+from ttviz_core.perf import passes, performance
+from ttviz_core.perf.answers.passes import Passes
 from ttviz_core.perf.answers.time import TimeSplit
 from ttviz_core.perf.answers.trace import Window
 from ttviz_core.perf.window import ResolvedWindow, resolve
@@ -19,7 +20,12 @@ class TimeStudy:
 
     @functools.cached_property
     def window(self) -> ResolvedWindow:
-        return resolve(self.database, Window())
+        """Speed is judged on one warm pass."""
+        return resolve(self.database, Window(one_pass=True))
+
+    @functools.cached_property
+    def passes(self) -> Passes:
+        return passes.describe(self.database)
 
     @functools.cached_property
     def split(self) -> TimeSplit:

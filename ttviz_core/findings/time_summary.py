@@ -7,38 +7,63 @@ from ttviz_core.basics.figure import Figure
 from ttviz_core.findings.study import Study
 from ttviz_core.findings.wording import in_sentence
 from ttviz_core.perf import device_log, performance
+from ttviz_core.perf.answers.time import TimeSplit
+from ttviz_core.perf.answers.trace import Window
+from ttviz_core.perf.window import resolve
+
+# A run is healthy on evidence: this share of its device time is in ops that come near a limit of the chip.
+_LEAST_EFFICIENT_PCT = 70
+_NEAR_LIMIT_PCT = 50
+_JUDGED = f"""
+    SELECT
+        coalesce(_pct(sum(device_time_us) FILTER (
+            op_code != '' AND cores IS NOT NULL AND (model IS NULL OR flops_pct IS NOT NULL)
+            AND greatest(flops_pct, dram_pct) >= {_NEAR_LIMIT_PCT}
+        ), sum(device_time_us)), 0) AS efficient_pct,
+        count(device_time_us) > 2 * count(gap_us) + 1 AS lacks_gaps,
+        count(*) FILTER (category = 'Host') > count(host_time_us) AS lacks_host_times
+    FROM this"""
 
 
 def facts(study: Study) -> list[str]:
     if not study.has("ops"):
         return []
-    split = study.split
+    split, count = study.split, len(study.passes.passes)
     if not split.device_us:
         return [f"The trace lists {units.count(split.ops, 'op')} but no device time, so its speed cannot be judged."]
     kinds = performance.by_op_code(study.window)
-    top = kinds[0]
-    where = f"{units.percent(top.share_pct)} of it in" if len(kinds) > 1 else "all of it in"
-    work = f"The chip worked for {units.duration(split.device_us)}, {where} {top.op_code}"
+    where = f"{units.percent(kinds[0].share_pct)} of it in" if len(kinds) > 1 else "all of it in"
+    opening = f"In each of {count:,} passes, the" if count > 1 else "The"
+    work = f"{opening} chip worked for {study.passes.device_time()}, {where} {kinds[0].op_code}"
     if split.is_cold:
-        cold = f"This is a cold run: most of its {units.duration(split.gaps_us)} of waiting is one-off compilation."
-        return [cold, f"{work}."] if not study.l1_peak else [f"{cold[:-1]}, and {in_sentence(work)}."]
+        cold = f"This is a cold run: most of its {units.duration(split.gaps_us)} of waiting is one-off compilation"
+        return [f"{cold}, and {in_sentence(work)}."] if study.l1_peak else [f"{cold}.", f"{work}."]
     idle_us = split.total_us - split.device_us
     return [f"{work}, and was idle for {units.duration(idle_us)}." if idle_us else f"{work}."]
+
+
+def unjudged(study: Study) -> Iterator[str]:
+    """What keeps the trace from being called healthy, although nothing was found."""
+    if not study.has("ops") or not study.split.device_us:
+        return
+    judged = study.window.ops().then(_JUDGED).one()
+    if judged["efficient_pct"] < _LEAST_EFFICIENT_PCT:
+        share = units.percent(100 - judged["efficient_pct"])
+        yield f"{share} of the device time is in ops that are not known to come near a limit of the chip"
+    if judged["lacks_gaps"]:
+        yield "the trace has no OP TO OP LATENCY, which a current `python -m tracy -r` records"
+    if judged["lacks_host_times"]:
+        yield "some ops ran on the host for an unknown time"
 
 
 def figures(study: Study, saving_us: float) -> Iterator[Figure]:
     if not study.has("ops"):
         return
     split = study.split
-    yield split.device_time()
-    yield Figure(
-        name="device_ops",
-        label="Ops on the chip",
-        value=split.device_ops,
-        unit="count",
-        footing="measured",
-        meaning="Programs that the chip ran.",
-    )
+    yield study.passes.device_time()
+    if len(study.passes.passes) > 1:
+        yield study.passes.count()
+    yield _op_count("device_ops_per_pass", split)
     counted_us = (split.device_us or 0) + split.host_us + (0 if split.is_cold else split.waiting_us)
     meaning = f"All findings' savings, out of {units.duration(counted_us)} of ops and warm gaps. Expect part of it."
     yield Figure(
@@ -46,14 +71,23 @@ def figures(study: Study, saving_us: float) -> Iterator[Figure]:
     )
 
 
-def scope(study: Study) -> list[str | None]:
+def totals(study: Study) -> list[Figure]:
+    """Of the default window, however many passes it holds."""
     if not study.has("ops"):
         return []
-    return [
-        f"Times are for {study.window.label}.",
-        study.window.left_out(),
-        performance.setup(study.database).scoring(),
-    ]
+    split = performance.time_split(resolve(study.database, Window()))
+    return [split.device_time(), _op_count("device_ops", split), study.passes.count()]
+
+
+def _op_count(name: str, split: TimeSplit) -> Figure:
+    meaning = "Programs that the chip ran."
+    return Figure(
+        name=name, label="Ops on the chip", value=split.device_ops, unit="count", footing="measured", meaning=meaning
+    )
+
+
+def scope(study: Study) -> list[str]:
+    return [study.passes.scope(), performance.setup(study.database).scoring()] if study.has("ops") else []
 
 
 def about_device_log(study: Study) -> list[str]:

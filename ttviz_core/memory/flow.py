@@ -1,51 +1,11 @@
-"""Makes a graph of operations readable: folds repeated blocks, picks a neighbourhood and lays it out."""
+"""Makes a graph of operations readable: picks a neighbourhood and lays it out."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
-
-from ttviz_core.basics import repetition
 
 Edge = tuple[int, int]
 
 _COLUMNS = 4
-_MIN_BLOCK = 4
-_MAX_PERIODS_TRIED = 60
-
-
-class Fold(NamedTuple):
-    """Items `start` to `end` (exclusive) are `repeats` more copies of the block just before them."""
-
-    start: int
-    end: int
-    repeats: int
-
-
-def folds(names: Sequence[str]) -> list[Fold]:
-    text = repetition.as_text(names)
-    return _folds(text, 0, len(text))
-
-
-def _folds(text: str, start: int, end: int) -> list[Fold]:
-    found: list[Fold] = []
-    while start < end:
-        period, count = _repeat_at(text, start, end)
-        if count > 1:
-            found += [*_folds(text, start, start + period), Fold(start + period, start + period * count, count - 1)]
-        start += period * count
-    return found
-
-
-def _repeat_at(text: str, start: int, end: int) -> tuple[int, int]:
-    """The block length and count that cover most from `start`; (1, 1) when nothing repeats."""
-    best = (1, 1)
-    for repeat in repetition.repeats_at(
-        text, start, end, opening=_MIN_BLOCK, shortest=_MIN_BLOCK, tries=_MAX_PERIODS_TRIED
-    ):
-        # A longer block must cover clearly more, or 33 layers would fold as 3 blocks of 11.
-        if repeat.whole_length > 1.2 * best[0] * best[1]:
-            best = (repeat.period, repeat.copies)
-    return best
 
 
 def neighbourhood(edges: Iterable[Edge], centre: int, hops: int, most: int) -> set[int]:

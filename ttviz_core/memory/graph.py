@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ttviz_core.basics import units
+from ttviz_core.basics import repetition, units
 from ttviz_core.memory import flow
 from ttviz_core.memory.answers.operations import Flow, FlowEdge, FlowNode
 from ttviz_core.memory.scope import IN_SCOPE, HostOperations
@@ -51,7 +51,7 @@ def build(
         near = flow.neighbourhood(((edge.source, edge.target) for edge in edges), centre, hops, MAX_NODES)
         nodes = [node for node in nodes if node.operation_id in near]
     elif fold:
-        for start, end, repeats in reversed(flow.folds([node.name + node.status for node in nodes])):
+        for start, end, repeats in reversed(repetition.folds([node.name + node.status for node in nodes])):
             members = nodes[start:end]
             shown_as |= dict.fromkeys((member.operation_id for member in members), members[0].operation_id)
             nodes[start:end] = [_folded(members, repeats)]

@@ -9,6 +9,11 @@ from ttviz_core.ingest.csv_tidy import ORIGINAL
 from ttviz_core.perf.answers.trace import MODELLED, Window
 from ttviz_core.perf.window import ResolvedWindow, resolve
 
+UNTIMED_CAUSES = (
+    "Either the profiler's buffer overflowed (raise --op-support-count, or call ttnn.ReadDeviceProfiler(device) more "
+    "often), or those ops were captured into a trace that was never replayed."
+)
+
 
 def trace_doubts(database: Database, resolved: ResolvedWindow | None = None) -> Iterator[Doubt]:
     """Timing faults are counted within `resolved`, by default the default window."""
@@ -59,5 +64,5 @@ def _timing_doubts(resolved: ResolvedWindow) -> Iterator[Doubt]:
             "Some ops have no time",
             f"Totals are partial: only {counts['timed']:,} of {ops:,} device ops "
             f"({units.percent(100 * counts['timed'] / ops)}) have a time.",
-            "The profiler's buffer probably overflowed; call ttnn.ReadDeviceProfiler(device) more often.",
+            UNTIMED_CAUSES,
         )

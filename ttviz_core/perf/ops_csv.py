@@ -20,6 +20,7 @@ _TEXTS = {
     "sub_device_id": "SUB DEVICE ID",
     "program_hash": "PROGRAM HASH",
     "cache_hit": "PROGRAM CACHE HIT",
+    "const_eval": "CONST_EVAL_OP",
 }
 _NUMBERS = {
     "call_count": "GLOBAL CALL COUNT",
@@ -120,6 +121,8 @@ def _select_rows(host: int, file: File) -> str:
         SELECT *, hash(op_code, attributes, tensor_text) AS case_id FROM (
             SELECT {host} AS host, {", ".join((*texts, *numbers))}, {_tensor_text(header)} AS tensor_text,
                 lower({header.cell("OP TYPE")}) AS op_type,
+                try_cast(regexp_extract({header.cell("PROGRAM_METADATA")}, 'loop_number\\W+(\\d+)', 1) AS INTEGER)
+                    AS loop_number,
                 replace(replace(lower({header.cell("MATH FIDELITY")}), 'hifi', 'HiFi'), 'lofi', 'LoFi') AS fidelity
             {_from(file)})"""
 

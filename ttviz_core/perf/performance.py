@@ -53,7 +53,7 @@ def time_split(resolved: ResolvedWindow) -> TimeSplit:
     on_device = waits(resolved).then(
         """SELECT sum(device_time_us) AS device_us, sum(gap_us) AS gaps_us, count(DISTINCT lane) AS lanes,
             sum(wait_us) FILTER (NOT is_compile_gap) AS waiting_us, sum(wait_us) FILTER (is_compile_gap) AS compile_us,
-            sum(traceable_us) AS traceable_us,
+            sum(traceable_us) AS traceable_us, count(timing_fault) AS untimed_ops,
             sum(device_time_us) FILTER (flops_pct IS NOT NULL OR dram_pct IS NOT NULL) AS modelled_us
         FROM this"""
     )

@@ -9,7 +9,7 @@ from ttviz_core.basics.answer import Table
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.database import Query
 from ttviz_core.engine.questions import Questions
-from ttviz_core.perf import device_log, perf_charts, perf_report, performance, side_by_side, stacked
+from ttviz_core.perf import device_log, passes, perf_charts, perf_report, performance, side_by_side, stacked
 from ttviz_core.perf.answers.device_log import DeviceLog, LaunchCores, LoggedLaunch
 from ttviz_core.perf.answers.ops import (
     OpCharts,
@@ -21,6 +21,7 @@ from ttviz_core.perf.answers.ops import (
     Roofline,
     TraceOp,
 )
+from ttviz_core.perf.answers.passes import Passes
 from ttviz_core.perf.answers.stacked import MEANINGS, SideBySide, StackedReport, TreemapLeaf
 from ttviz_core.perf.answers.time import ChipTimes, TimeSplit
 from ttviz_core.perf.answers.trace import Coverage, TraceOutline, Window
@@ -41,6 +42,11 @@ class PerfQuestions(Questions):
     def stacked(self, window: Window | None = None, *, by: str = "op") -> "pd.DataFrame":
         """Device time by `op`, `memory`, `category`, `section`, `device`, `operation` or `source`."""
         return stacked.summary(self._resolve(window), by=by).df()
+
+    def passes(self) -> Passes:
+        """How often the trace runs its model, how long each pass takes, and which one is judged."""
+        self.require("ops")
+        return passes.describe(self._database)
 
     def trace_outline(self) -> TraceOutline:
         """The sections, iterations and signposts that a window can name."""

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ttviz_core.engine.registry import Step, Subject
-from ttviz_core.perf import device_log_csv, device_merge, iterations, ops_csv, sections, trace_setup
+from ttviz_core.perf import device_log_csv, device_merge, ops_csv, pass_choice, sections, trace_setup
 
 SUBJECT = Subject(
     package=Path(__file__).parent,
@@ -15,6 +15,6 @@ SUBJECT = Subject(
         Step(("_perf_setup",), trace_setup.choose, ("ops",), ("_perf_rows", "_options")),
         Step(("_perf_groups",), device_merge.group_rows, ("ops",), device_merge.NEEDS),
         Step(("_perf_sections", "_perf_stretches", "_perf_default_window"), sections.find, ("ops",), sections.NEEDS),
-        Step(("_perf_iterations",), iterations.find, ("ops",), iterations.NEEDS),
+        Step(pass_choice.TABLES, pass_choice.write, ("ops",), pass_choice.NEEDS),
     ),
 )

@@ -35,6 +35,8 @@ class ResolvedWindow:
 
     def _cut(self, table: str, is_op: str, *, keep_signposts: bool = False) -> Query:
         inside = "launch_position BETWEEN $first_position AND $last_position AND id BETWEEN $first_id AND $last_id"
+        if self.window.one_pass:
+            inside += " AND NOT is_one_time"
         # The wait before the window's first op belongs to whatever came earlier.
         return self.database.query(
             f"""
@@ -72,6 +74,8 @@ class ResolvedWindow:
 def resolve(database: Database, window: Window) -> ResolvedWindow:
     if window.whole:
         return ResolvedWindow(database, window, 0, END_OF_TRACE, "the whole trace")
+    if window.one_pass and (judged := database.query("FROM _perf_passes WHERE is_judged").first()):
+        return ResolvedWindow(database, window, judged["first_position"], judged["last_position"], judged["label"])
     if window.section_id is not None:
         query = "SELECT *, 'the section ''' || name || '''' AS label FROM _perf_sections WHERE section_id = $number"
         return _stored(database, window, query, "section", window.section_id)

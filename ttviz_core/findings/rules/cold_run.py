@@ -18,10 +18,6 @@ def find(study: Study) -> Iterator[Finding]:
         """SELECT label AS what, count(*) AS ops, sum(gap_us) AS time_us, arg_max(id, gap_us) AS id
         FROM this GROUP BY label ORDER BY time_us DESC, id"""
     ).rows()
-    warm = study.database.query(
-        """SELECT max(iteration) FROM (SELECT iteration FROM perf_ops WHERE iteration IS NOT NULL
-            GROUP BY iteration HAVING NOT bool_or(is_compile_gap))"""
-    ).column()[0]
     yield Finding(
         level="doubt",
         kind="cold_run",
@@ -33,12 +29,7 @@ def find(study: Study) -> Iterator[Finding]:
             "Device times are not affected."
         ),
         basis="No saving is claimed: a model compiles once, not on every pass.",
-        next_step=(
-            f"Iteration {warm} of this trace is warm: choose it as the window on the Performance page."
-            if warm
-            else "Run the model once to warm up, call tracy.signpost('start'), and run it again in the same process."
-        ),
+        next_step="Run the model once to warm up, call tracy.signpost('start'), and run it again in the same process.",
         places=places,
         page="performance",
-        page_query={"window": f"Iteration {warm}"} if warm else {},
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ttviz_core.basics import units
-from ttviz_core.basics.hardware import TRACED_GAP_US
+from ttviz_core.basics.hardware import STALL_US, TRACED_GAP_US
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
 
@@ -12,7 +12,7 @@ def find(study: Study) -> Iterator[Finding]:
     # The other gaps of a cold run are first-use work too, and say nothing about later passes.
     if not study.has("ops") or study.split.is_cold:
         return
-    if claim := study.claim("traceable_us > 0", "traceable_us", budget="wait_us"):
+    if claim := study.claim(f"traceable_us > 0 AND gap_us <= {STALL_US}", "traceable_us", budget="wait_us"):
         basis = (
             f"Each of these gaps cut to {TRACED_GAP_US} µs, about what is left when ops are replayed from a trace. "
             "Time that your own code spends between calls is not removed by that."

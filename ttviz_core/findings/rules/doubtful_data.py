@@ -14,7 +14,7 @@ from ttviz_core.structure.link_status import about_link
 
 def find(study: Study) -> Iterator[Finding]:
     database = study.database
-    doubts = [*memory_doubts(database), *trace_doubts(database)]
+    doubts = [*memory_doubts(database), *trace_doubts(database, study.window)]
     for doubt in doubts:
         # An unfinished operation is reported as a failure.
         if doubt.kind != "unfinished":

@@ -8,7 +8,7 @@ CREATE TABLE _finding_places (
     source_file VARCHAR, source_line INTEGER, detail VARCHAR, id BIGINT, rank INTEGER, operation_id BIGINT
 );
 
---: One row per finding about the run, most important first. For a trace, findings cover the default window.
+--: One row per finding about the run, most important first. For a trace, findings cover one warm pass.
 CREATE VIEW findings AS
 SELECT
     position,  --: Order of importance, from 1.

@@ -24,6 +24,7 @@ class TimeSplit(Answer):
     gaps_us: float
     traceable_us: float
     modelled_us: float
+    untimed_ops: int
     lanes: int  # chips whose times are added up: more than one only when devices are not merged
 
     @property
@@ -55,7 +56,8 @@ class TimeSplit(Answer):
             label="Device time",
             value=self.device_us,
             unit="us",
-            footing="measured",
+            footing="lower bound" if self.untimed_ops else "measured",
+            covered_pct=100 * (1 - self.untimed_ops / self.device_ops) if self.device_ops else None,
             meaning="Time that the chip spent working.",
         )
 

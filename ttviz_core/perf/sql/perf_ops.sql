@@ -16,8 +16,10 @@ CREATE MACRO _in_context(scores) AS TABLE
 WITH ops AS (
     SELECT *,
         position = min(position) OVER () AS is_first,
-        launch_position = min(launch_position) OVER (PARTITION BY case_id) AS is_new_case
-    FROM query_table(scores) WHERE kind != 'signpost'
+        launch_position = min(launch_position) OVER (PARTITION BY case_id) AS is_new_case,
+        launch_position = min(launch_position) OVER (PARTITION BY coalesce(program, case_id::VARCHAR)) AS is_new_program
+    FROM query_table(scores) JOIN (SELECT file_row_number + 2 AS id, program_hash AS program FROM _perf_rows) USING (id)
+    WHERE kind != 'signpost'
 )
 SELECT
     id,
@@ -29,9 +31,9 @@ SELECT
     devices,  --: Number of chips merged into this row.
     o.device_time_us,  --: Time that the kernels ran, in µs: on the slowest chip, or the mean for a collective. NULL when missing or corrupt.
     CASE WHEN NOT is_first THEN gap_us END AS gap_us,  --: Op-to-op gap: how long the chip sat idle before this op, in µs.
-    -- Dispatch never takes 20 ms; compiling a kernel takes longer.
-    coalesce(NOT is_first AND gap_us > 20000 AND r.trace_id IS NULL AND CASE lower(r.cache_hit)
-        WHEN 'false' THEN true WHEN 'true' THEN false ELSE is_new_case OR r.compile_ns > 1e7 END, false
+    -- Repeats of a program copy its first row's miss.
+    coalesce(NOT is_first AND gap_us > _stall_us() AND r.trace_id IS NULL AND CASE lower(r.cache_hit)
+        WHEN 'false' THEN is_new_program WHEN 'true' THEN false ELSE is_new_case OR r.compile_ns > 1e7 END, false
     ) AS is_compile_gap,  --: The gap is inferred to be compilation: it is over 20 ms, before a program's first use.
     host_time_us,  --: Time of an op that ran on the host instead of the chip, in µs.
     CASE WHEN kind = 'device' AND o.device_time_us IS NULL THEN if(has_timing, 'corrupt', 'missing') END AS timing_fault,  --: Why a device op has no time: missing, or corrupt (a stale start cycle).
@@ -80,7 +82,8 @@ SELECT
     CASE WHEN o.launch_position <= i.last_position THEN i.iteration END AS iteration,  --: Which repeated pass the op belongs to, from 1.
     o.launch_position BETWEEN w.first_position AND w.last_position AS in_default_window,  --: Whether reports include the op unless told otherwise: the last section, when there are signposts.
     l.rank,
-    l.operation_id  --: The memory report's operation that launched it. NULL unless linked.
+    l.operation_id,  --: The memory report's operation that launched it. NULL unless linked.
+    is_one_time  --: A compiler marked it as work that is done once, such as preparing weights.
 FROM ops o
 JOIN _perf_rows r ON r.file_row_number = o.id - 2
 CROSS JOIN _perf_default_window w

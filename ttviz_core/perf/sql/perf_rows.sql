@@ -5,6 +5,7 @@
 CREATE TABLE _perf_rows (
     host INTEGER, op_code VARCHAR, op_type VARCHAR, attributes VARCHAR, tensor_text VARCHAR, case_id UBIGINT,
     fidelity VARCHAR, arch VARCHAR, sub_device_id VARCHAR, program_hash VARCHAR, cache_hit VARCHAR,
+    const_eval VARCHAR, loop_number INTEGER,
     call_count DOUBLE, device_id DOUBLE, cores DOUBLE, available_cores DOUBLE, trace_id DOUBLE, replay_id DOUBLE,
     host_start_ns DOUBLE, host_ns DOUBLE, compile_ns DOUBLE, fw_start_cycle DOUBLE, fw_end_cycle DOUBLE, fw_ns DOUBLE,
     kernel_ns DOUBLE, latency_ns DOUBLE, ideal_ns DOUBLE, noc_util_pct DOUBLE, congestion_pct DOUBLE,
@@ -41,7 +42,7 @@ SELECT
         WHEN contains(op_code, '(torch)') OR trim(op_type) IN ('python_fallback', 'tt_dnn_cpu') THEN 'host'
         ELSE 'device'
     END AS kind,
-    r.* EXCLUDE (file_row_number, attributes, tensor_text, arch, op_type) REPLACE (
+    r.* EXCLUDE (file_row_number, attributes, tensor_text, arch, op_type, const_eval, loop_number) REPLACE (
         _within(device_id, 0, 1e6) + device_offset AS device_id,
         _whole(call_count) AS call_count,
         _within(cores, 1, 1048576) AS cores,
@@ -51,8 +52,12 @@ SELECT
         CASE WHEN kernel_ns >= 0 AND isfinite(kernel_ns) AND NOT coalesce(latency_ns < -1e6 AND -latency_ns > kernel_ns / 2, false)
             THEN kernel_ns END AS kernel_ns
     ),
-    coalesce(isfinite(r.kernel_ns), false) AS has_timing
-FROM _perf_rows r JOIN _perf_files USING (host), _perf_setup;
+    coalesce(isfinite(r.kernel_ns), false) AS has_timing,
+    coalesce(try_cast(trim(const_eval) AS BOOLEAN), false) AS is_one_time
+FROM _perf_rows r JOIN _perf_files USING (host), _perf_setup
+-- Capturing an op into a trace runs nothing. It leaves a row without times, whose call count the replays repeat.
+WHERE r.kernel_ns IS NOT NULL OR r.trace_id IS NOT NULL OR r.call_count IS NULL
+    OR r.call_count NOT IN (SELECT call_count FROM _perf_rows WHERE trace_id IS NOT NULL AND call_count IS NOT NULL);
 
 CREATE VIEW _perf_unmerged AS
 SELECT s.*, coalesce(g.launch_position, s.position) AS launch_position, 1 AS devices

@@ -49,7 +49,7 @@ judged AS (
     FROM rated
 )
 SELECT
-    id, position, launch_position, kind, case_id, op_code, device_id, devices, call_count, has_timing,
+    id, position, launch_position, kind, case_id, op_code, device_id, devices, call_count, has_timing, is_one_time,
     CASE WHEN kind = 'signpost' THEN op_code || ' (signpost)' ELSE label END AS label,
     CASE kind WHEN 'host' THEN 'Host' WHEN 'device' THEN category END AS category,
     CASE WHEN kind = 'device' THEN model END AS model,

@@ -7,6 +7,7 @@ import streamlit as st
 
 from ttviz_core import Run, TraceOptions, Window
 from ttviz_core.basics import hardware
+from ttviz_core.perf.answers.passes import ONE_PASS
 from ttviz_core.perf.answers.trace import TraceOutline, TraceSetup, parse_id_range
 from ttviz_core.ui import selection, widgets
 from ttviz_core.ui.text import literal
@@ -28,7 +29,7 @@ class ChosenTrace:
 
 def _windows(outline: TraceOutline) -> dict[str, Window]:
     """Labels go into the URL, so they hold nothing that could change."""
-    windows = {"Default": Window(), "Whole trace": Window(whole=True)}
+    windows = {"Default": Window(), ONE_PASS: Window(one_pass=True), "Whole trace": Window(whole=True)}
     for iteration in outline.iterations[-_MAX_LISTED:]:
         windows[f"Iteration {iteration}"] = Window(iteration=iteration)
     for section in outline.sections[:_MAX_LISTED]:

@@ -1,0 +1,125 @@
+"""Settles which passes a trace has, and which one of them speaks for it."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from statistics import median_low
+
+from ttviz_core.basics.answer import Row
+from ttviz_core.engine.job import Job
+from ttviz_core.perf import pass_search
+from ttviz_core.perf.pass_search import Marked, Op, Repeats
+from ttviz_core.perf.sections import END_OF_TRACE
+
+TABLES = ("_perf_iterations", "_perf_passes")
+NEEDS = ("_perf_rows", "_merged_scores", "_perf_cases", "_perf_sections", "_perf_default_window")
+
+_OPS = """
+    SELECT position, s.op_code, s.case_id, look, device_time_us, trace_id, replay_id, loop_number
+    FROM _merged_scores s JOIN _perf_rows ON file_row_number = id - 2
+    JOIN (SELECT case_id, hash(op_code, tensors) AS look FROM _perf_cases) c ON c.case_id = s.case_id
+    WHERE kind = 'device' AND NOT is_one_time ORDER BY position"""
+_SECTIONS = "SELECT name, first_position, last_position FROM _perf_sections WHERE depth = 0 ORDER BY section_id"
+_HOST_OPS = "SELECT position FROM _merged_scores WHERE kind = 'host' ORDER BY position"
+
+
+def write(job: Job) -> None:
+    ops = [Op(*row) for row in job.cursor.execute(_OPS).fetchall()]
+    sections = [Marked(*row) for row in job.cursor.execute(_SECTIONS).fetchall()]
+    (window,) = job.rows("FROM _perf_default_window")
+    if pass_search.are_layers(ops, sections):
+        window = {"first_position": 0, "last_position": END_OF_TRACE, "label": "the whole trace"}
+    marked = pass_search.within(ops, window["first_position"], window["last_position"])
+    repeats = _repeats(ops, sections, marked)
+    if repeats:
+        host_ops = [position for (position,) in job.cursor.execute(_HOST_OPS).fetchall()]
+        passes = list(_pass_rows(ops, repeats, sections, host_ops))
+    else:
+        # Without signposts to say otherwise, host ops before the first device op prepare the weights.
+        start = ops[0].position if ops and not window["first_position"] else window["first_position"]
+        passes = [window | {"first_position": start, "pass_number": 1, "is_judged": True}]
+    job.write_rows("_perf_passes", passes)
+    job.write_rows("_perf_iterations", _iterations(passes, sections))
+
+
+def _repeats(ops: list[Op], sections: list[Marked], marked: range) -> Repeats | None:
+    """The passes that the default window is about. `marked` is its ops."""
+    for stated in (pass_search.by_replay(ops), pass_search.by_loop(ops), pass_search.by_signpost(ops, sections)):
+        if stated and _overlapping(stated.passes, marked):
+            return stated
+    found = pass_search.by_repetition(ops, range(len(ops)))
+    if len(marked) == len(ops):
+        return found and _layers_joined(found, sections)
+    if found is None or 2 * sum(map(len, _overlapping(found.passes, marked))) < len(marked):
+        return pass_search.by_repetition(ops, marked)
+    inside = len(_overlapping(found.passes, marked))
+    # Where the warm-up repeats the block as often as the marked part does, the block is a layer.
+    is_warmed_up_alike = 1 < inside < len(found.passes) and len(found.passes) % inside == 0
+    if is_warmed_up_alike and not pass_search.is_whole_model(ops, found.passes[0]):
+        return None
+    return found
+
+
+def _layers_joined(found: Repeats, sections: list[Marked]) -> Repeats | None:
+    """Where each repeat is a numbered layer, a pass ends when the numbers start again."""
+    layers = [section.name for section in sections if pass_search.is_layer(section)]
+    if len(layers) != len(found.passes):
+        return found
+    size = len(set(layers))
+    firsts, lasts = found.passes[::size], found.passes[size - 1 :: size]
+    passes = [range(first.start, last.stop) for first, last in zip(firsts, lasts, strict=False)]
+    return Repeats(found.found_by, passes) if len(passes) > 1 else None
+
+
+def _overlapping(parts: list[range], marked: range) -> list[range]:
+    return [part for part in parts if part.start < marked.stop and marked.start < part.stop]
+
+
+def _pass_rows(ops: list[Op], repeats: Repeats, sections: list[Marked], host_ops: list[int]) -> Iterator[Row]:
+    judged = _typical(ops, repeats.passes)
+    may_be_layers = repeats.found_by == "repetition" and not sections and not pass_search.is_whole_model(ops, judged)
+    ends = [(ops[part.start].position, ops[part.stop - 1].position) for part in repeats.passes]
+    if repeats.found_by == "signposts":
+        starts = [section.first_position for section in sections]
+        ends = [sections[bisect_right(starts, first) - 1][1:] for first, _ in ends]
+    else:
+        ends = _with_host_ops(ends, host_ops)
+    for number, (part, (first, last)) in enumerate(zip(repeats.passes, ends, strict=True), 1):
+        yield {
+            "pass_number": number,
+            "first_position": first,
+            "last_position": last,
+            "found_by": repeats.found_by,
+            "is_judged": part == judged,
+            "may_be_layers": may_be_layers,
+            "label": f"pass {number} of {len(ends)}" if len(ends) > 1 else "the one trace replay",
+        }
+
+
+def _with_host_ops(ends: list[tuple[int, int]], host_ops: list[int]) -> list[tuple[int, int]]:
+    """Host ops that follow each pass but the last recur with it. Each pass takes as many as the others have."""
+    following = [
+        host_ops[bisect_right(host_ops, last) : bisect_left(host_ops, start)]
+        for (_, last), (start, _) in zip(ends, [*ends[1:], (END_OF_TRACE, 0)], strict=True)
+    ]
+    usual = min(map(len, following[:-1]), default=0)
+    return [(first, max([last, *own[:usual]])) for (first, last), own in zip(ends, following, strict=True)]
+
+
+def _typical(ops: list[Op], passes: list[range]) -> range:
+    """The pass nearest to the median time, among the most fully timed. The first may be a warm-up, so it comes last."""
+
+    def untimed(part: range) -> int:
+        return sum(ops[index].device_time_us is None for index in part)
+
+    fewest = min(map(untimed, passes))
+    whole = [part for part in passes if untimed(part) == fewest]
+    times = {part: pass_search.time_of(ops, part) for part in whole}
+    usual = median_low(times.values())
+    return min(reversed(whole), key=lambda part: (part == passes[0], abs(times[part] - usual)))
+
+
+def _iterations(passes: list[Row], sections: list[Marked]) -> Iterator[Row]:
+    """Sections of one name can be chosen by number even where each runs other shapes."""
+    if len(passes) < 2:
+        passes = [own._asdict() | {"found_by": "signposts"} for own in pass_search.sections_of_one_name(sections)]
+    return (own | {"iteration": number} for number, own in enumerate(passes, 1))

@@ -1,0 +1,26 @@
+"""What the passes of a trace come to, and what lies outside them."""
+
+from ttviz_core.engine.database import Database
+from ttviz_core.perf.answers.passes import Pass, Passes, SetApart
+
+_SET_APART = """
+    SELECT CASE
+            WHEN is_one_time THEN 'of one-time work'
+            WHEN launch_position < (SELECT min(first_position) FROM _perf_passes) THEN 'before'
+            WHEN launch_position > (SELECT max(last_position) FROM _perf_passes) THEN 'after'
+            ELSE 'between the passes'
+        END AS part,
+        count(*) AS ops, count(*) FILTER (kind = 'host') AS host_ops,
+        sum(device_time_us) AS device_time_us, sum(host_time_us) AS host_time_us
+    FROM _merged_scores ANTI JOIN _pass_scores USING (id) WHERE kind != 'signpost'
+    GROUP BY part ORDER BY min(position)"""
+
+
+def describe(database: Database) -> Passes:
+    judged = database.query("FROM _perf_passes WHERE is_judged").one()
+    return Passes(
+        passes=database.query("FROM perf_passes").records(Pass),
+        label=judged["label"],
+        set_apart=database.query(_SET_APART).records(SetApart),
+        may_be_layers=bool(judged["may_be_layers"]),
+    )
