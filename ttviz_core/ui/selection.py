@@ -22,6 +22,7 @@ _HELP: dict[Kind, str] = {
 _STATE_OF: dict[Kind, tuple[str, ...]] = {"memory": ("rank", "range"), "perf": ("window", "ids"), "npe": ("steps",)}
 _NEXT_CHOICE = "next_reports"
 _SOURCES = "chosen_reports"
+MOST_OPEN_RUNS = 8
 
 
 def choose(reports: Iterable[library.Report], *, page: str | None = "overview") -> None:
@@ -127,7 +128,8 @@ def chosen() -> list[library.Report]:
     return list(st.session_state.get(_SOURCES, []))
 
 
-@st.cache_resource(max_entries=16, show_spinner=False)
+# An evicted run is let go, not closed: another visitor's page may be using it. It is freed when that page ends.
+@st.cache_resource(max_entries=MOST_OPEN_RUNS, show_spinner=False)
 def _shared(key: tuple[str, ...], _open: Callable[[], Run]) -> Run:
     return _open()
 

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from ttviz_core import ReportError, demo, library
 from ttviz_core.basics import settings, units
@@ -68,7 +70,7 @@ def open_by_path(*, scan: bool) -> None:
 
 
 def upload() -> None:
-    # A new key empties the widgets, which lets go of the files.
+    # A new key empties the widgets.
     round_number = st.session_state.get(_UPLOADS, 0)
     limit = settings.max_upload_bytes()
     left, right = st.columns(2)
@@ -79,7 +81,8 @@ def upload() -> None:
     folder = right.file_uploader(
         "A whole folder", accept_multiple_files="directory", key=f"folder_{round_number}", max_upload_size=megabytes
     )
-    st.caption("Uploads are held in memory on their way in, so open very large reports by path.")
+    advice = "compress very large reports" if access.current().is_shared else "open very large reports by path"
+    st.caption(f"Uploads are held in memory on their way in, so {advice}.")
     if st.button("Add to the library", type="primary", disabled=not (files or folder)):
         for file in files + folder:
             file.seek(0)
@@ -94,7 +97,16 @@ def upload() -> None:
             st.error(literal(error), icon=":material/error:")
         else:
             st.session_state[_UPLOADS] = round_number + 1
+            _free(files + folder)
             _finish(added)
+
+
+def _free(files: list[UploadedFile]) -> None:
+    """Streamlit would hold an upload until its tab is closed, and has no public way to drop one."""
+    context = get_script_run_ctx()
+    assert context is not None
+    for file in files:
+        context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
 
 
 def _whereabouts(report: library.Report, visitor: access.Access) -> str:
