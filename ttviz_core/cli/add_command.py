@@ -11,7 +11,7 @@ from pathlib import Path
 from ttviz_core import ReportError, library
 from ttviz_core.cli import list_command, output
 from ttviz_core.library import series
-from ttviz_core.library.copying import add_copy
+from ttviz_core.library.labels import Labelling
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,38 +30,34 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    labels = {name: value for name in ("series", "commit", "date") if (value := getattr(arguments, name)) is not None}
-    if arguments.date:
-        series.parse_date(arguments.date)  # Before anything is added.
-    reports = []
+    labelling = Labelling.of(series=arguments.series, commit=arguments.commit, date=arguments.date)
+    listed, paths = [], []
     for path in arguments.paths:
-        if labels and not os.path.lexists(Path(path).expanduser()) and (listed := library.find(path)):
+        if labelling.stated and not os.path.lexists(Path(path).expanduser()) and (report := library.find(path)):
             if arguments.copy or arguments.name:
                 raise ReportError(f"{path} is already in the library. Leave out --copy and --name, or give its path.")
-            reports.append(listed)
-            continue
-        if arguments.copy:
-            added = add_copy(Path(path), name=arguments.name, suffix=f" {(arguments.commit or '')[:8]}".rstrip())
+            listed.append(report)
         else:
-            added = library.add_path(Path(path), name=arguments.name)
-        output.note(*(f"Skipped: {problem}" for problem in added.problems))
-        output.note(*(_replacement(report, arguments.commit) for report in added.reports))
-        reports += added.reports
-    if labels:
-        reports = series.label(reports, **labels)
+            paths.append(Path(path))
+    added = library.add_paths(paths, name=arguments.name, copy=arguments.copy, labelling=labelling)
+    reports = added.reports + [library.label(report, **labelling.changes(report.labels)) for report in listed]
+    output.note(*(f"Skipped: {problem}" for problem in added.problems))
+    output.note(*(_repeat(report, added.earlier[report.id]) for report in added.reports if report.id in added.earlier))
     list_command.show(reports, as_json=arguments.json)
-    if labels:
+    if labelling.stated:
         _say_where(reports)
 
 
-def _replacement(report: library.Report, commit: str | None) -> str | None:
-    earlier = report.labels.get("commit")
-    if not (commit and earlier) or commit == earlier:
-        return None
-    return (
-        f"{report.name} was listed as commit {earlier}, and is now {commit}. "
-        "If each run overwrites these files, add them with --copy to keep every run."
-    )
+def _repeat(report: library.Report, earlier: library.Report) -> str | None:
+    commit, former = report.labels.get("commit"), earlier.labels.get("commit")
+    if commit and former and commit != former:
+        return (
+            f"{report.name} was listed as commit {former}, and is now {commit}. "
+            "If each run overwrites these files, add them with --copy to keep every run."
+        )
+    if report.labels == earlier.labels:
+        return f"{report.name} was already in the library, and is listed once."
+    return None
 
 
 def _say_where(reports: list[library.Report]) -> None:

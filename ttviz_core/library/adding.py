@@ -1,10 +1,8 @@
 """Adding reports. Each is converted far enough to show damage before its record is written."""
 
 import os
-import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,25 +11,48 @@ from ttviz_core.engine.source import Source
 from ttviz_core.ingest import archive, detect
 from ttviz_core.ingest.compression import Allowance
 from ttviz_core.ingest.sniff import ARCHIVE, sniff
-from ttviz_core.library import records, report_facts
+from ttviz_core.library import records
+from ttviz_core.library.batch import Batch, Stored, batch, link
+from ttviz_core.library.labels import Labelling
 from ttviz_core.library.records import Report
 
 
 @dataclass
 class Added:
-    """`problems` are the files that were passed over while others were added."""
+    """`problems` are the files that were passed over while others were added.
+
+    `earlier` holds, by id, the former records of the reports that were listed already.
+    """
 
     reports: list[Report] = field(default_factory=list)
     problems: list[ReportError] = field(default_factory=list)
+    earlier: dict[str, Report] = field(default_factory=dict)
 
 
 def add_path(path: Path, *, name: str | None = None) -> Added:
     """References every report in a file, folder or archive."""
-    search = detect.search(path)
-    path = Path(os.path.normpath(path.expanduser().absolute()))
-    is_archive = path.is_file() and search.folder != path.parent
-    search.sources = [replace(source, name=name or source.name) for source in search.sources]
-    return _add_all(search, origin="path", location=str(path if is_archive else search.folder))
+    return add_paths([path], name=name)
+
+
+def add_paths(
+    paths: Iterable[Path], *, name: str | None = None, copy: bool = False, labelling: Labelling | None = None
+) -> Added:
+    """References or copies the reports at all these paths. If one of them has no usable report, none is added."""
+    searches = [(Path(os.path.normpath(path.expanduser().absolute())), detect.search(path)) for path in paths]
+    # Runs that overwrite the same files have the same name, so their copies are told apart by commit.
+    commit = labelling.stated.get("commit", "") if labelling and copy else ""
+    problems: list[ReportError] = []
+    seen: set[Path] = set()
+    with batch() as pending:
+        for path, search in searches:
+            new = [source for source in search.sources if source.main not in seen]
+            seen.update(source.main for source in new)
+            named = [replace(source, name=name or f"{source.name} {commit[:8]}".rstrip()) for source in new]
+            is_archive = path.is_file() and search.folder != path.parent
+            location = None if copy else str(path if is_archive else search.folder)
+            problems += search.damage
+            problems += _stage_all(pending, named, search.folder, origin="copy" if copy else "path", location=location)
+        return _added(pending.commit(labelling), problems)
 
 
 def add_files(files: Iterable[tuple[str, IO[bytes]]], *, origin: str = "upload", owner: str | None = None) -> Added:
@@ -55,7 +76,9 @@ def add_files(files: Iterable[tuple[str, IO[bytes]]], *, origin: str = "upload",
             archive.unpack(packed, path.with_name(detect.archive_stem(path.name)), allowance)
             packed.unlink()
         search = detect.search_folder(received, paths[0].name if len(paths) == 1 else "upload")
-        return _add_all(search, origin=origin, location=None, owner=owner)
+        with batch() as pending:
+            failures = _stage_all(pending, search.sources, received, origin=origin, location=None, owner=owner)
+            return _added(pending.commit(), search.damage + failures)
 
 
 def store_synced(
@@ -68,7 +91,7 @@ def store_synced(
     """
     with records.staging() as folder:
         for relative, path in files.items():
-            _store(path, folder / relative)
+            link(path, folder / relative)
         search = detect.search_folder(folder, name)
         if search.damage:
             raise search.damage[0]
@@ -78,7 +101,10 @@ def store_synced(
         unread = [("unread", folder / relative) for relative in files if folder / relative not in read]
         sources = [replace(first, name=first.name if others else name, files=(*first.files, *unread)), *others]
         fields = {"origin": "sync", "location": None, "remote": remote | {"parts": len(sources)}, "owner": owner}
-        return [add(source, folder, convert=convert, **fields) for source in sources]
+        with batch() as pending:
+            for source in sources:
+                pending.stage(source, folder, convert=convert, **fields)
+            return [stored.report for stored in pending.commit()]
 
 
 def _is_archive(path: Path) -> bool:
@@ -88,85 +114,20 @@ def _is_archive(path: Path) -> bool:
         return False
 
 
-def _add_all(search: detect.Search, **fields: Any) -> Added:
-    def add_one(source: Source) -> Report:
-        base = search.folder if fields["location"] else Path(os.path.commonpath([p.parent for p in source.paths()]))
-        return add(source, base, **fields)
-
-    return add_each(search, add_one)
-
-
-def add_each(search: detect.Search, add_one: Callable[[Source], Report]) -> Added:
-    """One bad report does not stop the others. It is an error only if none could be added."""
-    added = Added(problems=search.damage)
+def _stage_all(pending: Batch, sources: list[Source], folder: Path, **fields: Any) -> list[ReportError]:
+    """Returns the failures. One bad report in a folder does not stop the others; it is an error only if all are bad."""
     failures: list[ReportError] = []
-    for source in search.sources:
+    for source in sources:
+        base = folder if fields["location"] else Path(os.path.commonpath([path.parent for path in source.paths()]))
         try:
-            added.reports.append(add_one(source))
+            pending.stage(source, base, **fields)
         except ReportError as failure:
             failures.append(failure)
-    if not added.reports:
+    if failures and len(failures) == len(sources):
         raise failures[0]
-    added.problems += failures
-    return added
+    return failures
 
 
-def add(source: Source, base: Path, *, convert: bool = True, **fields: Any) -> Report:
-    """`fields` are those of the record. A report that is already listed is brought up to date instead."""
-    facts = report_facts.read(source) if convert else report_facts.guess(source)
-    report = Report(
-        id=os.urandom(6).hex(),
-        name=source.name,
-        kind=source.kind,
-        files=[[role, path.relative_to(base).as_posix()] for role, path in source.files],
-        added=datetime.now(UTC).isoformat(timespec="microseconds"),
-        recorded=facts.recorded.isoformat(timespec="seconds"),
-        size_bytes=source.size_bytes(),
-        chip=facts.chip,
-        is_modelled=facts.is_modelled,
-        **fields,
-    )
-    with records.staging() as staging:
-        for _, relative in [] if report.location else report.files:
-            _store(base / relative, staging / report.stored / relative)
-        with records.locked():
-            known = records.reports()
-            if earlier := next(
-                (other for other in known if _identity(report) and _identity(other) == _identity(report)), None
-            ):
-                return _update(earlier, report, staging / report.stored)
-            report = records.write(replace(report, name=records.free_name(source.name, known)), staging)
-            staging.rename(report.folder)
-    return report
-
-
-def _identity(report: Report) -> object:
-    """What makes two records the same report. Each upload is one of its own."""
-    if report.remote:
-        return report.remote["key"], report.main
-    return report.location and report.base / report.main
-
-
-def _update(earlier: Report, fresh: Report, staged: Path) -> Report:
-    """New files go beside the old, and writing the record switches between them."""
-    kept = {
-        name: getattr(earlier, name) for name in ("id", "name", "origin", "added", "owner", "labels", "former_names")
-    }
-    report = replace(fresh, **kept)
-    if report.location:
-        return records.write(report)
-    report = replace(report, stored=f"files-{fresh.id}")
-    staged.rename(report.base)
-    records.write(report)
-    for old in report.folder.glob("files*"):
-        if old != report.base:
-            shutil.rmtree(old, ignore_errors=True)
-    return report
-
-
-def _store(path: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        os.link(path, target)
-    except OSError:
-        shutil.copy2(path, target)
+def _added(stored: list[Stored], problems: list[ReportError]) -> Added:
+    earlier = {each.report.id: each.earlier for each in stored if each.earlier}
+    return Added([each.report for each in stored], problems, earlier)

@@ -1,8 +1,10 @@
 """The library's records. A report appears, changes or goes by one rename, so a crash never leaves half of one."""
 
+import functools
+import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
@@ -21,6 +23,7 @@ FORMAT_VERSION = 1
 
 _RECORD = "report.json"
 _MAX_NAME_CHARS = 120
+_REMEMBERED_RECORDS = 8192
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,9 +84,11 @@ def root() -> Path:
 def _read_all() -> tuple[list[Report], list[ReportError]]:
     found: list[Report] = []
     problems: list[ReportError] = []
-    for record in root().glob(f"[!.]*/{_RECORD}"):
+    library = root()
+    for folder in library.glob("[!.]*"):
         try:
-            found += filter(None, [_read(record)])
+            if report := _read(library, folder.name):
+                found.append(report)
         except _Damaged as problem:
             problems.append(problem)
     return found, problems
@@ -111,7 +116,7 @@ def require(name: str) -> Report:
 
 
 def rename(report: Report, name: str) -> Report:
-    name = _tidy_name(name)
+    name = tidy_name(name)
     if not name:
         raise ReportError("A report needs a name. Type at least one character.")
     with locked():
@@ -126,7 +131,7 @@ def label(report: Report, **labels: str | None) -> Report:
     """Sets the given labels. An empty one is removed, and None leaves one as it is."""
     with locked():
         report = _current(report)
-        merged = report.labels | {key: _tidy_name(value) for key, value in labels.items() if value is not None}
+        merged = report.labels | {key: tidy_name(value) for key, value in labels.items() if value is not None}
         return write(replace(report, labels={key: value for key, value in merged.items() if value}))
 
 
@@ -138,43 +143,55 @@ def remove(report: Report) -> None:
 
 
 def _current(report: Report) -> Report:
-    if found := _read(report.folder / _RECORD):
+    if found := _read(root(), report.id):
         return found
     raise ReportError(f"{report.name} has been removed from the library meanwhile. Add it again.")
 
 
-def _tidy_name(name: str) -> str:
+def tidy_name(name: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in name).split())[:_MAX_NAME_CHARS]
 
 
-def free_name(wanted: str, known: list[Report]) -> str:
-    """Former names stay taken, so that an old link never shows another report."""
-    base, taken = _tidy_name(wanted) or "report", {name for r in known for name in (r.name, *r.former_names)}
-    return next(name for n in range(1, len(taken) + 2) if (name := base if n == 1 else f"{base} ({n})") not in taken)
+def free_name(wanted: str, taken: Set[str]) -> str:
+    """`taken` includes former names, so that an old link never shows another report."""
+    name = base = tidy_name(wanted) or "report"
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{base} ({number})"
+    return name
 
 
-def _read(record: Path) -> Report | None:
+def _read(library: Path, report_id: str) -> Report | None:
     """None when the record was removed meanwhile."""
+    # Plain strings, because this runs for every record on every page view, and making a Path costs as much as reading.
+    record = f"{library}{os.sep}{report_id}{os.sep}{_RECORD}"
     try:
-        data = orjson.loads(record.read_bytes())
-        if data["format_version"] > FORMAT_VERSION:
-            raise ReportError(
-                f"{record} was written by a newer ttviz, and was left untouched. "
-                "Upgrade ttviz, or set TTVIZ_HOME to another folder."
-            )
-        known: dict[str, Any] = {key.name: data[key.name] for key in fields(Report) if key.name in data}
-        # The folder's own name is the id, so that no record can point a deletion elsewhere.
-        report = replace(Report(**known), id=record.parent.name)
-        if not _is_sound(report):
-            raise ValueError("a field has the wrong type")
-        return report
-    except FileNotFoundError:
+        with open(record, "rb", buffering=0) as file:  # noqa: PTH123
+            return _parse(record, report_id, file.read())
+    except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise _Damaged(
             f"The library record {record} is damaged ({first_line(error)}). "
             "Add its report again, then delete that folder."
         ) from error
+
+
+@functools.lru_cache(maxsize=_REMEMBERED_RECORDS)
+def _parse(record: str, report_id: str, content: bytes) -> Report:
+    data = orjson.loads(content)
+    if data["format_version"] > FORMAT_VERSION:
+        raise ReportError(
+            f"{record} was written by a newer ttviz, and was left untouched. "
+            "Upgrade ttviz, or set TTVIZ_HOME to another folder."
+        )
+    known: dict[str, Any] = {key.name: data[key.name] for key in fields(Report) if key.name in data}
+    # The folder's own name is the id, so that no record can point a deletion elsewhere.
+    report = replace(Report(**known), id=report_id)
+    if not _is_sound(report):
+        raise ValueError("a field has the wrong type")
+    return report
 
 
 def _is_sound(report: Report) -> bool:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from ttviz_core import library
 from ttviz_core.basics import units
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.library import Report
+from ttviz_core.library.labels import Labelling, parse_date
 
 _TRACKED_ROLES = ("ops", "db")
 
@@ -36,28 +37,12 @@ def is_trackable(report: Report) -> bool:
     return report.files[0][0] in _TRACKED_ROLES
 
 
-def parse_date(text: str) -> datetime:
-    """In UTC, without a zone."""
-    try:
-        date = datetime.fromisoformat(text.strip())
-        return date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date
-    except (ValueError, OverflowError) as error:
-        raise ReportError(f"{text!r} is not a date. Write it as 2025-03-31 or 2025-03-31T14:00:00+01:00.") from error
-
-
 def label(
     reports: Iterable[Report], *, series: str | None = None, commit: str | None = None, date: str | None = None
 ) -> list[Report]:
     """None leaves a label as it is, and an empty text removes it. A report that joins a series undated is dated now."""
-    stated = date and parse_date(date).isoformat(timespec="seconds")
-    now = datetime.now(UTC).replace(tzinfo=None).isoformat(timespec="milliseconds")
-    labelled = []
-    for report in reports:
-        is_undated = not (report.labels.get("date") if date is None else date)
-        labelled.append(
-            library.label(report, series=series, commit=commit, date=now if series and is_undated else stated)
-        )
-    return labelled
+    labelling = Labelling.of(series=series, commit=commit, date=date)
+    return [library.label(report, **labelling.changes(report.labels)) for report in reports]
 
 
 def entries() -> list[SeriesEntry]:

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from ttviz_core.basics import settings
 from ttviz_core.basics.errors import ReportError
+from ttviz_core.engine.source import Source
 from ttviz_core.ingest import detect
-from ttviz_core.library import adding, records
+from ttviz_core.library import records
+from ttviz_core.library.batch import batch
 
 _RESCAN_SECONDS = 20
 
@@ -37,12 +39,17 @@ def _scan(folders: list[Path]) -> None:
             sources = detect.search(folder).sources if folder.is_dir() else []
         except ReportError:
             continue  # It holds no report yet.
-        for source in sources:
-            listed = known.get(source.main)
-            if listed is None or (listed.origin == "folder" and len(listed.files) != len(source.files)):
-                adding.add(source, folder, convert=False, origin="folder", location=str(folder))
+        if changed := [source for source in sources if _is_due(source, known.get(source.main))]:
+            with batch() as pending:
+                for source in changed:
+                    pending.stage(source, folder, convert=False, origin="folder", location=str(folder))
+                pending.commit()
     for path, report in known.items():
         # A folder that is missing or empty may only be unmounted, so its reports keep their names and labels.
         is_gone = not path.exists() and report.base.is_dir() and any(report.base.iterdir())
         if report.origin == "folder" and (report.base not in folders or is_gone):
             records.remove(report)
+
+
+def _is_due(source: Source, listed: records.Report | None) -> bool:
+    return listed is None or (listed.origin == "folder" and len(listed.files) != len(source.files))
