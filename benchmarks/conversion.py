@@ -130,7 +130,7 @@ def _convert(path: Path, query: str, output: Path) -> None:
     moments = [time.perf_counter()]
     with progress.listening(lambda _task, _fraction: moments.append(time.perf_counter())):
         library.add_path(path)
-        open_run(path).database.query(query).one()
+        open_run(path)._database.query(query).one()
     silence = max(later - earlier for earlier, later in itertools.pairwise([*moments, time.perf_counter()]))
     # The peak that `wait4` gives is never below the parent's, and the parent may just have built the input.
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())

@@ -50,7 +50,7 @@ class Run(
     def __init__(self, sources: Iterable[Source], options: TraceOptions | None = None) -> None:
         self.sources = one_run(sources)
         self.options = options or TraceOptions()
-        self.database = self._database = Database(self.sources, self.options, _history_tables)
+        self._database = Database(self.sources, self.options, _history_tables)
 
     def source(self, kind: Kind) -> Source | None:
         return next((source for source in self.sources if source.kind == kind), None)
@@ -76,9 +76,9 @@ class Run(
             raise ReportError("A check needs baselines or a series. Give one of the two.")
         rules = judge.Rules(margin_pct=margin_pct, op_margin_pct=op_margin_pct, sweep=sweep)
         if series is not None:
-            return check_series.against(self.database, series, rules)
+            return check_series.against(self._database, series, rules)
         sources = [run.sources if isinstance(run, Run) else _sources_at(os.fspath(run)) for run in baselines]
-        return check.against(self.database, sources, rules)
+        return check.against(self._database, sources, rules)
 
     def doubts(self) -> list[Doubt]:
         """Doubts about the data that a reader of any figure should know."""

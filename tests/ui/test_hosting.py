@@ -58,7 +58,7 @@ def test_cache_evicts_the_least_recently_used_and_converts_again(tmp_path, monke
     old, new = (open_run(trace(tmp_path / f"{ns}.csv", [row(ns=ns)])) for ns in (1000, 2000))
     old.performance()
     new.performance()
-    assert set(cache.root().iterdir()) <= new.database.tables.folders()
+    assert set(cache.root().iterdir()) <= new._database.tables.folders()
     assert old.performance()["device_time_us"].tolist() == [1]
 
 
@@ -69,7 +69,7 @@ from ttviz_core import open_run
 from ttviz_core.ingest import csv_file
 read = csv_file.read_header
 csv_file.read_header = lambda *given: (print("converting"), time.sleep(1), read(*given))[2]
-print(open_run({str(trace(tmp_path / "t.csv", [row()]))!r}).database.query("SELECT count(*) FROM _perf_rows").column())
+print(open_run({str(trace(tmp_path / "t.csv", [row()]))!r})._database.query("SELECT count(*) FROM _perf_rows").column())
 """
     replicas = [
         subprocess.Popen([sys.executable, "-c", script], cwd=needs.ROOT, stdout=subprocess.PIPE, text=True)

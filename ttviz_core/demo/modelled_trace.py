@@ -6,10 +6,12 @@ An op takes a launch overhead plus the longest of its compute, DRAM and L1 times
 import csv
 import io
 import math
+from contextlib import closing
 
-from ttviz_core import Run
 from ttviz_core.basics import hardware
 from ttviz_core.basics.answer import Row
+from ttviz_core.engine.database import Database
+from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.source import Source
 from ttviz_core.perf.ops_csv import MODELLED_COLUMN
 
@@ -24,8 +26,8 @@ _L1_BYTES_PER_NS_AND_CORE = 8
 
 
 def csv_for(report: Source) -> bytes:
-    with Run([report]) as run:
-        launches = run.database.query(
+    with closing(Database([report], TraceOptions())) as database:
+        launches = database.query(
             "SELECT name, inputs, outputs FROM _graph_scopes WHERE is_device_op AND completed ORDER BY "
             "operation_id, end_step"
         ).rows()
