@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import itertools
 import re
 import shlex
 
@@ -13,6 +14,23 @@ from ttviz_core.ui import recording
 
 DOCS = needs.ROOT / "docs"
 PAGES = {path.name: path for path in (needs.ROOT / "README.md", *sorted(DOCS.glob("*.md")))}
+
+# What each example must say, or write to the file that it names. The key is how the example starts.
+ANSWERS = {
+    "demo": "wh_encoder_tidy (modelled timings)",
+    "list": "wh_encoder_tidy (modelled timings)",
+    "summary wh_oom": "too fragmented",
+    "summary wh_encoder": "194 µs",
+    "perf": "EmbeddingsDeviceOperation",
+    "memory wh_oom": "L1 is fragmented",
+    "memory --error": "524,288 bytes",
+    "diff wh_encoder wh_encoder_tidy": "from 400 KiB to 344 KiB",
+    "diff 'wh_encoder (modelled timings)'": "7.68 µs",
+    "sql 'SELECT name": "409600",
+    "sql 'SELECT title": "57344",
+    "views findings": "`saving_bytes`",
+    "export": "ttnn.layer_norm",
+}
 
 
 def text(name):
@@ -29,14 +47,21 @@ def commands(name):
 
 
 @pytest.mark.parametrize("name", ["README.md", "tour.md", "cli.md"])
-def test_the_examples_run_on_the_demo(name, cli, tmp_path, monkeypatch):
+def test_the_examples_run_on_the_demo(name, cli, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert commands(name)
     for words in commands(name):
         result = cli(*words)
         assert (words, result.status) == (words, 0), result.err
+        answers = [answer for start, answer in ANSWERS.items() if shlex.join(words).startswith(start)]
+        assert answers, f"Add what `ttviz {shlex.join(words)}` should say to ANSWERS."
+        files = [tmp_path / word for flag, word in itertools.pairwise(words) if flag in ("-o", "--csv")]
+        said = files[0].read_text(encoding="utf-8") if files else result.out
+        assert answers[0] in said, words
     for code in blocks(name, "python"):
         exec(code, {})
+        printed = capsys.readouterr().out
+        assert "194 µs" in printed and "7.68 µs" in printed
 
 
 @pytest.mark.parametrize("name", PAGES)

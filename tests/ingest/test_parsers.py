@@ -5,12 +5,12 @@ import io
 import json
 import math
 import zipfile
-from contextlib import suppress
+from contextlib import contextmanager
 
 import duckdb
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.support import build, saved
@@ -42,6 +42,17 @@ def edited(data, edits):
         place = int(share * len(data))
         data = data[:place] + insertion + data[place + length :]
     return data
+
+
+@contextmanager
+def refusable(is_damaged, error=ReportError):
+    """Only damage may be refused. Each property has a sound example, so a parser that refuses everything fails it."""
+    try:
+        yield
+    except error as refusal:
+        assert is_damaged, refusal
+        if error is ReportError:
+            assert "input" in str(refusal)
 
 
 @pytest.fixture
@@ -86,22 +97,27 @@ def test_ops_read_back_with_their_cells_in_step(fresh, ops, separator):
 
 @converting
 @given(EDITS)
+@example([])
 def test_a_damaged_trace_gains_no_ops(fresh, edits):
-    with suppress(ReportError):
+    with refusable(bool(edits)):
         run = open_run(fresh(edited(saved.text(saved.ops_table()).encode(), edits)))
-        assert rows(run, "SELECT count(*) <= 3 OR (SELECT len(notes) > 0 FROM _perf_files) FROM _perf_rows") == [
-            (True,)
-        ]
+        ((ops, has_notes),) = rows(run, "SELECT count(*), (SELECT len(notes) > 0 FROM _perf_files) FROM _perf_rows")
+        assert ops <= 3 or has_notes
+        if not edits:
+            assert ops == 3
 
 
 @converting
 @given(EDITS)
+@example([])
 def test_a_damaged_device_log_keeps_its_other_markers_or_is_refused(fresh, edits):
     top, body = (saved.text(part).encode() for part in (saved.log_table()[:2], saved.log_table()[2:]))
     sound = b"0,2,2,BRISC,1,77,0,0,Z,ZONE_START,1,f,\n"
-    with suppress(ReportError):
+    with refusable(bool(edits)):
         run = open_run(fresh(top + sound + edited(body, edits)))
         assert rows(run, "SELECT core_x, cycle, zone FROM _device_markers LIMIT 1") == [(2, 77, "Z")]
+        if not edits:
+            assert rows(run, "SELECT count(*) FROM _device_markers") == [(6,)]
 
 
 @given(st.floats(0.01, 0.999), st.integers(1, 200))
@@ -113,11 +129,16 @@ def test_json_cut_anywhere_is_never_taken_for_whole(share, chunk):
 
 
 @given(EDITS)
+@example([])
 def test_damaged_json_is_split_into_its_own_pieces_or_refused(edits):
     text = edited(json.dumps(saved.timeline()).encode(), edits).replace(b"\n", b" ").replace(b"\r", b" ")
-    with suppress(json_stream.Malformed):
+    with refusable(bool(edits), json_stream.Malformed):
         pieces = [piece for _, piece in json_stream.members(io.BytesIO(text).read)]
         assert all(piece[:1] + piece[-1:] == b"{}" and piece in text for piece in pieces)
+        if not edits:
+            sound = saved.timeline()
+            members = [sound["common_info"], sound["chips"], *sound["noc_transfers"], *sound["timestep_data"]]
+            assert [json.loads(piece) for piece in pieces] == [*members, *sound["zones"]]
 
 
 def places(value, path=()):
@@ -135,24 +156,31 @@ def with_value(document, place, value):
 
 @converting
 @given(st.sampled_from(places(saved.timeline())), VALUES)
+@example(("noc_transfers", 0, "id"), 7)
 def test_any_value_anywhere_in_a_timeline_is_read_or_refused(fresh, place, value):
-    path = fresh(json.dumps(with_value(saved.timeline(), place, value)))
-    try:
-        (summary,) = open_run(path).npe().to_dict("records")
-        assert rows(open_run(path), "SELECT count(*) <= 3 FROM npe_route_links") == [(True,)]
-    except ReportError as refusal:
-        assert "input" in str(refusal)
-    else:
-        assert summary["name"] == "input"
+    changed = with_value(saved.timeline(), place, value)
+    is_damaged = repr(changed) != repr(saved.timeline())
+    with refusable(is_damaged):
+        run = open_run(fresh(json.dumps(changed)))
+        assert run.npe()["name"].tolist() == ["input"]
+        ((links,),) = rows(run, "SELECT count(*) FROM npe_route_links")
+        assert links <= 3 if is_damaged else links == 3
 
 
 @given(st.sampled_from(places(yaml.safe_load(saved.DESCRIPTOR))), VALUES, EDITS)
+@example(("arch", 0), "wormhole_b0", [])
 def test_a_descriptor_links_only_its_own_chips_or_is_refused(place, value, edits):
-    changed = yaml.safe_dump(with_value(yaml.safe_load(saved.DESCRIPTOR), place, value))
-    for text in (changed, edited(saved.DESCRIPTOR.encode(), edits).decode(errors="replace")):
-        with suppress(ValueError):
+    sound = yaml.safe_load(saved.DESCRIPTOR)
+    changed = with_value(sound, place, value)
+    for text, is_damaged in (
+        (yaml.safe_dump(changed), repr(changed) != repr(sound)),
+        (edited(saved.DESCRIPTOR.encode(), edits).decode(errors="replace"), bool(edits)),
+    ):
+        with refusable(is_damaged, ValueError):
             parsed = descriptor.parse(text)
-            assert {port.chip for link in parsed.links for port in link} <= set(parsed.chips) != set()
+            linked = {port.chip for link in parsed.links for port in link}
+            assert linked <= set(parsed.chips) != set()
+            assert is_damaged or linked == {0, 1}
 
 
 @given(st.recursive(CELLS, lambda inner: st.lists(inner) | st.dictionaries(CELLS, inner), max_leaves=8), st.booleans())
@@ -180,14 +208,16 @@ def test_a_graph_in_any_order_has_nested_scopes_and_paired_temporaries(nodes):
 
 @converting
 @given(st.sampled_from(["xl/workbook.xml", "xl/worksheets/sheet1.xml", "xl/styles.xml", "[Content_Types].xml"]), EDITS)
+@example("xl/workbook.xml", [])
 def test_a_damaged_workbook_is_read_or_refused(fresh, damaged, edits):
     with zipfile.ZipFile(io.BytesIO(saved.workbook([["a", "1"]]))) as book:
         parts = {name: book.read(name) for name in book.namelist()}
     with zipfile.ZipFile(path := fresh(b""), "w") as book:
         for name, data in parts.items():
             book.writestr(name, edited(data, edits) if name == damaged else data)
-    with suppress(ReportError):
-        assert len(workbook.heads(path)) <= 1
+    with refusable(bool(edits)):
+        sheets = len(workbook.heads(path))
+        assert sheets in ((0, 1) if edits else (1,))
 
 
 NAMES = st.from_regex(r"[a-z][a-z_]{0,5}", fullmatch=True)

@@ -153,7 +153,7 @@ def test_a_source_file_is_fetched_on_request_and_for_visitors_only_from_listed_f
 
     def fetched(app):
         next(button for button in app.button if button.label == "Fetch from team").click()
-        return apps.text(apps.rerun(app, detail="Source"))
+        return apps.text(apps.rerun(app))
 
     app = source_tab(1)
     assert ("text_of" in apps.text(app), len(app.main.text_input)) == (False, 0)

@@ -12,17 +12,9 @@ from streamlit.testing.v1 import AppTest
 from streamlit.util import calc_hash
 
 from tests.support import needs
-from ttviz_core.ui import navigation
 
 _LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 _IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]'
-
-
-def page(name, **parameters):
-    app = AppTest.from_string("from ttviz_core.ui.shell import main\nmain()", default_timeout=90)
-    app.run()
-    app.switch_page(navigation.path(name))
-    return rerun(app, **parameters)
 
 
 def link(name, **parameters):
@@ -35,12 +27,10 @@ def link(name, **parameters):
     return rerun(app)
 
 
-def rerun(app, **parameters):
-    for key, value in parameters.items():
-        if key in navigation.SHARED_KEYS:
-            app.session_state[key] = value
-        else:
-            app.query_params[key] = str(value)
+page = link
+
+
+def rerun(app):
     app.run()
     assert [error.message for error in app.exception] == []
     return app

@@ -253,10 +253,11 @@ def test_page(tmp_path):
     build.memory_report(tmp_path / "broken", [build.op()])
     library.add_path(write(tmp_path / "broken", "arch: {0: ["), name="broken")
 
-    app = apps.page("topology", memory=None, perf=None, cluster=None)
+    app = apps.link("topology")
     assert "build/tools/umd/topology" in apps.text(app)
-    assert "cluster_descriptor.yaml cannot be read" in apps.text(apps.rerun(app, memory="broken"))
-    text = apps.text(apps.rerun(app, cluster="split", perf="timed", chip="0:2"))
+    assert "cluster_descriptor.yaml cannot be read" in apps.text(apps.link("topology", memory="broken"))
+    app = apps.link("topology", memory="broken", cluster="split", perf="timed", chip="0:2")
+    text = apps.text(app)
     for part in (
         "4 Wormhole chips on 1 host",
         "2 groups",

@@ -1,8 +1,10 @@
+import functools
+
 import pandas as pd
 import pytest
 
 from tests.support import controls, needs
-from tests.support.apps import page, rerun, text
+from tests.support.apps import link, rerun, text
 from tests.support.build import buffer, cb, launch, memory_report, op, row, signpost, tensor, trace
 from ttviz_core import demo, library, open_run
 from ttviz_core.examples import EXAMPLES
@@ -34,22 +36,23 @@ def with_demo(demo_home, monkeypatch):
     monkeypatch.setenv("TTVIZ_HOME", str(demo_home))
 
 
-def visit(app, name, **parameters):
-    app.switch_page(navigation.path(name))
-    rerun(app, **parameters)
-    assert [error.value for error in app.error if "failed" not in error.value and "stopped" not in error.value] == []
+def visit(name, failures=(), **parameters):
+    """The page at this address. It may show no error but the report's own `failures`."""
+    app = link(name, **parameters)
+    shown = [error.value.replace("\\", "") for error in app.error]
+    assert [error for error in shown if not any(failure.headline in error for failure in failures)] == []
     return app
 
 
 @pytest.mark.parametrize("name", navigation.PAGES)
 def test_every_page_opens_with_an_empty_library(name):
-    app = page(name)
+    app = link(name)
     assert app.title
     assert not app.error
 
 
 def test_first_screen_offers_the_demo():
-    app = page("overview")
+    app = link("overview")
     next(button for button in app.button if button.label == "Try the demo").click()
     rerun(app)
     assert "modelled from the ops' shapes" in text(app)
@@ -74,7 +77,7 @@ def test_first_screen_offers_the_demo():
     ],
 )
 def test_pages_lead_with_their_answer_on_the_demo(with_demo, name, parameters, answer):
-    assert answer in text(page(name, **DEMO, **parameters))
+    assert answer in text(link(name, **DEMO, **parameters))
 
 
 @pytest.mark.parametrize(
@@ -92,7 +95,7 @@ def test_pages_lead_with_their_answer_on_the_demo(with_demo, name, parameters, a
     ],
 )
 def test_every_control_works(with_demo, name, parameters, nested_control):
-    assert nested_control in dict(controls.work_all(page(name, **DEMO, **parameters)))
+    assert nested_control in dict(controls.work_all(link(name, **DEMO, **parameters)))
 
 
 @pytest.mark.parametrize("level", SOURCE_LEVELS)
@@ -111,11 +114,11 @@ def test_a_column_has_room_for_a_large_number_far_down(column, large):
 
 
 def test_failed_run_leads_the_buffers_page(with_demo):
-    assert "L1 is fragmented" in page("buffers", memory=demo.FAILED).error[0].value.replace("\\", "")
+    assert "L1 is fragmented" in link("buffers", memory=demo.FAILED).error[0].value.replace("\\", "")
 
 
 def test_sql_page_runs_ready_questions_and_refuses_writes(with_demo):
-    app = page("sql", **DEMO)
+    app = link("sql", **DEMO)
     app.selectbox(key="question").select(EXAMPLES[4].question)
     assert rerun(app).dataframe[0].value["op_code"][0] == "MatmulDeviceOperation"
     app.text_area(key="query").set_value("DROP VIEW operations")
@@ -132,13 +135,13 @@ def test_a_large_report_is_listed_before_its_buffers_are_read(monkeypatch):
     (report,) = library.add_path(needs.ROOT / "ttviz_core" / "demo" / "wh_oom").reports
     with open_run(report.name) as run:
         assert len(run.operation_preview()) == 14
-        assert not run.database.is_converted("allocations")
-    assert "peak_bytes" in page("operations", memory=report.name).dataframe[0].value
+        assert not run._database.is_converted("allocations")
+    assert "peak_bytes" in link("operations", memory=report.name).dataframe[0].value
 
 
 def test_bad_file_gets_one_message_and_changes_nothing(tmp_path):
     (tmp_path / "notes.txt").write_text("hello")
-    app = page("reports")
+    app = link("reports")
     app.text_input(key="path_to_open").set_value(str(tmp_path / "notes.txt"))
     next(button for button in app.button if button.label == "Open").click()
     assert len(rerun(app).error) == 1
@@ -159,10 +162,12 @@ def test_report_text_stays_text(tmp_path):
     ]
     library.add_path(memory_report(tmp_path / "m", ops, tensors=[tensor(1, 200_000)]))
     library.add_path(trace(tmp_path / "t.csv", [signpost(MARKUP), row(MARKUP), row(MARKUP)]))
-    app = page("overview", memory="m", perf="t")
+    showing = set()
     for name in navigation.PAGES:
-        app.switch_page(navigation.path(name))
-        rerun(app, op=1, row=3, buffer=1, tensor=1)
+        app = link(name, memory="m", perf="t", op=1, row=3, buffer=1, tensor=1)
+        assert app.title or app.header, name
+        if "__init__ <b>![x]" in text(app):
+            showing.add(name)
         markdown = [
             e.value
             for kind in (app.markdown, app.header, app.subheader, app.caption, app.error, app.warning, app.info)
@@ -174,29 +179,36 @@ def test_report_text_stays_text(tmp_path):
             for chart in app.get("plotly_chart")
             if "\\u003cb\\u003e![" in chart.proto.spec or "<b>![" in chart.proto.spec
         ] == []
+    assert showing >= {"overview", "performance", "stacked", "buffers", "operations"}
 
 
 @pytest.mark.parametrize("name", MEMORY_SAMPLES)
 def test_memory_pages_render_for_every_sample(sample_cache, name):
     (report,) = library.add_path(needs.memory_sample(name)).reports
-    app = page("buffers", memory=report.name, buffer=1)
-    assert "peaks at" in text(app) or "shows no allocations" in text(app)
-    assert "at its peak" in text(visit(app, "overview", where_1="true"))
-    assert visit(app, "tensors", tensor=9).dataframe
-    assert visit(app, "graph").get("plotly_chart")
-    assert visit(app, "operations").dataframe
+    with open_run(report.name) as run:
+        at = functools.partial(visit, failures=run.failures(), memory=report.name)
+    answer = text(at("buffers", buffer=1))
+    assert "peaks at" in answer or "shows no allocations" in answer
+    assert "at its peak" in text(at("overview", where_1="true"))
+    assert at("tensors", tensor=9).dataframe
+    assert at("graph").get("plotly_chart")
+    assert at("operations").dataframe
     for detail in ("Memory", "Steps", "Cores"):
-        app.session_state["detail"] = detail
-        assert rerun(app, op=4).header
+        app = at("operations", op=4, detail=detail)
+        assert app.header
+        assert app.session_state["detail"] == detail
 
 
 @pytest.mark.parametrize("name", TRACE_SAMPLES)
 def test_trace_pages_render_for_every_sample(sample_cache, name):
     (report,) = library.add_path(sample_cache / "perf" / name).reports
-    app = page("stacked", perf=report.name)
-    assert "the most device time" in text(app) or "no device time" in text(app)
-    assert visit(app, "overview", where_1="true").dataframe or "no device time" in text(app)
-    assert visit(app, "performance", row=3).dataframe
+    at = functools.partial(visit, perf=report.name)
+    answer = text(at("stacked"))
+    is_untimed = "no device time" in answer
+    assert "the most device time" in answer or is_untimed
+    assert at("overview", where_1="true").dataframe or is_untimed
+    assert at("performance", row=3).dataframe
     for tab in ("Charts", "Roofline"):
-        app.session_state["tab"] = tab
-        assert rerun(app, row="").metric
+        app = at("performance", tab=tab)
+        assert app.metric
+        assert app.session_state["tab"] == tab
