@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -10,7 +11,7 @@ import pytest
 
 from tests.support import build
 from tests.support.build import buffer, op, rows
-from ttviz_core import ReportError, open_run
+from ttviz_core import ReportError, library, open_run
 from ttviz_core.engine import cache
 
 PEAK = "SELECT max(bytes_per_bank) FROM memory_usage"
@@ -43,6 +44,26 @@ def test_a_report_is_converted_once_and_again_when_it_changes(folder):
     with closing(sqlite3.connect(folder / "db.sqlite")) as connection, connection:
         connection.execute("UPDATE buffers SET max_size_per_bank = 4096")
     assert rows(open_run(folder), PEAK) == [(4096,)]
+
+
+def test_another_file_with_the_same_inode_size_and_time_is_read_anew(folder, tmp_path):
+    other = build.memory_report(tmp_path / "other", [op(buffers=[buffer(build.L1_START, 64 * n)]) for n in range(1, 9)])
+    path = folder / "db.sqlite"
+    seen = []
+    for content in (path.read_bytes(), (other / "db.sqlite").read_bytes()):
+        path.write_bytes(content)
+        os.utime(path, (0, 0))
+        seen.append((path.stat().st_ino, path.stat().st_size, rows(open_run(folder), PEAK)))
+    inode, size, _ = seen[0]
+    assert seen == [(inode, size, [(256,)]), (inode, size, [(512,)])]
+
+
+def test_an_upload_keeps_its_tables_when_it_moves_into_the_library(folder):
+    with (folder / "db.sqlite").open("rb") as file:
+        (report,) = library.add_files([("db.sqlite", file)]).reports
+    converted = {path.parent for path in tables()}
+    assert rows(open_run(report.name), PEAK) == [(256,)]
+    assert {path.parent for path in tables()} == converted
 
 
 @pytest.mark.parametrize(

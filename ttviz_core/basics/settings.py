@@ -71,6 +71,11 @@ def max_files() -> int:
     return int(_number("TTVIZ_MAX_FILES", 100_000))
 
 
+def threads() -> int | None:
+    """Threads of one database. None leaves it to the machine's size."""
+    return int(_number("TTVIZ_THREADS", 0)) or None
+
+
 def sql_seconds() -> float:
     return _number("TTVIZ_SQL_SECONDS", 30)
 

@@ -8,16 +8,18 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
 
 from ttviz_core.basics import settings
 from ttviz_core.basics.errors import ReportError, first_line
-from ttviz_core.engine import checksum
+from ttviz_core.engine import checksum, resources
 
 # Nothing in these can change a cached table. All other code counts, so that a new or moved file cannot be missed.
 _FRONT_ENDS = {"_app", "charts", "cli", "demo", "export", "remote", "ui"}
+_OWN_FOLDERS = ("cache", "library", "staging")
 
 
 def root() -> Path:
@@ -40,15 +42,18 @@ def fingerprint(paths: Iterable[Path]) -> str:
     """Changes when one of the files is written, replaced, renamed or removed.
 
     A file is known by its inode rather than its folder, so an upload that was converted while staged
-    keeps its tables when it moves into the library.
+    keeps its tables when it moves into the library. That move changes its ctime, which therefore counts only for
+    the user's own files: one of those can get a deleted file's inode, and from an archive its size and time too.
     """
+    own_folders = [settings.home() / name for name in _OWN_FOLDERS]
     states: list[object] = []
     for path in paths:
         try:
             status = path.stat()
         except OSError:
             continue
-        states.append((path.name, status.st_ino or str(path), status.st_size, status.st_mtime_ns))
+        changed = None if any(map(path.is_relative_to, own_folders)) else status.st_ctime_ns
+        states.append((path.name, status.st_ino or str(path), status.st_size, status.st_mtime_ns, changed))
     return digest(states)
 
 
@@ -80,9 +85,10 @@ def ensure_published(targets: Sequence[Path], fill: Callable[[Path], None], *, f
     if all(map(checksum.is_whole, targets)):
         return
     try:
-        with writing(targets[0].with_suffix("")) as scratch:
+        with resources.explaining_lack_of_memory(failure), writing(targets[0].with_suffix("")) as scratch:
             if not all(map(checksum.is_whole, targets)):
                 fill(scratch)
+                count_added(size_of(scratch))
                 for target in targets:
                     checksum.publish(scratch / target.name, target)
     except (OSError, duckdb.IOException) as error:
@@ -122,24 +128,37 @@ def touch(folder: Path) -> None:
         os.utime(folder)
 
 
-def evict(keep: Iterable[Path]) -> None:
-    """Removes the least recently used folders until the cache is within its limit.
+def size_of(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
-    Folders in `keep`, and those being written, stay even if that leaves it over.
-    """
-    sweep()
-    folders = []
-    for folder in root().iterdir():
-        with suppress(OSError):
-            size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-            folders.append((folder.stat().st_mtime, size, folder))
-    excess = sum(size for _, size, _ in folders) - settings.max_cache_bytes()
-    kept = set(keep)
-    for _, size, folder in sorted(folders):
-        is_being_written = any(folder.glob(".*.tmp"))
-        if excess > 0 and folder not in kept and not is_being_written:
-            shutil.rmtree(folder, ignore_errors=True)
-            excess -= size
+
+@dataclass
+class Total:
+    """The size of the cache when it was last measured, plus all that was added since."""
+
+    size_bytes: int = 0
+    measured_at: float = 0
+
+
+@contextmanager
+def running_total() -> Iterator[Total]:
+    """Lends the total, which all processes share, and stores it again."""
+    from filelock import FileLock
+
+    path = settings.home() / "cache.size"
+    with FileLock(f"{path}.lock"):
+        try:
+            size, measured_at = path.read_text(encoding="ascii").split()
+            total = Total(int(size), float(measured_at))
+        except (FileNotFoundError, ValueError):
+            total = Total()
+        yield total
+        path.write_text(f"{total.size_bytes} {total.measured_at}", encoding="ascii")
+
+
+def count_added(size_bytes: int) -> None:
+    with suppress(OSError), running_total() as total:
+        total.size_bytes += size_bytes
 
 
 def spill_folder() -> Path:

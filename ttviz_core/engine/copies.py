@@ -30,6 +30,7 @@ def kept(original: Path, key: str, fill: Callable[[Path], object]) -> Path:
             if not _is_sealed(folder, seal):
                 (fresh := scratch / "files").mkdir()
                 fill(fresh)
+                cache.count_added(cache.size_of(fresh))
                 shutil.rmtree(folder, ignore_errors=True)
                 seal.write_bytes(_state(fresh))
                 fresh.rename(folder)

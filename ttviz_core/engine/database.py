@@ -2,6 +2,7 @@
 
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -12,7 +13,7 @@ import duckdb
 from ttviz_core.basics import progress
 from ttviz_core.basics.answer import Answer, Row, Table
 from ttviz_core.basics.errors import ReportError, first_line
-from ttviz_core.engine import cache, catalog, copies, parsing
+from ttviz_core.engine import cache, catalog, copies, eviction, parsing, resources
 from ttviz_core.engine.catalog import literal
 from ttviz_core.engine.checksum import is_whole
 from ttviz_core.engine.job import Job, fetch_rows
@@ -28,21 +29,18 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 A = TypeVar("A", bound=Answer)
 
-_MEMORY_LIMIT = "1200MB"
 _TOUCH_SECONDS = 30
-_SMALL_TABLE_BYTES = 4 << 20
 
 
-def connect(**config: str) -> duckdb.DuckDBPyConnection:
+def connect(memory_bytes: int | None = None, /, **config: str) -> duckdb.DuckDBPyConnection:
     """A database that never fetches an extension and never reads Python variables as tables."""
     base = {
         "autoinstall_known_extensions": "false",
         "autoload_known_extensions": "false",
         "python_enable_replacements": "false",
-        "memory_limit": _MEMORY_LIMIT,
         "temp_directory": str(cache.spill_folder()),
     }
-    return duckdb.connect(config={**base, **config})
+    return duckdb.connect(config={**base, **resources.limits(memory_bytes), **config})
 
 
 class Database:
@@ -56,7 +54,7 @@ class Database:
         self._defined: set[str] = set()
         self._lock = threading.Lock()
         self._next_touch = 0.0
-        self._has_evicted = False
+        self._parts: weakref.WeakSet[Database] = weakref.WeakSet()
         self._is_closed = False
 
     def query(self, sql: str, **parameters: object) -> "Query":
@@ -66,8 +64,20 @@ class Database:
     def has(self, role: str) -> bool:
         return role in self.tables.source_by_role
 
+    def part(self, source: Source) -> "Database":
+        """A database of some of this one's files, which is closed with it."""
+        self._require_open()
+        part = Database([source], self.tables.options)
+        with self._lock:
+            self._parts.add(part)
+        return part
+
     def close(self) -> None:
         self._is_closed = True
+        with self._lock:
+            parts = list(self._parts)
+        for part in parts:
+            part.close()
         self._connection.close()
 
     def run(self, sql: str, parameters: dict[str, object], fetch: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
@@ -84,7 +94,7 @@ class Database:
 
         def attempt() -> T:
             self._define(catalog.references(sql))
-            with self._cursor() as cursor:
+            with resources.explaining_lack_of_memory(f"{self._name()} could not be analysed"), self._cursor() as cursor:
                 return action(cursor, used)
 
         return self.healing(attempt)
@@ -106,28 +116,30 @@ class Database:
         """Makes sure that the files behind these relations exist. Returns the relations to define, in order."""
         self._require_open()
         ordered = self.tables.in_order(names)
-        added_bytes = 0
+        has_grown = False
         for name in ordered:
             if (path := self.tables.path(name)) and not is_whole(path):
                 self._build(name, path)
-                added_bytes += path.stat().st_size
-        self._keep_cache_small(added_bytes)
+                has_grown = True
+        self._keep_cache_small(has_grown=has_grown)
         return ordered
 
-    def _keep_cache_small(self, added_bytes: int) -> None:
+    def _keep_cache_small(self, *, has_grown: bool) -> None:
         """Marks this run's folders as in use, and lets those of others go if the cache is over its limit."""
-        if added_bytes or time.monotonic() > self._next_touch:
+        if has_grown or time.monotonic() > self._next_touch:
             self._next_touch = time.monotonic() + _TOUCH_SECONDS
             for folder in self.tables.folders():
                 cache.touch(folder)
-        # Measuring the cache reads every folder in it, which is too slow to do for each small table.
-        if added_bytes > (_SMALL_TABLE_BYTES if self._has_evicted else 0):
-            self._has_evicted = True
-            cache.evict(keep=self.tables.folders())
+        if has_grown:
+            eviction.evict(keep=self.tables.folders())
 
     def supplied(self, names: Iterable[str]) -> Mapping[str, Path]:
         """The files of the supplied tables, if these relations read any."""
         return self._supply() if SUPPLIED.intersection(self.tables.in_order(names)) else {}
+
+    def _name(self) -> str:
+        names = dict.fromkeys(source.name for source in self.tables.source_by_role.values())
+        return " and ".join(names) or "The run"
 
     def _require_open(self) -> None:
         if self._is_closed:

@@ -70,7 +70,7 @@ class _Task:
 
     def connect(self, **config: str) -> duckdb.DuckDBPyConnection:
         size = self.memory_mb
-        return connect(memory_limit=f"{size}MiB", max_temp_directory_size=f"{2 * size}MiB", **config)
+        return connect(size * _MIB, max_temp_directory_size=f"{2 * size}MiB", **config)
 
     def lock_in(self, connection: duckdb.DuckDBPyConnection) -> None:
         for definition in self.definitions:
@@ -177,6 +177,8 @@ def _serve() -> None:
             ).fetchall()
             if (size or 0) > _RESULT_SHARE * task.memory_mb * _MIB:
                 sys.exit(_OUT_OF_MEMORY)
+    except duckdb.TransactionException:
+        sys.exit(_OUT_OF_MEMORY)  # The only transaction stores the result, and it found no room.
     except duckdb.Error as error:
         json.dump([type(error).__name__, str(error)], sys.stdout)
 

@@ -259,6 +259,7 @@ def staging() -> Iterator[Path]:
             for leftover in parent.iterdir():
                 with suppress(OSError), FileLock(leftover / "lock", timeout=0):
                     shutil.rmtree(leftover, ignore_errors=True)
+                    cache.sweep()  # Its process may have died while converting.
             folder = Path(tempfile.mkdtemp(dir=parent))
             lock = FileLock(folder / "lock")
             lock.acquire()

@@ -52,7 +52,7 @@ def alone(database: Database, timeline_id: int) -> Database:
     paths = source.paths("timeline")
     if len(paths) == 1:
         return database
-    return Database([replace(source, files=(("timeline", paths[timeline_id - 1]),))], database.tables.options)
+    return database.part(replace(source, files=(("timeline", paths[timeline_id - 1]),)))
 
 
 def summaries(database: Database) -> Query:
