@@ -9,7 +9,7 @@ from ttviz_core.basics import units
 from ttviz_core.basics.errors import TtvizError
 from ttviz_core.remote import in_place
 from ttviz_core.remote.listing import RemoteReport
-from ttviz_core.ui import widgets
+from ttviz_core.ui import query_frame, widgets
 from ttviz_core.ui.remote import remote_link
 from ttviz_core.ui.remote.remote_link import Link
 from ttviz_core.ui.text import literal
@@ -92,7 +92,7 @@ def _summary(found: dict[str, Any]) -> None:
 def _result(result: in_place.Result) -> None:
     # SQLite allows repeated names, and mixed types in a column. A table on the screen allows neither.
     names = [name if result.columns.index(name) == i else f"{name} ({i + 1})" for i, name in enumerate(result.columns)]
-    frame = pd.DataFrame(result.rows, columns=names)
+    frame = query_frame.from_rows(names, result.rows)
     mixed = {name: "string" for name in names if frame[name].dtype == object}
     st.dataframe(frame.astype(mixed), hide_index=True, placeholder="", alt="result")
     with st.container(horizontal=True, vertical_alignment="center"):

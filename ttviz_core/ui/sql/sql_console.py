@@ -7,7 +7,7 @@ from ttviz_core import Run, views
 from ttviz_core.basics import units
 from ttviz_core.basics.query_result import QueryResult
 from ttviz_core.charts import result as charts
-from ttviz_core.ui import widgets
+from ttviz_core.ui import query_frame, widgets
 from ttviz_core.ui.text import literal
 
 _NUMBERS = "number"
@@ -29,7 +29,7 @@ def result(run: Run, query: str) -> None:
     if frame.empty:
         st.info("The query returned no rows. A view is empty while its report is not chosen in the sidebar.")
         return
-    st.dataframe(frame, hide_index=True, row_height=30, placeholder="NULL")
+    st.dataframe(query_frame.for_screen(frame), hide_index=True, row_height=30, placeholder="NULL")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(f"{units.count(len(frame), 'row')}.")
         widgets.download("CSV", lambda: widgets.to_csv(frame), "result.csv")
@@ -38,9 +38,9 @@ def result(run: Run, query: str) -> None:
 
 def _frame(found: QueryResult) -> pd.DataFrame:
     """Whole numbers stay exact beside missing values, and decimals become numbers that can be charted."""
-    frame = pd.DataFrame(found.rows, columns=found.columns, dtype=object)
+    frame = query_frame.from_rows(found.columns, found.rows)
     decimals = [name for name in frame if pd.api.types.infer_dtype(frame[name]) == "decimal"]
-    return frame.convert_dtypes().astype(dict.fromkeys(decimals, float))
+    return frame.astype(dict.fromkeys(decimals, float))
 
 
 def _chart(frame: pd.DataFrame) -> None:
