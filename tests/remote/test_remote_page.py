@@ -1,5 +1,6 @@
 """The Remote page, and fetching a source file from an operation's detail."""
 
+import getpass
 import re
 from dataclasses import asdict
 
@@ -114,6 +115,8 @@ def test_the_connection_test_and_a_query_in_place(lab):
     assert "2 operations, 1 error." in apps.text(app)
     app.text_area[0].set_value("SELECT name, name, iif(operation_id = 1, 'one', 2) AS mixed FROM operations")
     assert press(app, "Run on the host").dataframe[-1].value["mixed"].tolist() == ["one", "2"]
+    app.text_area[0].set_value("SELECT 9007199254740993 AS n UNION ALL SELECT NULL")
+    assert int(press(app, "Run on the host").dataframe[-1].value["n"][0]) == 9007199254740993
     app.text_area[0].set_value("DROP TABLE operations")
     assert "Only a single SELECT" in apps.text(press(app, "Run on the host"))
     assert library.reports() == []
@@ -137,6 +140,28 @@ def test_visitors_get_only_the_operators_connections(lab, monkeypatch):
     for label in ("List reports", "Test connection"):
         app = press(apps.page("remote"), label)
         assert ("Ask this server's operator" in apps.text(app), "Trust this host" in labels(app)) == (True, False)
+
+
+def test_visitors_are_not_told_the_servers_key_or_user(lab, monkeypatch, caplog):
+    def shown(label):
+        app = press(apps.page("remote"), label)
+        return "\n".join([apps.text(app), *(line.value for line in app.text)])
+
+    lab.trace()
+    key = sshd.make_key(lab.folder / "server_key")
+    user = getpass.getuser()
+    private = re.compile(f"server_key|{user}@|As {user}")
+    share(lab, monkeypatch, key_file=str(key))
+    for label in ("Test connection", "List reports"):
+        refused = shown(label)
+        assert ("Ask this server's operator" in refused, private.findall(refused)) == (True, [])
+    assert f"refused the key {key}" in caplog.text
+
+    lab.keys.authorize(sshd.public(key))
+    accepted = shown("Test connection")
+    assert ("The connection works" in accepted, private.findall(accepted)) == (True, [])
+    monkeypatch.delenv("TTVIZ_SHARED")
+    assert len(private.findall(shown("Test connection"))) == 3
 
 
 def test_a_source_file_is_fetched_on_request_and_for_visitors_only_from_listed_folders(lab, cli, monkeypatch):

@@ -1,5 +1,6 @@
 """The connection test: every step of a sync short of fetching, up to the first that fails."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -32,7 +33,14 @@ class Checkup:
         return next((step for step in self.steps if step.outcome == "failed"), None)
 
 
-def run(connection: Connection, secrets: Mapping[str, str] | None = None) -> Checkup:
+def withheld(connection: Connection, error: RemoteError) -> str:
+    """What a shared server tells a visitor when it cannot connect. The reason can name its key files and SSH user."""
+    logging.getLogger(__name__).warning("The connection %s failed: %s", connection.name, error)
+    return f"This server could not connect to {connection.name}. Ask this server's operator: the reason is in its log."
+
+
+def run(connection: Connection, secrets: Mapping[str, str] | None = None, *, is_shared: bool = False) -> Checkup:
+    """When `is_shared`, the steps up to the sign-in say only whether they passed."""
     checkup = Checkup()
     current = ""
 
@@ -40,15 +48,17 @@ def run(connection: Connection, secrets: Mapping[str, str] | None = None) -> Che
         nonlocal current
         current = title
         if found:
-            checkup.steps.append(Step(title, "ok", found))
+            checkup.steps.append(Step(title, "ok", "Passed." if is_shared else found))
 
+    session = None
     try:
         with dial.connect(connection, secrets, observe) as session:
             checkup.steps += _abilities(session)
             current = "Folders"
             checkup.steps += [step for root in listing.look(session) for step in _folder(root)]
     except RemoteError as error:
-        checkup.steps.append(Step(current, "failed", str(error)))
+        message = withheld(connection, error) if is_shared and session is None else str(error)
+        checkup.steps.append(Step(current, "failed", message))
         checkup.error = error
     return checkup
 

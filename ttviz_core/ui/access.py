@@ -4,6 +4,7 @@ import functools
 import ipaddress
 import os
 import socket
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -49,17 +50,25 @@ def has_sign_in() -> bool:
     return st.secrets.load_if_toml_exists() and "auth" in st.secrets
 
 
+def is_hosted(headers: Mapping[str, str]) -> bool:
+    """Whether the operator or a proxy has made this a server. A web page cannot bring that about for a WebSocket."""
+    return (
+        settings.is_shared()
+        or has_sign_in()
+        or bool(str(st.get_option("server.baseUrlPath") or "").strip("/"))
+        or any(name in headers for name in _PROXY_HEADERS)
+        or _listens_beyond_loopback()
+    )
+
+
 def _is_shared() -> bool:
     headers = st.context.headers
     peer = st.context.ip_address
     return (
-        settings.is_shared()
-        or bool(str(st.get_option("server.baseUrlPath") or "").strip("/"))
-        or any(name in headers for name in _PROXY_HEADERS)
+        is_hosted(headers)
         # A foreign name for this machine means a proxy, or a web page that has rebound its own name to it.
         or not _is_loopback(urlsplit(f"//{headers.get('Host') or 'localhost'}").hostname)
         or (isinstance(peer, str) and not _is_loopback(peer))
-        or _listens_beyond_loopback()
     )
 
 

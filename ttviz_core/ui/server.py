@@ -10,6 +10,8 @@ import orjson
 from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
+from starlette.status import WS_1008_POLICY_VIOLATION
+from starlette.websockets import WebSocketClose
 from streamlit import config, net_util
 from streamlit.web.server import server_util
 
@@ -62,13 +64,25 @@ def _refusal(connection: HTTPConnection) -> tuple[int, str] | None:
     return None
 
 
+def _is_from_another_page(connection: HTTPConnection) -> bool:
+    """Streamlit's own check ignores ports, and can be turned off. It is left to judge only where a proxy may be."""
+    origin = connection.headers.get("origin")
+    if origin is None or origin.lower().partition("://")[2] == connection.headers.get("host", "").lower():
+        return False
+    return not access.is_hosted(connection.headers)
+
+
 class RouteGuard:
     def __init__(self, app: "ASGIApp") -> None:
         self._app = app
 
     async def __call__(self, scope: "Scope", receive: "Receive", send: "Send") -> None:
-        refusal = _refusal(HTTPConnection(scope)) if scope["type"] == "http" else None
-        await (PlainTextResponse(refusal[1], refusal[0]) if refusal else self._app)(scope, receive, send)
+        answer = self._app
+        if scope["type"] == "websocket" and _is_from_another_page(HTTPConnection(scope)):
+            answer = WebSocketClose(WS_1008_POLICY_VIOLATION)
+        elif scope["type"] == "http" and (refusal := _refusal(HTTPConnection(scope))):
+            answer = PlainTextResponse(refusal[1], refusal[0])
+        await answer(scope, receive, send)
 
 
 MIDDLEWARE = [Middleware(RouteGuard)]

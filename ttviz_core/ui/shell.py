@@ -8,7 +8,7 @@ from pathlib import Path
 import streamlit as st
 
 from ttviz_core import library
-from ttviz_core.basics import progress, settings
+from ttviz_core.basics import progress
 from ttviz_core.basics.errors import TtvizError
 from ttviz_core.ui import access, navigation, selection
 from ttviz_core.ui.memory import scope_picker
@@ -32,14 +32,14 @@ _HISTORY_STEPS = Path(__file__).with_name("history_steps.js").read_text(encoding
 
 
 def main() -> None:
+    if access.current().is_shared:
+        # A traceback would show visitors the server's paths. It still goes to the log.
+        st.set_option("client.showErrorDetails", "type")
     st.set_page_config(layout="wide", page_icon=_ICON, initial_sidebar_state=270)
     name, page = navigation.menu()
     st.set_page_config(page_title=f"{page.title} · ttviz")
     st.html(_STYLE)
     st.container(key="script").html(f"<script>{_HISTORY_STEPS}</script>", unsafe_allow_javascript=True)
-    if settings.is_shared():
-        # A traceback would show visitors the server's paths. It still goes to the log.
-        st.set_option("client.showErrorDetails", "type")
     try:
         with _progress_bar():
             _sign_in()

@@ -39,13 +39,24 @@ class Link:
     def open(self) -> Session | None:
         """None while a question is on the screen."""
         if not (self.session and self.session.is_alive):
-            self.session = self._asking(lambda: dial.connect(self.connection, self.secrets))
+            self.session = self._asking(self._connect)
         return self.session
 
+    def _connect(self) -> Session:
+        try:
+            return dial.connect(self.connection, self.secrets)
+        except RemoteError as error:
+            # A visitor is neither told the reason nor asked to trust a host or type a secret.
+            if access.current().is_shared:
+                raise RemoteError(checkup.withheld(self.connection, error)) from None
+            raise
+
     def test(self) -> checkup.Checkup | None:
+        is_shared = access.current().is_shared
+
         def attempt() -> checkup.Checkup:
-            result = checkup.run(self.connection, self.secrets)
-            if isinstance(result.error, UnknownHost | NeedsSecret):
+            result = checkup.run(self.connection, self.secrets, is_shared=is_shared)
+            if isinstance(result.error, UnknownHost | NeedsSecret) and not is_shared:
                 raise result.error
             return result
 
@@ -57,11 +68,6 @@ class Link:
                 with st.spinner(literal(f"Connecting to {self.connection.host}")):
                     result = attempt()
             except (UnknownHost, NeedsSecret) as question:
-                if access.current().is_shared:
-                    self.want(None)
-                    raise RemoteError(
-                        f"{question} Visitors cannot answer that. Ask this server's operator to set up the connection."
-                    ) from None
                 # The frames of its tracebacks would keep the secrets alive.
                 question.__context__ = None
                 self.question = question.with_traceback(None)
