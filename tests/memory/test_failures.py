@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import needs
-from tests.support.build import L1_END, L1_SIZE, L1_START, buffer, launch, memory_report, op, tensor
+from tests.support.build import DEVICE, L1_END, L1_SIZE, L1_START, buffer, launch, memory_report, op, tensor
 from ttviz_core import open_run
 from ttviz_core.memory import failures, scope
-from ttviz_core.memory.out_of_memory import Held, clearing, parse
+from ttviz_core.memory.out_of_memory import Held, clearing, gap_after_moving
 
 CLASH = (
     "Statically allocated circular buffers in program 2 clash with L1 buffers on core range [0-0 - 7-7]. "
@@ -21,6 +21,9 @@ TOO_LARGE = (
     "which is beyond max L1 size of 1499136 B"
 )
 SLOT = L1_SIZE // 7
+MIB = 1 << 20
+DRAM_START, DRAM_SIZE = 1_048_640, 1_072_693_184
+WORMHOLE = DEVICE | {"worker_l1_size": 1_499_136}
 SAMPLES = needs.sample_cases(
     "memory/expected.json", lambda index: sorted({k.split("#")[0] for k in index if k[0] != "_"})
 )
@@ -122,20 +125,20 @@ def test_proposals(tmp_path):
     report = crowded(tmp_path, None)
 
     def proposed(message):
-        failure = failures.pasted(message, report)
+        (failure,) = failures.pasted(message, report)
         assert (failure.operation_id, failure.snapshot_id, len(failure.resident)) == (4, 3, 3)
         return failure.cause, failure.proposal and [row.tensor_id for row in failure.proposal], failure.remedy[:6]
 
-    assert proposed(no_room(2 * SLOT, 4 * SLOT, SLOT)) == ("fragmentation", [5], "Take 1")
-    assert proposed(no_room(2 * SLOT)) == ("fragmentation", [5], "Take 1")
+    assert proposed(no_room(2 * SLOT, 4 * SLOT, SLOT)) == ("fragmentation", [5], "Free o")
+    assert proposed(no_room(2 * SLOT)) == ("fragmentation", [5], "Free o")
     assert proposed(no_room(5 * SLOT)) == ("capacity", [3, 5], "Take 2")
     # The call's own earlier buffers took three slots.
     assert proposed(no_room(2 * SLOT, SLOT, SLOT)) == ("capacity", [3, 5], "Take 2")
-    assert proposed(no_room(L1_SIZE + 1)) == ("capacity", None, "No set")
+    assert proposed(no_room(L1_SIZE + 1)) == ("capacity", None, "No amo")
     assert proposed(clash(L1_START + SLOT, L1_START + SLOT + 1)) == ("clash", [1], "Take 1")
     assert proposed(clash(L1_START + SLOT, L1_END + 1)) == ("clash", None, "No set")
     assert proposed(TOO_LARGE) == ("circular_buffers", None, "No ten")
-    assert failures.pasted(no_room(2 * SLOT), report).proposal[0].action == (
+    assert failures.pasted(no_room(2 * SLOT), report)[0].proposal[0].action == (
         "Free tensor 5 after operation 2 (net.py:20), its last read, unless later code needs it."
     )
 
@@ -146,7 +149,7 @@ def test_another_error_is_told_as_it_is_and_a_pasted_one_does_not_replace_it(tmp
     assert (failure.cause, failure.explanation) == ("other", "RuntimeError: Shapes differ")
     assert failure.headline == "Operation 4 (ttnn.matmul, net.py:40) failed."
     assert [row.source for row in failure.resident] == ["net.py:10"] * 3
-    assert failures.pasted(CLASH, report).operation_id is None
+    assert failures.pasted(CLASH, report)[0].operation_id is None
 
 
 def test_an_empty_error_in_a_bare_report(tmp_path):
@@ -192,7 +195,7 @@ def test_a_pasted_message_restores_a_lost_one(sample_cache, cli):
     result = cli("memory", needs.memory_sample("wh_cb_clash_lost_op"), "--error", CLASH, "--json")
     (failure,) = result.json()["ranks"][0]["failures"]
     assert [row["address"] for row in failure["proposal"]] == [163_840, 294_912]
-    assert failure["request"]["region_end"] == parse(CLASH).region_end == 367_680
+    assert failure["request"]["region_end"] == 367_680
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -203,3 +206,76 @@ def test_the_command_on_every_sample(name, sample_cache, cli):
     for host in hosts["ranks"]:
         assert f"{len(host['late_allocations']):,} late L1 allocation" in text.out
         assert f"operation {host['l1_peak']['operation_id']} (" in " ".join(text.out.split())
+
+
+def lost(folder, *later, errors=()):
+    """A little is in L1 and DRAM, and then a call fails whose row and message the report lost."""
+    held = [buffer(L1_END - SLOT, SLOT), buffer(DRAM_START, MIB, "DRAM")]
+    error = {"operation_id": 0, "operation_name": "ttnn.matmul", "error_type": "incomplete_operation"}
+    return whole(memory_report(folder, [op(buffers=held), *later], devices=[WORMHOLE], errors=[error, *errors]))
+
+
+def no_dram(needed, allocated, largest, bank=DRAM_SIZE):
+    return (
+        f"Out of Memory: Not enough space to allocate {needed * 12} B DRAM buffer across 12 banks, where each bank "
+        f"needs to store {needed} B, but bank size is {bank} B (allocated: {allocated} B, free: {bank - allocated} B, "
+        f"largest free block: {largest} B)"
+    )
+
+
+def test_a_pasted_error_is_adopted_only_if_it_fits_the_report(tmp_path):
+    report = lost(tmp_path)
+    misfits = {
+        no_dram(500 * MIB, 300 * MIB, 400 * MIB): "300 MiB of DRAM in use per bank, and the report has 1 MiB",
+        no_dram(500 * MIB, 300 * MIB, 400 * MIB).split(", but")[0]: "it found no room for 500 MiB",
+        no_dram(5000 * MIB, MIB, MIB, bank=4_277_141_376): "its chip has 4,277,141,376 bytes",
+        no_room(L1_SIZE, L1_SIZE - 32, 64): "32 B of L1 in use per core",
+        clash(L1_END - 32, L1_END): "the report has none there",
+    }
+    for message, reason in misfits.items():
+        (failure,) = failures.pasted(message, report)
+        assert failure.headline.startswith("The message does not fit this report")
+        assert reason in failure.headline
+        assert (failure.resident, failure.proposal) == ([], None)
+    (failure,) = failures.pasted("Program size (9) too large for kernel config buffer (8) on TENSIX", report)
+    assert "cannot confirm" in failure.headline
+    fitting = no_room(7 * SLOT, 6 * SLOT, 6 * SLOT)
+    first, second = failures.pasted(f"{no_dram(500 * MIB, 300 * MIB, MIB)}\n{fitting}", report)
+    assert (first.proposal, [row.address for row in second.proposal]) == (None, [L1_END - SLOT])
+
+
+def test_dram_starts_below_its_lowest_buffer(tmp_path):
+    address = DRAM_START + 400 * MIB
+    made = op(outputs=[2], buffers=[buffer(address, 300 * MIB, "DRAM")])
+    failing = op(error=no_dram(500 * MIB, 300 * MIB, 400 * MIB), duration=0)
+    report = memory_report(tmp_path, [made, failing], tensors=[tensor(2, address, "DRAM")], devices=[WORMHOLE])
+    (failure,) = failures.recorded(whole(report))
+    assert (failure.cause, failure.addresses) == ("fragmentation", (DRAM_START, 1024 * MIB))
+    assert failure.remedy.startswith("Free or move 1 buffer (300 MiB per bank)")
+    assert [row.action[:13] for row in failure.proposal] == ["Move tensor 2"]
+
+
+def test_moving_is_offered_only_where_it_closes_the_hole():
+    middle = Held(40, 30)
+    assert gap_after_moving(middle, [], 0, 100, "DRAM") == gap_after_moving(middle, [], 0, 100, "L1") == 70
+    assert gap_after_moving(middle, [Held(20, 20)], 0, 100, "DRAM") == 30
+
+
+def test_room_is_not_called_enough_when_the_report_lacks_buffers(tmp_path):
+    (failure,) = failures.recorded(crowded(tmp_path, no_room(2 * SLOT, SLOT, SLOT)))
+    assert "enough" not in failure.remedy
+    assert "does not show where another 585.9 KiB" in failure.remedy
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_pytest_printing_a_tensor_is_no_second_failure(tmp_path, is_listed):
+    error = {"operation_id": 2, "operation_name": "ttnn::to_string", "error_type": "incomplete_operation"}
+    report = lost(tmp_path, *[op("ttnn::to_string", duration=0)] * is_listed, errors=[error])
+    (failure,) = failures.recorded(report)
+    assert (failure.headline, failure.snapshot_id) == ("A call to ttnn.matmul failed.", 1)
+    assert open_run(tmp_path).memory_doubts() == []
+
+
+def test_printing_a_tensor_can_be_the_only_failure(tmp_path):
+    (failure,) = failures.recorded(whole(memory_report(tmp_path, [op(), op("ttnn::to_string", error="boom")])))
+    assert failure.operation_id == 2

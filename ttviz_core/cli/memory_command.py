@@ -1,8 +1,10 @@
 """Memory peaks, late allocations and errors. With --error, explains a pasted error, with or without a report."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from ttviz_core import open_run
 from ttviz_core.basics import units
@@ -18,20 +20,23 @@ _MAX_LISTED = 15
 def configure(parser: argparse.ArgumentParser) -> None:
     output.add_paths(parser, nargs="*")
     parser.add_argument("--rank", type=int, metavar="N", help="one host of a multi-host report (default: all)")
-    parser.add_argument("--error", metavar="TEXT", help="an error message to explain, or - to read it from stdin")
+    parser.add_argument("--error", metavar="TEXT", help="an error message to explain, a log file, or - for stdin")
     output.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    message = sys.stdin.read() if arguments.error == "-" else arguments.error
+    message = _message(arguments.error)
     if not arguments.paths:
         if message is None:
             raise ReportError("Give a memory report, or an error message with --error.")
         with open_run() as nothing:
-            (failure,) = nothing.failures(error=message)
+            failures = nothing.failures(error=message)
         if arguments.json:
-            output.print_json({"failures": [failure]})
-        else:
+            output.print_json({"failures": failures})
+            return
+        for number, failure in enumerate(failures):
+            if number:
+                output.say()
             _print_failure(failure)
         return
     with open_run(*arguments.paths) as opened:
@@ -46,6 +51,14 @@ def run(arguments: argparse.Namespace) -> None:
         if len(hosts) > 1:
             output.write(f"Rank {host.rank}\n{'=' * 8}")
         _print(host)
+
+
+def _message(given: str | None) -> str | None:
+    if given == "-":
+        return sys.stdin.read()
+    if given and os.path.isfile(given):  # noqa: PTH113 - Path.is_file raises on a long message
+        return Path(given).read_text(encoding="utf-8", errors="replace")
+    return given
 
 
 def _print(host: HostMemory) -> None:

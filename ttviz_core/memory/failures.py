@@ -5,9 +5,9 @@ from dataclasses import replace
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.memory import buffers, out_of_memory, peaks
-from ttviz_core.memory.answers.failures import Failure, Removal, Request, Resident
-from ttviz_core.memory.out_of_memory import Held
+from ttviz_core.memory import buffers, error_messages, pasted_errors, peaks, proposals
+from ttviz_core.memory.answers.failures import Failure, Resident
+from ttviz_core.memory.answers.request import Request
 from ttviz_core.memory.scope import HostOperations
 
 _FAILED = """
@@ -25,25 +25,59 @@ def has_any(scope: HostOperations) -> bool:
 
 
 def recorded(scope: HostOperations) -> list[Failure]:
-    return [_account(scope, error) for error in scope.query(_FAILED).rows()]
+    return [
+        _account(scope, error, request)
+        for error in scope.query(_FAILED).rows()
+        for request in _requests(error) or [None]
+    ]
 
 
-def pasted(message: str, scope: HostOperations | None = None) -> Failure:
-    """With a report that lost its error message, the pasted one takes its place."""
-    request = out_of_memory.parse(message)
-    if request is None:
+def pasted(message: str, scope: HostOperations | None = None) -> list[Failure]:
+    """One failure for each error in the text. One that fits takes the place of a message that the report lost."""
+    requests = error_messages.parse(message)
+    if not requests:
         raise ReportError(
-            "That text holds no TT-NN memory error. "
-            "Paste the line that starts with 'Out of Memory' or 'Statically allocated'."
+            "That text holds no TT-NN memory error that ttviz knows. Paste the lines after TT_FATAL or TT_THROW, "
+            "such as the one that starts with 'Out of Memory' or 'Statically allocated'."
         )
     errors = scope.query(_FAILED).rows() if scope else []
-    matches = [error for error in errors if out_of_memory.parse(error["message"] or "") == request]
-    matches += filter(_lacks_message, errors)
-    if scope and matches:
-        return _account(scope, matches[0] | {"message": message, "full_message": message})
+    failures = []
+    for number, request in enumerate(requests, 1):
+        failure = _matched(scope, errors, request, message) if scope else _alone(request)
+        if len(requests) > 1:
+            failure = replace(failure, headline=f"Error {number} of {len(requests)}. {failure.headline}")
+        failures.append(failure)
+    return failures
+
+
+def _matched(scope: HostOperations, errors: list[Row], request: Request, message: str) -> Failure:
+    """A lost message that is restored leaves `errors`, so that no second one takes its place."""
+    for error in errors:
+        if any(_is_same(request, own) for own in _requests(error)):
+            return _account(scope, error, next(own for own in _requests(error) if _is_same(request, own)))
+    lost = next(filter(_lacks_message, errors), None)
+    if lost is None:
+        return _alone(request, "The message does not fit this report, which records no such failure.")
+    if not pasted_errors.can_be_checked(request):
+        return _alone(request, "The report cannot confirm that this message is from its run.")
+    state = _at_failure(scope, lost, request)
+    if reason := pasted_errors.contradiction(request, state):
+        return _alone(request, f"The message does not fit this report: {reason}.")
+    errors.remove(lost)
+    headline = f"{state.headline} The report lost its message, and the pasted one fits."
+    return proposals.explained(replace(state, headline=headline, message=message), request)
+
+
+def _is_same(pasted: Request, own: Request) -> bool:
+    """A shortened message is the same if all that it does say agrees."""
+    derived = ("is_needed_a_bound", "needed_bytes") if pasted.is_needed_a_bound else ()
+    return all(value in (None, vars(own)[name]) for name, value in vars(pasted).items() if name not in derived)
+
+
+def _alone(request: Request, caveat: str = "") -> Failure:
     return Failure(
         cause=request.cause,
-        headline="From the message alone:",
+        headline=f"{caveat} From the message alone:".lstrip(),
         explanation=request.explanation(),
         remedy=request.general_remedy(),
         request=request,
@@ -51,12 +85,20 @@ def pasted(message: str, scope: HostOperations | None = None) -> Failure:
     )
 
 
+def _requests(error: Row) -> list[Request]:
+    return error_messages.parse(error["full_message"] or "")
+
+
 def _lacks_message(error: Row) -> bool:
     return error["error_type"] == "incomplete_operation" or not error["message"]
 
 
-def _account(scope: HostOperations, error: Row) -> Failure:
-    request = out_of_memory.parse(error["message"] or "")
+def _call(error: Row) -> str:
+    return ", ".join(filter(None, (error["name"], error["source"]))) or "an unnamed operation"
+
+
+def _at_failure(scope: HostOperations, error: Row, request: Request | None) -> Failure:
+    """The error as it stands, with what was in memory then."""
     memory = request.memory if request else "L1"
     operation_id = error["operation_id"]
     snapshot_id = scope.query(
@@ -73,29 +115,49 @@ def _account(scope: HostOperations, error: Row) -> Failure:
     for one in buffers.resident(scope, memory, snapshot_id):
         is_input = one.address in inputs
         resident.append(Resident(**vars(replace(one, is_late=one.is_late and not is_input)), is_input=is_input))
-    call = ", ".join(filter(None, (error["name"], error["source"]))) or "an unnamed operation"
-    failure = Failure(
+    call = _call(error)
+    return Failure(
         cause="other",
         headline=f"Operation {operation_id} ({call}) failed."
         if operation_id is not None
         else f"A call to {call} failed.",
         explanation=": ".join(filter(None, (error["error_type"], error["message"]))),
-        remedy="This is not one of TT-NN's memory errors. Check the call's arguments against the message.",
+        remedy="This is no memory error that ttviz knows. Check the call's arguments against the message.",
         operation_id=operation_id,
         message=error["full_message"],
         request=request,
         memory=memory,
         snapshot_id=snapshot_id,
         resident=resident,
-        addresses=peaks.address_range(scope, memory),
+        addresses=_usable_addresses(scope, memory, request, resident),
     )
+
+
+def _usable_addresses(
+    scope: HostOperations, memory: str, request: Request | None, resident: list[Resident]
+) -> tuple[int, int] | None:
+    whole = peaks.address_range(scope, memory)
+    if memory != "DRAM" or request is None or not request.bank_bytes:
+        return whole
+    # Reports do not say where DRAM's allocator starts. It has the top of the bank, unless a trace region takes that.
+    size = request.bank_bytes
+    starts = [row.address for row in resident[:1]]
+    if whole:
+        if not whole[1] / 2 < size <= whole[1]:
+            return whole
+        starts.append(whole[1] - size)
+    return (min(starts), min(starts) + size) if starts else None
+
+
+def _account(scope: HostOperations, error: Row, request: Request | None) -> Failure:
+    failure = _at_failure(scope, error, request)
     if request:
-        return _with_proposal(scope, failure, request)
+        return proposals.explained(failure, request)
     if error["error_type"] == "unfinished":
         return replace(
             failure,
             cause="unfinished",
-            headline=f"The run stopped inside operation {operation_id} ({call}).",
+            headline=f"The run stopped inside operation {failure.operation_id} ({_call(error)}).",
             explanation=(
                 "It never returned and left no error: "
                 f"the process hung, was killed, or is still running. {_state(scope, failure)}"
@@ -124,96 +186,3 @@ def _state(scope: HostOperations, failure: Failure) -> str:
         f"L1 was {units.percent(100 * used / (used + room['free_bytes']))} full, "
         f"with {units.size(room['bottom_gap_bytes'])} per core left at the bottom for circular buffers."
     )
-
-
-def _with_proposal(scope: HostOperations, failure: Failure, request: Request) -> Failure:
-    held = {Held(row.address, row.bytes_per_bank, row.is_late, row.is_input): row for row in failure.resident}
-    window = failure.addresses
-    if request.memory == "DRAM" and request.bank_bytes and held:
-        # Reports do not say where DRAM's allocator starts; it hands out its lowest address first.
-        window = (min(held).address, min(held).address + request.bank_bytes)
-    used = sum(buffer.size for buffer in held)
-    if request.kind == "allocation" and request.free_bytes is None and window and held:
-        gap = out_of_memory.largest_gap(list(held), *window)
-        if gap < (request.needed_bytes or 0):
-            request = replace(request, free_bytes=window[1] - window[0] - used, largest_block_bytes=gap)
-    failure = replace(
-        failure,
-        cause=request.cause,
-        explanation=request.explanation(),
-        remedy=request.general_remedy(),
-        request=request,
-    )
-    if (
-        window is None
-        or request.kind == "circular_buffers"
-        or request.memory not in ("L1", "DRAM")
-        or failure.snapshot_id is None
-    ):
-        return failure
-    # What the operation allocated before it failed is in no snapshot, and needs room as well.
-    unseen = max(0, (request.allocated_bytes or 0) - used)
-    chosen = _choose(request, list(held), *window, unseen)
-    if chosen is None:
-        return replace(
-            failure, remedy=f"No set of tensors could be removed to make this fit. {_without_freeing(request)}"
-        )
-    if not chosen:
-        return replace(
-            failure,
-            remedy=(
-                "The report's last snapshot shows enough room, "
-                f"so the operation's own buffers took it. {_without_freeing(request)}"
-            ),
-        )
-    rest = [buffer for buffer in held if buffer not in chosen]
-    gap = out_of_memory.largest_gap(rest, *window)
-    if request.kind == "clash":
-        gap = min((buffer.address for buffer in rest), default=window[1]) - window[0]
-    proposal = [Removal(**vars(held[buffer]), action=_action(held[buffer], request.memory)) for buffer in chosen]
-    target = "free at the bottom of L1" if request.kind == "clash" else "free in one block"
-    remedy = (
-        f"Take {units.count(len(chosen), 'buffer')} ({units.size(sum(b.size for b in chosen))} per {request.bank}) "
-        f"out of {request.memory}. That leaves {units.size(gap)} {target}, which is enough."
-    )
-    return replace(failure, remedy=remedy, proposal=proposal, gap_after_bytes=gap)
-
-
-def _choose(request: Request, held: list[Held], low: int, high: int, unseen: int) -> list[Held] | None:
-    if request.kind == "allocation":
-        return out_of_memory.clearing(held, low, high, (request.needed_bytes or 0) + unseen)
-    end, address = request.region_end or 0, request.buffer_address or 0
-    if end > high:
-        return None
-    in_the_way = [buffer for buffer in held if buffer.address < end]
-    if any(buffer.address <= address for buffer in held):
-        return in_the_way
-    # The clashing buffer is the operation's own, so it needs a new place above the circular buffers.
-    own_size = min((buffer.address for buffer in held), default=high) - address
-    more = out_of_memory.clearing([buffer for buffer in held if buffer.address >= end], end, high, own_size)
-    return None if more is None else in_the_way + more
-
-
-def _without_freeing(request: Request) -> str:
-    if request.kind == "clash":
-        return "Shrink the program config's block sizes, or write the output to DRAM."
-    return (
-        f"{'Write the output to DRAM, use' if request.memory == 'L1' else 'Use'} "
-        "a smaller data type, or split the work."
-    )
-
-
-def _action(row: Resident, memory: str) -> str:
-    name = f"tensor {row.tensor_id}" if row.tensor_id is not None else f"the buffer at {row.address:#x}"
-    origin = "before the capture began"
-    if row.source:
-        origin = f"at {row.source}"
-    elif row.made_by:
-        origin = f"in operation {row.first_operation_id}"
-    if row.is_late:
-        # A run that the failure ended cannot show the reads that would have followed.
-        return f"Free {name} after {row.last_read}, its last read, unless later code needs it."
-    if memory != "L1":
-        return f"Free {name}, made {origin}, or keep it on the host until it is needed."
-    unless = "" if row.is_input else ", or free it if it is no longer needed"
-    return f"Put {name}, made {origin}, in DRAM with memory_config=ttnn.DRAM_MEMORY_CONFIG{unless}."

@@ -1,51 +1,11 @@
-"""Reads TT-NN's allocation errors, and finds the fewest buffers whose removal makes a request fit."""
+"""Finds the fewest buffers whose removal makes a request fit."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from ttviz_core.memory.answers.failures import Request
-
-_N = r"(\d{1,18})"
-_OUT_OF_MEMORY = re.compile(
-    rf"Not enough space to allocate {_N} B (\w+) buffer across {_N} banks, where each bank needs to store {_N} B"
-    rf"(?:, but bank size is (?:only )?{_N} B)?(?: \(allocated: {_N} B, free: {_N} B, largest free block: {_N} B\))?"
-)
-_CLASH = re.compile(
-    r"Statically allocated \w+ buffers in program \d+ clash with L1 buffers on core range (.{1,400}?)\. "
-    rf"L1 buffer allocated at {_N} and static \w+ buffer region ends at {_N}"
-)
-_TOO_LARGE = re.compile(
-    rf"Statically allocated \w+ buffers on core range (.{{1,400}}?) grow to {_N} B "
-    rf"which is beyond max L1 size of {_N} B"
-)
-
-
-def parse(message: str) -> Request | None:
-    """Finds a known error anywhere in the text, however a terminal wrapped it."""
-    text = " ".join(message.split())
-    if match := _OUT_OF_MEMORY.search(text):
-        total, banks, needed, bank, allocated, free, largest = (
-            int(n) if n else None for n in match.group(1, 3, 4, 5, 6, 7, 8)
-        )
-        return Request(
-            kind="allocation",
-            memory=match[2],
-            total_bytes=total,
-            banks=banks,
-            needed_bytes=needed,
-            bank_bytes=bank,
-            allocated_bytes=allocated,
-            free_bytes=free,
-            largest_block_bytes=largest,
-        )
-    if match := _CLASH.search(text):
-        return Request(kind="clash", core_range=match[1], buffer_address=int(match[2]), region_end=int(match[3]))
-    if match := _TOO_LARGE.search(text):
-        return Request(kind="circular_buffers", core_range=match[1], region_end=int(match[2]), bank_bytes=int(match[3]))
-    return None
+from ttviz_core.memory.answers.failures import Resident
 
 
 class Held(NamedTuple):
@@ -55,12 +15,29 @@ class Held(NamedTuple):
     is_input: bool = False
 
 
+def held(row: Resident) -> Held:
+    return Held(row.address, row.bytes_per_bank, row.is_late, row.is_input)
+
+
 def largest_gap(buffers: Sequence[Held], low: int, high: int) -> int:
-    largest, free_from = 0, low
+    return max((end - start for start, end in _gaps(buffers, low, high)), default=0)
+
+
+def gap_after_moving(buffer: Held, others: Sequence[Held], low: int, high: int, memory: str) -> int:
+    """The largest gap once `buffer` is freed and allocated again: at the bottom of DRAM, or at the top of L1."""
+    places = [(start, end - buffer.size) for start, end in _gaps(others, low, high) if end - start >= buffer.size]
+    if not places:
+        return 0
+    address = places[0][0] if memory == "DRAM" else places[-1][1]
+    return largest_gap([*others, buffer._replace(address=address)], low, high)
+
+
+def _gaps(buffers: Sequence[Held], low: int, high: int) -> list[tuple[int, int]]:
+    gaps, free_from = [], low
     for buffer in sorted(buffers):
-        largest = max(largest, min(buffer.address, high) - free_from)
+        gaps.append((free_from, min(buffer.address, high)))
         free_from = max(free_from, buffer.address + buffer.size)
-    return max(largest, high - free_from)
+    return [(start, end) for start, end in [*gaps, (free_from, high)] if end > start]
 
 
 def clearing(buffers: Sequence[Held], low: int, high: int, needed: int) -> list[Held] | None:

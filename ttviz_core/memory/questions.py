@@ -73,10 +73,10 @@ class MemoryQuestions(Questions):
         )
 
     def failures(self, rank: int | None = None, *, error: str | None = None) -> list[Failure]:
-        """The failures that the report records, or the one that a pasted `error` tells of. That needs no report."""
+        """The failures that the report records, or those that a pasted `error` tells of. That needs no report."""
         if error is None:
             return failures.recorded(self._whole_host(rank))
-        return [failures.pasted(error, self._whole_host(rank) if self.has("db") else None)]
+        return failures.pasted(error, self._whole_host(rank) if self.has("db") else None)
 
     def memory_use(self, part: OperationRange | None = None) -> MemoryUse:
         """The peak of each memory."""

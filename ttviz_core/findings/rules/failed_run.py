@@ -10,6 +10,11 @@ from ttviz_core.memory import failures
 _TITLES = {
     "capacity": "The run ran out of {memory}",
     "fragmentation": "The run ran out of {memory}, which was too fragmented",
+    "clash": "The run ran out of L1: circular buffers clashed with a tensor",
+    "trace_region": "The run's traces did not fit in the trace region",
+    "trace_overlap": "The run's trace overlapped its tensors",
+    "shard": "The run failed: a circular buffer was larger than its shard",
+    "kernel_config": "The run failed: a program was too large",
     "unfinished": "The run stopped before it finished",
 }
 

@@ -14,7 +14,12 @@ SELECT DISTINCT ON (rank, operation_id)
     frame.function AS source_function, nullif(frame.code, '') AS source_code
 FROM frames WHERE frame.file != '';
 
---: One row per error that a memory report recorded.
+-- After a test fails, pytest prints its tensors. If that fails too, it is no failure of the user's.
+CREATE MACRO _prints_a_tensor(name) AS coalesce(regexp_matches(name, '(::|\.)(write_)?to_string$'), false);
+
+CREATE VIEW _failed_ranks AS SELECT DISTINCT rank FROM _errors WHERE NOT _prints_a_tensor(operation_name);
+
+--: One row per error that a memory report recorded. Failing to print a tensor after another error does not count.
 CREATE VIEW errors AS
 SELECT
     e.rank,
@@ -29,13 +34,18 @@ SELECT
     nullif(e.stack_trace, '') AS stack_trace
 FROM _errors e
 LEFT JOIN (SELECT DISTINCT rank, operation_id, name FROM _operations) o
-    ON (o.rank, o.operation_id, o.name) = (e.rank, e.operation_id, e.operation_name);
+    ON (o.rank, o.operation_id, o.name) = (e.rank, e.operation_id, e.operation_name)
+WHERE NOT (_prints_a_tensor(e.operation_name) AND e.rank IN (FROM _failed_ranks));
 
 CREATE TABLE _calls AS
 WITH failures AS (SELECT rank, operation_id, any_value(message) AS error, true AS raised FROM errors GROUP BY ALL),
 listed AS (
     SELECT DISTINCT ON (rank, operation_id) * REPLACE (coalesce(name, '(unnamed)') AS name)
-    FROM _operations WHERE operation_id IS NOT NULL
+    FROM _operations
+    WHERE operation_id IS NOT NULL AND NOT (
+        _prints_a_tensor(name) AND rank IN (FROM _failed_ranks)
+        AND (coalesce(duration, 0) = 0 OR operation_id IN (SELECT operation_id FROM _errors))
+    )
 )
 SELECT
     o.*, f.error,

@@ -35,11 +35,12 @@ def paste_box(run: Run, rank: int | None = None) -> None:
         st.button("Explain")
         if text.strip():
             try:
-                (failure,) = run.failures(rank, error=text)
+                failures = run.failures(rank, error=text)
             except ReportError as error:
                 st.warning(literal(error))
             else:
-                show(failure, key="pasted")
+                for index, failure in enumerate(failures):
+                    show(failure, key=f"pasted_{index}")
 
 
 def _resident(failure: Failure, key: str) -> None:
@@ -48,7 +49,7 @@ def _resident(failure: Failure, key: str) -> None:
     if proposed:
         states["After the change"] = [one for one in failure.resident if one.allocation_id not in proposed]
     addresses = failure.addresses or extent(failure.resident)
-    end = failure.request.region_end if failure.request else None
+    end = failure.request.region_end if failure.request and failure.cause != "address_limit" else None
     scratch = dict.fromkeys(states, (addresses[0], end)) if end else None
     widgets.chart(
         charts.snapshots(states, addresses=addresses, marked=proposed, scratch=scratch),
