@@ -1,7 +1,7 @@
 """Pairs signposts into nested sections, and picks the window that reports show by default."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ _CLOSING = "end|ended|ends|finish|finished|stop|stopped|done|complete|completed"
 _SUFFIXED = re.compile(rf"(?:(.*?)[\s_:.-]+)?(?:({_OPENING})|({_CLOSING}))", re.IGNORECASE | re.DOTALL)
 _CAMEL_CASE = re.compile(rf"(.*[a-z\d])(?:({_OPENING.title()})|({_CLOSING.title()}))", re.DOTALL)
 _PREFIXED = re.compile(rf"(?:({_OPENING})|({_CLOSING}))[\s_:.-]+(?:of\s+)?(.*)", re.IGNORECASE | re.DOTALL)
+_NUMBER = re.compile(r"\d+")
 
 
 class Signpost(NamedTuple):
@@ -27,16 +28,16 @@ class Signpost(NamedTuple):
 @dataclass
 class Section:
     section_id: int
-    parent: "Section | None"
+    parent: "Section | None" = field(repr=False, compare=False)
     stem: str
     opener: Signpost
     is_plain: bool  # opened by a name that says neither start nor end
     closer: Signpost | None = None
     end: Signpost | None = None  # where it ends, closed or not
+    path: list[str] = field(init=False)
 
-    @property
-    def path(self) -> list[str]:
-        return [*(self.parent.path if self.parent else []), self.stem or self.opener.name]
+    def __post_init__(self) -> None:
+        self.path = [*(self.parent.path if self.parent else []), self.stem or self.opener.name]
 
 
 def _parse(name: str) -> tuple[str, str]:
@@ -61,12 +62,52 @@ def _extends(longer: str, shorter: str) -> bool:
     return longer.startswith(shorter) and (not shorter or not longer[len(shorter) : len(shorter) + 1].isalnum())
 
 
+def _beginnings(stem: str) -> set[str]:
+    """The stem, and each part of it that ends where a word does."""
+    return {stem, *(stem[:end] for end in range(1, len(stem)) if not stem[end].isalnum())}
+
+
+class _Closers:
+    """What the closing signposts of a trace can close."""
+
+    def __init__(self, signposts: list[Signpost]) -> None:
+        parsed = map(_parse, {signpost.name for signpost in signposts})
+        self._stems = {stem.lower() for stem, role in parsed if role == "closing"}
+        self._beginnings = {beginning for stem in self._stems for beginning in _beginnings(stem)}
+
+    def __bool__(self) -> bool:
+        return bool(self._stems)
+
+    def name(self, stem: str) -> bool:
+        return stem.lower() in self._stems
+
+    def fit(self, stem: str) -> bool:
+        return stem.lower() in self._beginnings or not self._stems.isdisjoint(_beginnings(stem.lower()))
+
+
+def _ended_by(name: str, stack: list[Section], closers: _Closers) -> int | None:
+    """The open section that a new one takes the place of. One that nothing will close ends at its next sibling."""
+    unnumbered = _NUMBER.sub("0", name)
+    for depth in reversed(range(len(stack))):
+        section = stack[depth]
+        if section.opener.name == name or (
+            not closers.name(section.stem) and _NUMBER.sub("0", section.opener.name) == unnumbered
+        ):
+            return depth
+    if not stack or closers.fit(stack[-1].stem):
+        return None
+    stem, role = _parse(name)
+    is_unclosed_too = not closers or (role == "opening" and not closers.fit(stem))
+    is_sibling = role == "plain" if stack[-1].is_plain else is_unclosed_too
+    return len(stack) - 1 if is_sibling else None
+
+
 def pair(signposts: list[Signpost]) -> tuple[list[Section], list[tuple[int, Section | None]]]:
     """The sections, and the innermost one after each signpost."""
     sections: list[Section] = []
     stretches: list[tuple[int, Section | None]] = []
     stack: list[Section] = []
-    closed_stems = {stem.lower() for stem, role in map(_parse, {s.name for s in signposts}) if role == "closing"}
+    closers = _Closers(signposts)
     for signpost in signposts:
         stem, role = _parse(signpost.name)
         if role == "closing":
@@ -74,19 +115,7 @@ def pair(signposts: list[Signpost]) -> tuple[list[Section], list[tuple[int, Sect
             if depth is not None:
                 stack[depth].closer = signpost
         else:
-            # A section that nothing will close ends where its next sibling starts.
-            repeats = [depth for depth, section in enumerate(stack) if section.opener.name == signpost.name]
-            top = stack[-1] if stack else None
-            is_closed_later = top and any(
-                _extends(top.stem.lower(), closed) for closed in closed_stems if closed or not top.stem
-            )
-            is_sibling = (
-                top
-                and not is_closed_later
-                and (role == "plain" or not top.is_plain)
-                and (top.is_plain or not closed_stems)
-            )
-            depth = max(repeats, default=len(stack) - 1 if is_sibling else None)
+            depth = _ended_by(signpost.name, stack, closers)
         if depth is not None:
             for section in stack[depth:]:
                 section.end = signpost
