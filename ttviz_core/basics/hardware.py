@@ -20,6 +20,8 @@ TILE_BYTES = {
 FIDELITIES = ("LoFi", "HiFi2", "HiFi3", "HiFi4")
 # About the most of a peak rate that real kernels reach.
 REACHABLE_PCT = 65
+# A rate above this share of its peak cannot be true. The margin allows for clocks and for rounded peaks.
+POSSIBLE_PCT = 105
 # Matches tt-perf-report, so both tools flag the same ops.
 HIGH_GAP_US = 6.5
 # About what dispatch costs under trace replay.

@@ -139,6 +139,10 @@ def print_report(run: Run, window: Window, style: Style, *, signposts: bool, adv
         output.say(
             f"{units.percent(split.modelled_pct)} of device time has a FLOPs or DRAM model; ~ marks an estimate."
         )
+    if recorded := sum(op.dram_origin == "tt-npe" for op in ops):
+        output.say(f"For {units.count(recorded, 'op')}, DRAM % is the trace's own figure, from tt-npe.")
+    if partial := sum(op.rate_fault == "partial read" and op.dram_pct is None for op in ops):
+        output.say(f"Rates are unknown for {units.count(partial, 'attention op')}: only part of the cache is read.")
     output.say(run.chip_times(window).imbalance() or "")
     if advice:
         _print_advice(list(zip(ops, lines, strict=True)), split)
@@ -179,9 +183,8 @@ def _print_advice(rows: list[tuple[ReportLine, str]], split: TimeSplit) -> None:
             fallback = (
                 "Nothing to improve" if op.bound else "Not judged: its time, shapes, fidelity or memory are unknown"
             )
-            output.write(
-                "\n".join([line, *(f"- {output.plain(item)}" for item in op.advice_items() or [fallback]), ""])
-            )
+            items = [*op.rate_notes(), *op.advice_items()] or [fallback]
+            output.write("\n".join([line, *(f"- {output.plain(item)}" for item in items), ""]))
 
 
 def print_summary(groups: list[StackedGroup], *, by: str) -> None:

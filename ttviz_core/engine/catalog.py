@@ -64,6 +64,7 @@ def _constants() -> str:
         f"CREATE MACRO _fidelity_level(fidelity) AS list_position({list(hardware.FIDELITIES)}, fidelity);\n"
         f"CREATE MACRO _stall_us() AS {hardware.STALL_US};\n"
         f"CREATE MACRO _reachable_pct() AS {hardware.REACHABLE_PCT};\n"
+        f"CREATE MACRO _possible_pct() AS {hardware.POSSIBLE_PCT};\n"
     )
 
 

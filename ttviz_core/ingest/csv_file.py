@@ -36,11 +36,12 @@ class Header:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {name: index for index, name in reversed(list(enumerate(self.names)))}
+        return {name.replace(" ", ""): index for index, name in reversed(list(enumerate(self.names)))}
 
     def position(self, *names: str) -> int | None:
-        """Of the first of these columns that the file has."""
-        return next((self._positions[name] for name in map(normal, names) if name in self._positions), None)
+        """Of the first of these columns that the file has, however its words are spaced."""
+        keys = (normal(name).replace(" ", "") for name in names)
+        return next((self._positions[key] for key in keys if key in self._positions), None)
 
     def cell(self, *names: str) -> str:
         """SQL for that column, in a query over `scan`."""

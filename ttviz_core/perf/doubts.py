@@ -1,11 +1,13 @@
 """Doubts about a trace, each with what to do about it."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from ttviz_core.basics import hardware, units
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.engine.database import Database
 from ttviz_core.ingest.csv_tidy import ORIGINAL
+from ttviz_core.perf import performance
 from ttviz_core.perf.answers.trace import MODELLED, Window
 from ttviz_core.perf.window import ResolvedWindow, resolve
 
@@ -13,6 +15,12 @@ UNTIMED_CAUSES = (
     "Either the profiler's buffer overflowed (raise --op-support-count, or call ttnn.ReadDeviceProfiler(device) more "
     "often), or those ops were captured into a trace that was never replayed."
 )
+
+# The hosts of one run launch the same ops, but for a few that only one of them runs.
+_HOSTS_SHARE = 0.9
+_OPS_OF_HOSTS = """
+    SELECT host, c.op_code, _shape_key(input_0_shape) AS shape, count(*) AS ops
+    FROM _perf_sorted JOIN _perf_cases c USING (case_id) WHERE kind = 'device' GROUP BY ALL"""
 
 
 def trace_doubts(database: Database, resolved: ResolvedWindow | None = None) -> Iterator[Doubt]:
@@ -34,7 +42,51 @@ def trace_doubts(database: Database, resolved: ResolvedWindow | None = None) -> 
     if hardware.find_architecture(files[0]["arch"]) is None:
         fact = f"There are no peak figures for {files[0]['arch']}, so ops have no percentages or bounds."
         yield Doubt("unknown_chip", "Efficiency cannot be judged on this chip", fact, "Go by device time.")
-    yield from _timing_doubts(resolved or resolve(database, Window()))
+    if len(files) > 1:
+        yield from _host_doubts(database, {file["host"]: file["file"] for file in files})
+    resolved = resolved or resolve(database, Window())
+    yield from _timing_doubts(resolved)
+    yield from _rate_doubts(resolved)
+
+
+def _host_doubts(database: Database, names: dict[int, str]) -> Iterator[Doubt]:
+    counts: dict[int, Counter[tuple[str, str]]] = {host: Counter() for host in names}
+    for row in database.query(_OPS_OF_HOSTS).rows():
+        counts[row["host"]][row["op_code"], row["shape"]] = row["ops"]
+    first, *others = names
+    for other in others:
+        shared, most = (counts[first] & counts[other]).total(), max(counts[first].total(), counts[other].total())
+        if shared < _HOSTS_SHARE * most:
+            yield Doubt(
+                "unlike_hosts",
+                "The files may not be one run",
+                f"{names[first]} and {names[other]} are merged as hosts of one run, but differ too much for that: "
+                f"only {shared:,} of {most:,} ops have their like in the other file.",
+                "Open them one by one, or compare them with `ttviz diff`.",
+            )
+            return
+
+
+def _rate_doubts(resolved: ResolvedWindow) -> Iterator[Doubt]:
+    query = "SELECT rate_fault, list(id ORDER BY id) AS ids FROM this WHERE rate_fault IS NOT NULL GROUP BY rate_fault"
+    faulty = {row["rate_fault"]: row["ids"] for row in resolved.scores().then(query).rows()}
+    if ids := faulty.get("stale shapes"):
+        yield Doubt(
+            "stale_shapes",
+            "Some ops carry another op's shapes",
+            f"Rates are unknown for {units.count(len(ids), 'elementwise op')} (ID {units.listing(ids, 4)}). Rows of "
+            "one program hash repeat the first one's shapes, and these times do not fit them. The times still hold.",
+            "Record with `python -m tracy -r --no-op-info-cache` to get each op's own shapes.",
+        )
+    if ids := faulty.get("above limit"):
+        setup = performance.setup(resolved.database)
+        yield Doubt(
+            "impossible_rates",
+            "Some rates are above the chip's limit",
+            f"A rate is unknown for {units.count(len(ids), 'op')} (ID {units.listing(ids, 4)}): it comes to over "
+            f"{hardware.POSSIBLE_PCT} % of the peak, and the trace does not show why. {setup.scoring()}",
+            "Go by device time for those ops. If the chip is another one, name it with --arch.",
+        )
 
 
 def _timing_doubts(resolved: ResolvedWindow) -> Iterator[Doubt]:

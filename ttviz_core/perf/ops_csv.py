@@ -40,6 +40,8 @@ _NUMBERS = {
     "ideal_ns": "PM IDEAL [ns]",
     "noc_util_pct": "NOC UTIL (%)",
     "congestion_pct": "NPE CONG IMPACT (%)",
+    "dram_util_pct": "DRAM BW UTIL (%)",
+    "fpu_util_pct": "FPU Util Avg (%)",
     **{
         f"{processor.lower()}_ns": f"DEVICE {processor} KERNEL DURATION [ns]"
         for processor in ("BRISC", "NCRISC", "TRISC0", "TRISC1", "TRISC2", "ERISC")
@@ -135,7 +137,8 @@ def _tensor_text(header: Header) -> str:
         sizes = [header.cell(f"{slot}_{axis}_PAD[LOGICAL]", f"{slot}_{axis}") for axis in "WZYX"]
         cells = sizes + [header.cell(f"{slot}_{field}") for field in ("LAYOUT", "DATATYPE", "MEMORY")]
         pieces += [f"'\n{slot}'", *(f"'|', {cell}" for cell in cells)]
-    return f"concat({', '.join(pieces)})"
+    # A size is written `64.0` whenever its column has a blank cell.
+    return rf"regexp_replace(concat({', '.join(pieces)}), '\.0+([]|[])', '\1', 'g')"
 
 
 def _select_cells(_host: int, file: File) -> str:

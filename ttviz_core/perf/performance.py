@@ -118,7 +118,8 @@ def table(ops: Query, *, slowest_first: bool) -> Query:
     return ops.then(
         f"""SELECT id, label, share_pct, device_time_us, gap_us, host_time_us, bound, cores, flops_pct, dram_pct,
             dram_is_estimate, fidelity, advice, category, device_id, input_0_memory, input_0_layout, input_0_dtype,
-            input_1_dtype, output_dtype, tflops, useful_flops_pct, dram_gb_s, ideal_time_us, utilisation_pct,
+            input_1_dtype, output_dtype, tflops, useful_flops_pct, dram_gb_s, dram_origin, rate_fault,
+            ideal_time_us, utilisation_pct,
             {", ".join(PROCESSORS)}, available_cores, sub_device_id, section, iteration, operation_id, call_count,
             program_hash, cache_hit
         FROM this ORDER BY {order}"""

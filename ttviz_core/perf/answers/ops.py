@@ -28,6 +28,12 @@ _BOUNDS = {
     "SLOW": "It reaches neither the compute limit nor the DRAM limit, so it could be faster.",
     "HOST": "It ran on the host, while the chip waited. Move it onto the device.",
 }
+_RATE_FAULTS = {
+    "stale shapes": "Its rates are unknown: the trace repeats the shapes of this program's first use, which do not fit "
+    "its time.",
+    "partial read": "Its shapes give no rates: it reads only part of its cache, and the trace does not say how much.",
+    "above limit": "A rate is unknown: its shapes and time give more than the chip can do.",
+}
 # A processor that is active for this share of the op is on its critical path.
 _DOMINANT_SHARE = 0.9
 
@@ -63,7 +69,10 @@ class ScoredOp(Answer):
     flops_pct: float | None
     useful_flops_pct: float | None
     dram_pct: float | None
+    dram_origin: str | None
+    dram_pct_from_shapes: float | None
     dram_is_estimate: bool
+    rate_fault: str | None
     bound: str | None
     advice: str | None
 
@@ -91,6 +100,20 @@ class ScoredOp(Answer):
     def limit(self) -> str:
         """A sentence on what limits the op. Empty if it was not judged."""
         return _BOUNDS.get(self.bound or "", "")
+
+    def rate_notes(self) -> list[str]:
+        """Sentences on a rate that is the trace's own, and on one that is unknown."""
+        notes = []
+        if self.dram_origin == "tt-npe":
+            notes.append(
+                f"{units.percent(self.dram_pct)} of DRAM bandwidth is the trace's own figure, which tt-npe takes from "
+                "the recorded traffic."
+            )
+            if self.dram_pct_from_shapes:
+                notes.append(f"Moving each tensor once would need {units.percent(self.dram_pct_from_shapes)}.")
+        if self.rate_fault:
+            notes.append(_RATE_FAULTS[self.rate_fault])
+        return notes
 
     def advice_items(self) -> list[str]:
         return self.advice.split(" • ") if self.advice else []
@@ -125,8 +148,8 @@ class PerfTable(Answer):
     @property
     def dram_gb_s(self) -> float | None:
         """The DRAM traffic of the matmuls, over all device time."""
-        moved = sum(op.dram_bytes or 0 for op in self.lines if op.model == "matmul" and op.device_time_us)
-        return moved / self.split.device_us / 1000 if moved and self.split.device_us else None
+        moved = sum((op.dram_gb_s or 0) * (op.device_time_us or 0) for op in self.lines if op.model == "matmul")
+        return moved / self.split.device_us if moved and self.split.device_us else None
 
     @property
     def dram_pct(self) -> float | None:
@@ -158,6 +181,7 @@ class TraceOp(ScoredOp):
     """One op in detail. `processor_us` has the kernel time of each processor that ran, by label."""
 
     ideal_time_us: float | None
+    fpu_util_pct: float | None
     rank: int | None
     operation_id: int | None
     processor_us: dict[str, float]

@@ -34,6 +34,16 @@ CREATE MACRO _value_bytes(dtype) AS coalesce(_element_bytes(dtype), try_cast(reg
 
 CREATE MACRO _elements(dims) AS dims[1]::DOUBLE * dims[2] * dims[3] * dims[4];
 
+-- An output that was allocated beforehand is listed again as an input, right after the operands. This is that slot.
+CREATE MACRO _given_output_slot(op_code, attributes) AS 'INPUT_' || CASE
+    WHEN regexp_matches(op_code, '^(Ternary|Where)') THEN 3
+    WHEN regexp_matches(op_code, '^(Eltwise)?Binary') THEN if(regexp_matches(_attribute(attributes, 'scalar'), '\d'), 1, 2)
+    WHEN regexp_matches(op_code, '^(Move|Copy|(Eltwise)?Unary|Typecast|Slice|Reshard|InterleavedToSharded|ShardedToInterleaved'
+        || '|Transpose|Permute)') THEN 1
+END;
+
+CREATE MACRO _is_alike(one, other) AS one.padded = other.padded AND one.dtype = other.dtype AND one.memory = other.memory;
+
 -- Names change between releases, so families are matched rather than exact names. The first match wins.
 CREATE MACRO _category(op_code) AS CASE
     WHEN contains(op_code, '(torch)') THEN 'Host'
@@ -65,7 +75,8 @@ slots AS (
             WHEN contains(op_code, 'HaloDeviceOperation') THEN 'halo'
             WHEN regexp_matches(op_code, '(?i)SDPA|ScaledDotProductAttention') THEN 'attention'
         END AS model,
-        contains(op_code, 'SparseMatmul') AS is_sparse
+        contains(op_code, 'SparseMatmul') AS is_sparse,
+        _given_output_slot(op_code, attributes) AS given_output_slot
     FROM parsed
 ),
 facts AS (
@@ -77,7 +88,15 @@ facts AS (
         coalesce(_attribute_flag(attributes, 'is_input_a_sparse'), false) AS a_sparse,
         coalesce(_attribute_flag(attributes, 'is_input_b_sparse'), true) AS b_sparse,
         _elements(a) IS NOT NULL AND _elements(b) IS NOT NULL AND _elements(o) IS NOT NULL AS has_shapes,
-        [{'bytes': _elements(t.padded) * _value_bytes(t.dtype), 'in_dram': contains(t.memory, 'DRAM')} FOR t IN tensors] AS sizes
+        -- Decoding and chunked attention read as much of their cache as a run-time position says.
+        model IS NOT DISTINCT FROM 'attention' AND (
+            regexp_matches(op_code, '(?i)decode|chunked|paged') OR coalesce(_attribute_flag(attributes, 'paged_attention'), false)
+            OR _attribute_number(attributes, '''chunk_start_idx'': ''') IS NOT NULL
+        ) AS reads_part_of_cache,
+        [
+            {'bytes': _elements(t.padded) * _value_bytes(t.dtype), 'in_dram': contains(t.memory, 'DRAM')}
+            FOR t IN tensors IF NOT coalesce(t.slot = given_output_slot AND _is_alike(t, out0), false)
+        ] AS sizes
     FROM slots
 ),
 sized AS (
@@ -117,9 +136,7 @@ SELECT
     END, '') AS label,
     CASE
         WHEN model IN ('matmul', 'conv') THEN 2.0::DOUBLE * m * k * n * batch
-        -- Decoding and chunked attention read as much of their cache as a run-time position says.
-        WHEN model = 'attention' AND NOT regexp_matches(op_code, '(?i)decode|chunked|paged') AND a[4] = b[4] AND a[1] = b[1]
-            AND _attribute_number(attributes, '''chunk_start_idx'': ''') IS NULL
+        WHEN model = 'attention' AND NOT reads_part_of_cache AND a[4] = b[4] AND a[1] = b[1]
         THEN 2.0::DOUBLE * a[1] * a[2] * a[3] * coalesce(try_cast(_attribute(attributes, 'logical_n') AS BIGINT), b[3])
             * (a[4] + o[4]) / CASE WHEN _attribute_flag(attributes, 'is_causal') THEN 2 ELSE 1 END
     END AS flop_count,
@@ -131,6 +148,7 @@ SELECT
             / greatest(1, _attribute_number(attributes, '''groups'': '''))
     END AS useful_flop_count,
     CASE
+        WHEN reads_part_of_cache THEN NULL
         WHEN is_sparse THEN batch * (m::DOUBLE * k * dram_value_bytes[1] + k::DOUBLE * n * dram_value_bytes[2] + m::DOUBLE * n * dram_value_bytes[3])
         WHEN model = 'matmul' THEN _elements(a) * dram_value_bytes[1] + _elements(b) * dram_value_bytes[2] + _elements(o) * dram_value_bytes[3]
         -- These ops move about as much as their small side holds, however large the other tensor is.
@@ -144,6 +162,9 @@ SELECT
         '^(Binary|Unary|Eltwise|Ternary|Tilize|Untilize(Device|$)|Typecast|Copy|Clone|Concat|Transpose|Permute|Reshard|Reduce(Device|$)'
         || '|(InterleavedToSharded|ShardedToInterleaved)(Device|$)|LayerNorm|Softmax|N(lp|LP)(Create|Concat))') AS dram_is_estimate,
     model IS NOT DISTINCT FROM 'matmul' AND contains(attributes, 'MatmulMultiCoreReuseMultiCastDRAMShardedProgramConfig') AS is_dram_sharded,
+    greatest(1, _attribute_number(attributes, 'num_workers_per_dram_bank=')) AS workers_per_bank,
+    regexp_matches(op_code, '^(Binary|Unary|Eltwise|Ternary|Where|Typecast)') AS is_elementwise,
+    reads_part_of_cache,
     is_sparse AND batch IS NULL AS lacks_active_count,
     CASE WHEN contains(attributes, 'K_block_size=') THEN {
         'inner': _attribute_number(attributes, 'K_block_size='),

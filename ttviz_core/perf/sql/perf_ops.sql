@@ -47,13 +47,18 @@ SELECT
     tflops,  --: Achieved compute rate, in TFLOP/s.
     flops_pct,  --: Compute rate as a share of the peak of the cores used, at this fidelity. An estimate for attention.
     useful_flops_pct,  --: The same, counting no padding as work.
-    dram_bytes,  --: Bytes of the op's tensors that lie in DRAM.
+    _possible(r.fpu_util_pct) AS fpu_util_pct,  --: How busy the matrix unit was, by the chip's own counters, when they were recorded.
+    dram_bytes,  --: Bytes of the op's tensors that lie in DRAM, each counted once.
     dram_gb_s,  --: Achieved DRAM bandwidth, in GB/s.
-    dram_pct,  --: DRAM bandwidth as a share of the chip's peak.
+    dram_pct,  --: DRAM bandwidth as a share of the chip's peak: the trace's own figure if it has one, or else worked out from the shapes.
+    dram_origin,  --: Where the DRAM bandwidth comes from: tt-npe (the trace's DRAM BW UTIL) or shapes.
+    dram_pct_from_shapes,  --: The share that moving each DRAM tensor once would give. tt-npe's is higher when data is read again.
+    rate_fault,  --: Why a rate is unknown: stale shapes (copied from another op), partial read (of a cache), or above limit (over 105 % of the peak).
     dram_is_estimate AND dram_bytes IS NOT NULL AS dram_is_estimate,  --: The op may not touch all of its DRAM tensors exactly once, so its bandwidth is an estimate.
     bound,  --: What limits a matmul: DRAM, FLOP, BOTH, or SLOW when neither reaches 65 % of its peak. HOST for host ops.
     CASE WHEN r.ideal_ns > 1 THEN _finite(r.ideal_ns) / 1000 END AS ideal_time_us,  --: tt-metal's modelled time on the whole chip, in µs. NULL when it has no model.
-    _pct(ideal_time_us * o.available_cores, o.device_time_us * r.cores) AS utilisation_pct,  --: Modelled time over measured time, scaled to the cores used.
+    CASE WHEN rate_fault IS DISTINCT FROM 'stale shapes' THEN _possible(_pct(ideal_time_us, o.device_time_us))
+    END AS utilisation_pct,  --: tt-metal's modelled time over the measured time. NULL above 105 %, where the model does not fit the op.
     coalesce(string_split(advice_codes, ' '), []) AS advice_codes,  --: Stable codes of the advice rules that fired.
     _advice(o.advice_codes, o.cores, o.available_cores, input_0_memory, inner_block, subblock_h, subblock_w) AS advice,  --: What to try.
     input_0_dtype,  --: Number format of the first input.
@@ -68,8 +73,8 @@ SELECT
     _finite(r.trisc1_ns) / 1000 AS trisc1_us,  --: Kernel time of the math processor.
     _finite(r.trisc2_ns) / 1000 AS trisc2_us,  --: Kernel time of the pack processor.
     _finite(r.erisc_ns) / 1000 AS erisc_us,  --: Kernel time of the Ethernet processor.
-    _finite(r.noc_util_pct) AS noc_util_pct,  --: tt-npe's estimate of how busy the on-chip network was.
-    _finite(r.congestion_pct) AS congestion_pct,  --: tt-npe's estimate of the share of time lost to congestion.
+    _possible(r.noc_util_pct) AS noc_util_pct,  --: tt-npe's estimate of how busy the on-chip network was.
+    CASE WHEN r.congestion_pct <= _possible_pct() THEN _finite(r.congestion_pct) END AS congestion_pct,  --: tt-npe's estimate of the share of time lost to congestion.
     o.call_count,  --: The profiler's GLOBAL CALL COUNT.
     _whole(r.trace_id) AS trace_id,  --: The captured trace that this op was replayed from.
     _whole(r.replay_id) AS replay_id,  --: Which replay of that trace.

@@ -9,6 +9,7 @@ CREATE TABLE _perf_rows (
     call_count DOUBLE, device_id DOUBLE, cores DOUBLE, available_cores DOUBLE, trace_id DOUBLE, replay_id DOUBLE,
     host_start_ns DOUBLE, host_ns DOUBLE, compile_ns DOUBLE, fw_start_cycle DOUBLE, fw_end_cycle DOUBLE, fw_ns DOUBLE,
     kernel_ns DOUBLE, latency_ns DOUBLE, ideal_ns DOUBLE, noc_util_pct DOUBLE, congestion_pct DOUBLE,
+    dram_util_pct DOUBLE, fpu_util_pct DOUBLE,
     brisc_ns DOUBLE, ncrisc_ns DOUBLE, trisc0_ns DOUBLE, trisc1_ns DOUBLE, trisc2_ns DOUBLE, erisc_ns DOUBLE,
     file_row_number BIGINT
 );

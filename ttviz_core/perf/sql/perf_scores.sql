@@ -1,4 +1,4 @@
--- Rates, bounds and advice for each row. `perf_advice.sql` has the words for each advice code.
+-- Bounds and advice for each row. `perf_advice.sql` has the words for each advice code.
 
 -- Fidelity is how many passes the matrix unit makes over the mantissa bits: more is exacter and slower.
 CREATE MACRO _fidelity_note(level, in0, in1, out0) AS CASE
@@ -12,22 +12,8 @@ CREATE MACRO _fidelity_note(level, in0, in1, out0) AS CASE
 END;
 
 CREATE MACRO _scored(trace_rows) AS TABLE
-WITH joined AS (
-    SELECT
-        r.* EXCLUDE (op_code), c.* EXCLUDE (case_id, attributes, tensors, input_0_shape),
-        s.dram_gb_s AS peak_dram_gb_s,
-        _fidelity_level(trim(r.fidelity)) AS level,
-        CASE WHEN is_dram_sharded THEN coalesce(s.dram_banks, r.cores) ELSE r.cores END AS working_cores,
-        s.core_tflops[level] * working_cores AS peak_tflops,
-        c.flop_count / nullif(r.kernel_ns, 0) / 1000 AS tflops,
-        c.dram_bytes / nullif(r.kernel_ns, 0) AS achieved_gb_s,
-        lag(CASE WHEN kind = 'device' THEN r.kernel_ns IS NULL END IGNORE NULLS) OVER (ORDER BY position) AS follows_untimed
-    FROM query_table(trace_rows) r JOIN _perf_cases c USING (case_id), _perf_setup s
-),
-rated AS (
+WITH rated AS (
     SELECT *,
-        _pct(tflops, peak_tflops) AS flops_pct,
-        _pct(achieved_gb_s, peak_dram_gb_s) AS dram_pct,
         CASE
             WHEN kind = 'host' THEN 'HOST'
             WHEN model IS DISTINCT FROM 'matmul' OR flops_pct IS NULL OR dram_pct IS NULL THEN NULL
@@ -37,7 +23,7 @@ rated AS (
             ELSE 'SLOW'
         END AS bound,
         CASE WHEN model IN ('matmul', 'conv') THEN _fidelity_note(level, input_0_dtype, input_1_dtype, output_dtype) END AS note
-    FROM joined
+    FROM _rates(trace_rows)
 ),
 judged AS (
     SELECT *, CASE
@@ -63,7 +49,7 @@ SELECT
     CASE WHEN level IS NOT NULL THEN trim(fidelity) END AS fidelity, fidelity_verdict,
     CASE WHEN model IN ('matmul', 'conv') THEN trim(concat(fidelity, ' ', types_text)) ELSE types_text END AS fidelity_text,
     flop_count, tflops, flops_pct, flops_pct * useful_flop_count / nullif(flop_count, 0) AS useful_flops_pct,
-    dram_bytes, achieved_gb_s AS dram_gb_s, dram_pct, dram_is_estimate, bound, is_dram_sharded,
+    dram_bytes, dram_gb_s, dram_pct, dram_origin, dram_pct_from_shapes, dram_is_estimate, rate_fault, bound, is_dram_sharded,
     input_0_dtype, input_1_dtype, output_dtype, input_0_memory, input_0_layout,
     blocks.inner AS inner_block, blocks.h AS subblock_h, blocks.w AS subblock_w,
     CASE WHEN model = 'matmul' THEN nullif(CASE

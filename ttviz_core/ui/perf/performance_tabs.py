@@ -116,7 +116,7 @@ def roofline(found: Roofline, setup: TraceSetup) -> None:
     for title, points in (("Matmuls", found.matmuls.frame), ("Convolutions", found.convolutions.frame)):
         if points.empty:
             continue
-        has_ideal = points["ideal_time_us"].notna().any()
+        has_ideal = points["utilisation_pct"].notna().any()
         measure = ("utilisation_pct", "Utilisation (%)") if has_ideal else ("flops_pct", "FLOPs (%)")
         st.subheader(title, anchor=False, help=columns.describe(measure[0], "perf_ops"))
         figures = {

@@ -26,6 +26,8 @@ def _body(run: Run, op: TraceOp) -> None:
     advice = "".join(f"\n- {literal(item)}" for item in op.advice_items())
     if op.bound or advice:
         st.info(op.limit() + advice, icon=":material/lightbulb:")
+    if notes := op.rate_notes():
+        st.caption(" ".join(notes))
     if op.is_padded:
         st.caption(f"Without padding, the useful work is {units.percent(op.useful_flops_pct)} of peak.")
     st.caption(f"tt-metal's ideal time: {units.duration(op.ideal_time_us) if op.ideal_time_us else 'not modelled'}.")
@@ -73,6 +75,7 @@ def _figures(op: TraceOp) -> None:
         "cores": ("Cores", cores),
         "flops_pct": ("FLOPs (est.)" if op.flops_is_estimate else "FLOPs", units.percent(op.flops_pct)),
         "dram_pct": ("DRAM (est.)" if op.dram_is_estimate else "DRAM", units.percent(op.dram_pct)),
+        "fpu_util_pct": ("FPU (counted)", units.percent(op.fpu_util_pct)),
     }
     known = [column for column in shown if getattr(op, column) is not None]
     widgets.figures(*((*shown[column], columns.describe(column, "perf_ops")) for column in known))
