@@ -29,7 +29,7 @@ if others:
     runs = {report.name: selection.open_reports([report]) for report in others}
     beside = run.stacked_beside(runs, window, name=own, by=by)
     widgets.headline(beside.verdict())
-    st.caption("The other traces are shown in their default windows, with devices merged.")
+    st.caption("Every trace has its devices merged. The others are shown in their default windows.")
     widgets.chart(charts.bar(beside.groups), "Stacked device time of each trace")
     widgets.table(beside.table(), "stacked_traces", max_rows=16)
     st.stop()
@@ -41,6 +41,8 @@ if not verdict:
     st.stop()
 
 widgets.headline(verdict)
+if by == "section":
+    st.caption("A section includes the sections inside it, so the shares can add up to more than 100 %.")
 widgets.chart(charts.bar(groups), "Stacked device time", opens=lambda name: navigation.request("stacked", group=name))
 with st.container(horizontal=True, horizontal_alignment="right"):
     widgets.download("PNG", lambda: stacked_image.png(groups, title=f"Device time of {own}"), "stacked.png")

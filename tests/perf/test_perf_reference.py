@@ -148,7 +148,7 @@ def test_run_matches_the_corrected_reference(run, sample_cache, cli, tmp_path, m
         # The same sums over the reference's own table give the reference's own summary.
         theirs = read_csv(perf / run["stacked"])
         assert list(stacked[0]) == list(theirs[0])
-        assert_stacked(theirs, reference.stack(read_csv(perf / run["table"]), **grouping, pooled_mean=True))
+        assert_stacked(theirs, reference.stack(read_csv(perf / run["table"]), **grouping, as_reference=True))
 
 
 def colours(line):

@@ -106,8 +106,8 @@ def share_out(rows):
         row["Total %"] = str(100 * sum(own) / total) if own and total else ""
 
 
-def stack(rows, *, by, per_device, pooled_mean=False):
-    """The stacked report of a table, keyed by group and device. `pooled_mean` is the reference's W13."""
+def stack(rows, *, by, per_device, as_reference=False):
+    """The stacked report of a table, keyed by group and device. `as_reference` keeps W13 and W21."""
     groups, pooled, totals = defaultdict(list), defaultdict(list), defaultdict(float)
     for row in rows:
         if "(signpost)" in row["OP Code"] or (per_device and row["Device"] == ""):
@@ -127,9 +127,11 @@ def stack(rows, *, by, per_device, pooled_mean=False):
             "Device Time Sum [μs]": time,
             "Op Count": len(members),
         }
+        if not time and members[0]["Bound"] != "HOST" and not as_reference:
+            entry |= {"Total % [%]": None, "Device Time Sum [μs]": None}
         if by != "category":
             pcts = [number(row["FLOPs %"]) for row in members if row["FLOPs %"]]
-            weighed = [row for row in (pooled[name] if pooled_mean else members) if row["FLOPs %"]]
+            weighed = [row for row in (pooled[name] if as_reference else members) if row["FLOPs %"]]
             weights = [number(row["Device Time"]) for row in weighed]
             entry |= {
                 "Op Category": members[0]["Op Category"],

@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 
 from ttviz_core.basics import units
 from ttviz_core.charts import base, palette
-from ttviz_core.charts.stacked_image import stack_order
+from ttviz_core.charts.stacked_image import split_rows, stack_order
 from ttviz_core.perf.answers.stacked import StackedGroup, TreemapLeaf
 
 _MAX_SEGMENTS = 60
@@ -26,10 +26,12 @@ def _lane(group: StackedGroup) -> str:
 
 
 def bar(groups: Sequence[StackedGroup]) -> go.Figure:
-    """One stacked bar, or one per trace or device. Clicks give group names."""
+    """One stacked bar, or one per trace or device, or one per group that is split by category. Clicks give names."""
+    if rows := split_rows(groups):
+        return _split_bars(rows)
     in_order = sorted(groups, key=lambda group: (group.trace or "", group.device_id or 0))
     lanes = list(dict.fromkeys(map(_lane, in_order)))
-    unit, scale = base.time_scale(sum(group.device_time_us for group in groups) / len(lanes))
+    unit, scale = base.time_scale(sum(group.device_time_us or 0 for group in groups) / len(lanes))
     chart = base.figure(
         130 + 46 * len(lanes), x=f"Device time ({unit})", barmode="stack", uniformtext={"minsize": 10, "mode": "hide"}
     )
@@ -38,7 +40,7 @@ def bar(groups: Sequence[StackedGroup]) -> go.Figure:
         parts = [group for group in groups if group.name == name]
         chart.add_bar(
             y=[_lane(part) for part in parts],
-            x=[part.device_time_us / scale for part in parts],
+            x=[(part.device_time_us or 0) / scale for part in parts],
             orientation="h",
             marker={"color": colour, "line_width": 0},
             showlegend=False,
@@ -51,7 +53,7 @@ def bar(groups: Sequence[StackedGroup]) -> go.Figure:
             hovertemplate=base.HOVER,
         )
     if rest := [group for group in groups if group.name not in largest]:
-        times = [sum(group.device_time_us for group in rest if _lane(group) == lane) / scale for lane in lanes]
+        times = [sum(group.device_time_us or 0 for group in rest if _lane(group) == lane) / scale for lane in lanes]
         chart.add_bar(
             y=lanes,
             x=times,
@@ -69,6 +71,25 @@ def bar(groups: Sequence[StackedGroup]) -> go.Figure:
                 marker_color=palette.CATEGORIES[category],
             )
     return chart.update_layout(showlegend=True).update_yaxes(type="category", categoryarray=lanes[::-1])
+
+
+def _split_bars(rows: dict[str, StackedGroup]) -> go.Figure:
+    unit, scale = base.time_scale(max(group.device_time_us or 0 for group in rows.values()))
+    chart = base.figure(110 + 22 * len(rows), x=f"Device time ({unit})", barmode="stack", showlegend=True)
+    for category, colour in palette.CATEGORIES.items():
+        parts = {label: (group, time) for label, group in rows.items() if (time := group.by_category().get(category))}
+        if parts:
+            chart.add_bar(
+                y=[base.escape(label) for label in parts],
+                x=[time / scale for _, time in parts.values()],
+                orientation="h",
+                name=palette.CATEGORY_NAMES[category],
+                marker={"color": colour, "line_width": 0},
+                customdata=base.ids([group.name for group, _ in parts.values()]),
+                hovertext=[f"{_hover(group)}<br>{category}: {units.duration(time)}" for group, time in parts.values()],
+                hovertemplate=base.HOVER,
+            )
+    return chart.update_yaxes(type="category", categoryarray=[base.escape(label) for label in reversed(rows)], dtick=1)
 
 
 def treemap(leaves: Sequence[TreemapLeaf]) -> go.Figure:

@@ -7,7 +7,7 @@ from ttviz_core.basics import units
 from ttviz_core.cli import output
 from ttviz_core.cli.output import Cell
 from ttviz_core.perf.answers.ops import PerfTable, ReportLine
-from ttviz_core.perf.answers.stacked import StackedGroup
+from ttviz_core.perf.answers.stacked import CATEGORY_COLUMNS, SPLIT_GROUPINGS, StackedGroup
 from ttviz_core.perf.answers.time import TimeSplit
 
 GREY, RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN, WHITE, ORANGE = 8, 9, 10, 11, 12, 13, 14, 15, 208
@@ -199,7 +199,7 @@ def print_summary(groups: list[StackedGroup], *, by: str) -> None:
         "Op Count": "ops",
     }
     if by != "category":
-        titles |= {"Op Category": "category"}
+        titles |= CATEGORY_COLUMNS if by in SPLIT_GROUPINGS else {"Op Category": "category"}
         titles |= {
             f"{name.capitalize()} FLOPs": f"{name}_flops_pct" for name in ("min", "max", "mean", "std", "weighted")
         }
@@ -214,3 +214,5 @@ def print_summary(groups: list[StackedGroup], *, by: str) -> None:
     rows = [[cell(group, column) for column in titles.values()] for group in groups]
     left = [index for index, column in enumerate(titles.values()) if column in ("name", "category")]
     output.write("\n".join(output.table_lines(list(titles), rows, left=left, colour=False)))
+    if by == "section":
+        output.say("A section includes the sections inside it.")

@@ -24,7 +24,7 @@ def blocks(run: Run) -> Iterator[Block]:
     )
     groups = [group for group in run.stacked_report(_WINDOW).groups if group.device_time_us]
     yield Heading("Device time by op", 3)
-    bars = [(group.name, group.share_pct, units.percent(group.share_pct)) for group in groups[:MOST_ROWS]]
+    bars = [(group.name, group.share_pct or 0, units.percent(group.share_pct)) for group in groups[:MOST_ROWS]]
     yield Chart(lambda: stacked_charts.bar(groups), bars)
     yield from table(
         groups[:MOST_ROWS],

@@ -47,7 +47,9 @@ class TimeStudy:
         if not self.database.has("ops"):
             return None
         split = self.split
-        whole_us = (split.device_us or 0) + {"wait_us": split.waiting_us, "host_time_us": split.host_us}.get(budget, 0)
+        whole_us = (split.device_us or 0) + {"wait_us": split.waiting_us or 0, "host_time_us": split.host_us}.get(
+            budget, 0
+        )
         ops = ops or (performance.waits(self.window) if budget == "wait_us" else self.window.ops())
         rows = ops.then(
             f"""SELECT id, label, op_code, cores, available_cores, flops_pct, dram_pct, {budget} AS time_us,

@@ -64,7 +64,7 @@ def figures(study: Study, saving_us: float) -> Iterator[Figure]:
     if len(study.passes.passes) > 1:
         yield study.passes.count()
     yield _op_count("device_ops_per_pass", split)
-    counted_us = (split.device_us or 0) + split.host_us + (0 if split.is_cold else split.waiting_us)
+    counted_us = (split.device_us or 0) + split.host_us + (0 if split.is_cold else split.waiting_us or 0)
     meaning = f"All findings' savings, out of {units.duration(counted_us)} of ops and warm gaps. Expect part of it."
     yield Figure(
         name="saving_us", label="Could save", value=saving_us, unit="us", footing="upper bound", meaning=meaning

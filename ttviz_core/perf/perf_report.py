@@ -6,6 +6,7 @@ from pathlib import Path
 from ttviz_core.engine.database import Query
 from ttviz_core.perf import stacked
 from ttviz_core.perf.answers.ops import ReportLine
+from ttviz_core.perf.answers.stacked import CATEGORY_COLUMNS, SPLIT_GROUPINGS
 from ttviz_core.perf.window import ResolvedWindow
 
 _IS_EXACT = "model IN ('matmul', 'conv')"
@@ -83,6 +84,8 @@ def write_summary(resolved: ResolvedWindow, path: Path, *, by: str) -> None:
     columns |= {"Device Time Sum [μs]": _two_decimals("device_time_us"), "Op Count": "ops"}
     if by != "category":
         columns |= {"Op Category": "category", **{title: _two_decimals(name) for title, name in _FLOPS_COLUMNS.items()}}
+    if by in SPLIT_GROUPINGS:
+        columns |= {f"{category} [μs]": _two_decimals(name) for category, name in CATEGORY_COLUMNS.items()}
     _write(stacked.summary(resolved, by=by), columns, path, r"\n")
 
 

@@ -57,7 +57,10 @@ def time_split(resolved: ResolvedWindow) -> TimeSplit:
             sum(device_time_us) FILTER (flops_pct IS NOT NULL OR dram_pct IS NOT NULL) AS modelled_us
         FROM this"""
     )
-    split = TimeSplit(**{name: value or 0 for name, value in (totals.one() | on_device.one()).items()})
+    sums = totals.one() | on_device.one()
+    split = TimeSplit(**{name: value or 0 for name, value in sums.items()})
+    if sums["gaps_us"] is None and split.device_ops > 1:
+        split = replace(split, gaps_us=None, waiting_us=None, compile_us=None, traceable_us=None)
     # Without the profiler, ops have blank or zero times. No op that ran takes no time.
     return replace(split, device_us=None) if split.device_ops and not split.device_us else split
 

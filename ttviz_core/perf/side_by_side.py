@@ -9,23 +9,28 @@ from ttviz_core.perf.window import ResolvedWindow
 
 
 def stack(traces: dict[str, ResolvedWindow], *, by: str) -> SideBySide:
-    """An op that was renamed between releases keeps one name."""
-    device_us = {trace: performance.time_split(resolved).device_us for trace, resolved in traces.items()}
+    """Each trace has its chips merged, so that like stands against like. An op that was renamed keeps one name."""
+    device_us: dict[str, float | None] = {}
     codes: dict[str, str] = {}
-    merged: dict[tuple[str, str], StackedGroup] = {}
+    groups: dict[tuple[str, str], StackedGroup] = {}
     for trace, resolved in traces.items():
-        for part in stacked.groups(resolved, by=by):
+        merged = resolved.merged()
+        device_us[trace] = performance.time_split(merged).device_us
+        for part in stacked.groups(merged, by=by):
             code, space, rest = part.name.partition(" ")
             name = codes.setdefault(family(code), code) + space + rest if by in ("op", "memory") else part.name
-            empty = StackedGroup(trace=trace, name=name, category=part.category, device_time_us=0, share_pct=0, ops=0)
-            group = merged.get((trace, name), empty)
-            merged[trace, name] = replace(
-                group, device_time_us=group.device_time_us + part.device_time_us, ops=group.ops + part.ops
-            )
-    # Grouped by device, the groups count every chip, so they can add up to more than the trace's device time.
-    totals = {trace: sum(group.device_time_us for group in merged.values() if group.trace == trace) for trace in traces}
-    groups = [
-        replace(group, share_pct=100 * group.device_time_us / (totals[trace] or 1))
-        for (trace, _), group in merged.items()
-    ]
-    return SideBySide(sorted(groups, key=lambda group: -group.device_time_us), device_us)
+            group = replace(part, trace=trace, name=name)
+            groups[trace, name] = _joined(groups[trace, name], group) if (trace, name) in groups else group
+    return SideBySide(sorted(groups.values(), key=lambda group: -(group.device_time_us or 0)), device_us)
+
+
+def _joined(larger: StackedGroup, smaller: StackedGroup) -> StackedGroup:
+    """Two spellings of an op in one trace."""
+    return StackedGroup(
+        trace=larger.trace,
+        name=larger.name,
+        category=larger.category,
+        device_time_us=larger.device_time_us and larger.device_time_us + (smaller.device_time_us or 0),
+        share_pct=larger.share_pct and larger.share_pct + (smaller.share_pct or 0),
+        ops=larger.ops + smaller.ops,
+    )

@@ -30,6 +30,9 @@ class ResolvedWindow:
         table = "_merged_scores" if self.window.merge_devices else "_unmerged_scores"
         return self._cut(table, "kind != 'signpost'", keep_signposts=signposts)
 
+    def merged(self) -> "ResolvedWindow":
+        return replace(self, window=replace(self.window, merge_devices=True))
+
     def unmerged(self) -> "ResolvedWindow":
         return replace(self, window=replace(self.window, merge_devices=False))
 

@@ -39,6 +39,8 @@ _LABELS = {
     "tflops": "TFLOP/s",
     "dram_gb_s": "DRAM GB/s",
     "dram_is_estimate": "DRAM estimated",
+    "dram_origin": "DRAM figure from",
+    "rate_fault": "Rate unknown",
 }
 _PINNED = ("id", "operation_id", "tensor_id", "allocation_id")
 _PIXELS_PER_CHAR = 6.6

@@ -10,7 +10,7 @@ _NOTICEABLE_SHARE = 0.1
 
 
 def find(study: Study) -> Iterator[Finding]:
-    if not study.has("ops") or study.split.compile_us <= _NOTICEABLE_SHARE * study.split.total_us:
+    if not study.has("ops") or (study.split.compile_us or 0) <= _NOTICEABLE_SHARE * study.split.total_us:
         return
     split = study.split
     waits = study.window.ops().then("FROM this WHERE is_compile_gap")

@@ -17,34 +17,52 @@ GROUPINGS = {
     "source": "Source line",
 }
 LINKED_GROUPINGS = ("operation", "source")
+# The groups of these hold ops of several categories, so their time is split by category.
+SPLIT_GROUPINGS = ("section", "device", *LINKED_GROUPINGS)
+CATEGORY_COLUMNS = {"Compute": "compute_us", "CCL": "ccl_us", "TM": "tm_us", "DM": "dm_us", "Other": "other_us"}
+MIXED = "Mixed"
 MEANINGS = {
     "name": "What the ops of the group have in common.",
     "ops": "Number of ops.",
     "share_pct": "Share of the device time of all ops in the window.",
     "weighted_flops_pct": "Mean FLOPs % of the group's matmuls and convolutions, weighted by their device time.",
+    **{column: f"Device time of the group's {category} ops." for category, column in CATEGORY_COLUMNS.items()},
 }
+_WHOLE_PCT = 100 - 1e-9
 
 
 @dataclass(frozen=True, kw_only=True)
 class StackedGroup(Answer):
-    """`device_id` is set when devices are not merged, and `trace` when traces are set side by side."""
+    """`device_id` is set when devices are not merged, and `trace` when traces are set side by side.
+
+    A section includes the sections inside it. The time is None when none of the group's device ops has one.
+    """
 
     name: str
     device_id: int | None = None
     trace: str | None = None
     category: str
-    device_time_us: float
-    share_pct: float
+    device_time_us: float | None
+    share_pct: float | None
     ops: int
+    compute_us: float | None = None
+    ccl_us: float | None = None
+    tm_us: float | None = None
+    dm_us: float | None = None
+    other_us: float | None = None
     min_flops_pct: float | None = None
     max_flops_pct: float | None = None
     mean_flops_pct: float | None = None
     std_flops_pct: float | None = None
     weighted_flops_pct: float | None = None
 
+    def by_category(self) -> dict[str, float]:
+        """The time of each category that took any. Empty unless the grouping is one of `SPLIT_GROUPINGS`."""
+        return {category: time for category, column in CATEGORY_COLUMNS.items() if (time := getattr(self, column))}
+
     def as_json(self) -> dict[str, Any]:
-        own = super().as_json()
-        return {key: value for key, value in own.items() if value is not None or key not in ("device_id", "trace")}
+        optional = ("device_id", "trace", *CATEGORY_COLUMNS.values())
+        return {key: value for key, value in super().as_json().items() if value is not None or key not in optional}
 
 
 @dataclass(frozen=True)
@@ -60,9 +78,11 @@ class StackedReport(Answer):
 
     def verdict(self) -> str | None:
         """A sentence on the largest group. None if no group has device time."""
-        if not self.groups or not self.groups[0].device_time_us:
+        timed = [group for group in self.groups if group.device_time_us]
+        if not timed:
             return None
-        top = self.groups[0]
+        # A section around the whole window is the largest by definition.
+        top = next((group for group in timed if (group.share_pct or 0) < _WHOLE_PCT), timed[0])
         where = "" if top.device_id is None else f" of device {top.device_id}"
         return (
             f"{top.name} takes the most device time{where}: {units.duration(top.device_time_us)}, "

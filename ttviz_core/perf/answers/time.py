@@ -13,16 +13,17 @@ class TimeSplit(Answer):
     """The four parts do not overlap: host ops run inside the gaps, and are taken out of them.
 
     `device_us` is the device time of a window, wherever one is given. It is None when no device op has a time.
+    The gaps, and the compilation that is inferred from them, are None when none was recorded.
     """
 
     ops: int
     host_ops: int
     device_us: float | None
-    waiting_us: float
+    waiting_us: float | None
     host_us: float
-    compile_us: float
-    gaps_us: float
-    traceable_us: float
+    compile_us: float | None
+    gaps_us: float | None
+    traceable_us: float | None
     modelled_us: float
     untimed_ops: int
     lanes: int  # chips whose times are added up: more than one only when devices are not merged
@@ -30,7 +31,7 @@ class TimeSplit(Answer):
     @property
     def total_us(self) -> float:
         """All the time that was recorded."""
-        return (self.device_us or 0) + self.waiting_us + self.host_us + self.compile_us
+        return sum(self.parts().values())
 
     @property
     def device_ops(self) -> int:
@@ -39,12 +40,14 @@ class TimeSplit(Answer):
     @property
     def traceable_pct(self) -> float | None:
         """What trace replay could save, as a share of device time plus gaps."""
-        return 100 * self.traceable_us / (self.device_us + self.gaps_us) if self.device_us else None
+        if not self.device_us or self.gaps_us is None or self.traceable_us is None:
+            return None
+        return 100 * self.traceable_us / (self.device_us + self.gaps_us)
 
     @property
     def has_long_gaps(self) -> bool:
         """The gaps are so many times the work that ops drawn to scale would be thinner than a pixel."""
-        return self.device_us is not None and self.gaps_us > 3 * self.device_us
+        return self.device_us is not None and (self.gaps_us or 0) > 3 * self.device_us
 
     @property
     def mean_op_us(self) -> float | None:
@@ -77,7 +80,7 @@ class TimeSplit(Answer):
     @property
     def is_cold(self) -> bool:
         """Compilation outweighs all else, so the gaps say nothing about a warmed-up run."""
-        return self.compile_us > 0.5 * self.total_us
+        return (self.compile_us or 0) > 0.5 * self.total_us
 
     @property
     def modelled_pct(self) -> float | None:
@@ -88,13 +91,15 @@ class TimeSplit(Answer):
             return f"These {units.count(self.ops, 'op')} have no device time."
         who = f"Added up, the {self.lanes} chips" if self.lanes > 1 else "The chip"
         work = f"{who} worked for {units.duration(self.device_us)} over {units.count(self.device_ops, 'op')}"
+        if self.waiting_us is None:
+            return f"{work}. The gaps between them were not recorded, so the idle time is unknown."
         if self.is_cold:
             return (
                 f"{work}. This is a cold run: most of its {units.duration(self.gaps_us)} of gaps is kernel "
                 "compilation, so judge it by device time, or profile a second pass."
             )
         parts = {"gaps between ops": self.waiting_us, "ops on the host": self.host_us, "compilation": self.compile_us}
-        largest = max(parts, key=lambda name: parts[name])
+        largest = max(parts, key=lambda name: parts[name] or 0)
         share = units.percent(100 * self.device_us / self.total_us)
         rest = f" The largest other part is {largest}, {units.duration(parts[largest])}." if parts[largest] else ""
         return f"{work}, which is {share} of the time.{rest}"
