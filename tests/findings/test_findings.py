@@ -85,20 +85,29 @@ def test_each_time_rule_finds_its_fault_and_nothing_else(tmp_path, kind, entries
     assert all(found[kind][part] for part in ("evidence", "basis", "next_step", "places", "page"))
 
 
+def test_a_run_near_the_limits_of_the_chip_is_healthy(tmp_path, cli):
+    result = cli("summary", trace(tmp_path / "t.csv", [WORK, matmul(*BIG, 1_300_000, memory=L1)]), "--json").json()
+    assert (result["is_healthy"], result["findings"]) == (True, [])
+    assert "healthy" in result["verdict"]
+
+
 @pytest.mark.parametrize(
     "entries",
     [
-        [WORK, matmul(*BIG, 1_300_000, memory=L1)],
         [WORK, on_cores(1, 80_000, shape=(32, 32))],  # one tile cannot be shared out
         [on_cores(20, 80_000), on_cores(20, 80_000)],  # a chip that may have no more cores
-        [WORK, row(ns=100_000, gap=56_000, cells={"METAL TRACE ID": 1})],  # already traced
         [convert("Untilize", 900_000), signpost("start"), WORK],  # outside the window
     ],
 )
-def test_a_healthy_run_is_called_healthy(tmp_path, cli, entries):
+def test_no_finding_is_made_up_and_no_health_either(tmp_path, cli, entries):
     result = cli("summary", trace(tmp_path / "t.csv", entries), "--json").json()
-    assert (result["is_healthy"], result["findings"]) == (True, [])
-    assert "healthy" in result["verdict"]
+    assert (result["is_healthy"], result["findings"]) == (False, [])
+    assert "not all could be judged" in result["verdict"]
+
+
+def test_a_traced_run_is_not_told_to_trace(tmp_path):
+    entries = [entry | {"METAL TRACE ID": 1} for entry in (WORK, row(ns=100_000, gap=56_000))]
+    assert "dispatch_gaps" not in findings(trace(tmp_path / "t.csv", entries))
 
 
 def test_a_run_without_timings_is_not_called_healthy(tmp_path, cli):
@@ -106,13 +115,12 @@ def test_a_run_without_timings_is_not_called_healthy(tmp_path, cli):
     assert (result["is_healthy"], [found["kind"] for found in result["findings"]]) == (False, ["no_timings"])
 
 
-def test_a_cold_run_claims_nothing_for_its_gaps_and_points_at_the_warm_pass(tmp_path):
-    codes = ("Unary", "Binary", "Softmax")
-    found = findings(
-        trace(tmp_path / "t.csv", [row(code, 9000, gap=gap) for gap in (900_000_000, 90_000) for code in codes])
-    )
-    assert list(found) == ["cold_run"]
-    assert (found["cold_run"]["saving_us"], found["cold_run"]["page_query"]) == (None, "window=Iteration+2")
+def test_a_cold_run_claims_nothing_for_its_gaps_and_its_warm_pass_does(tmp_path):
+    cold, warm = ([row(code, 9000, gap=gap) for code in ("Unary", "Binary", "Softmax")] for gap in (9e8, 90_000))
+    found = findings(trace(tmp_path / "cold.csv", cold))
+    assert {kind: own["saving_us"] for kind, own in found.items()} == {"cold_run": None}
+    found = findings(trace(tmp_path / "both.csv", [*cold, *warm]))
+    assert {kind: own["saving_us"] for kind, own in found.items()} == {"dispatch_gaps": 2 * (90 - 6)}
 
 
 def test_an_op_that_two_rules_want_is_counted_once(tmp_path):
@@ -196,12 +204,13 @@ def test_a_new_rule_is_one_new_file(tmp_path, monkeypatch):
     assert findings(trace(tmp_path / "t.csv", [WORK]))["odd"]["title"] == "1 ops"
 
 
-def test_segformer_is_cold_and_loses_most_to_host_ops_and_conversions(sample_cache, cli):
+def test_segformer_is_cold_and_loses_most_to_conversions(sample_cache, cli):
     result = cli("summary", sample_cache / "perf/traces/wh_segformer_2024_10.csv", "--json").json()
     assert "cold run" in result["verdict"] and "107 s" in result["verdict"]
     savings = [(found["kind"], found["saving_us"] and found["saving_us"] // 1000) for found in result["findings"]]
-    assert savings[:3] == [("cold_run", None), ("host_ops", 199), ("layout_conversions", 116)]
-    assert not any(saving for _, saving in savings[3:])
+    assert savings[:2] == [("cold_run", None), ("layout_conversions", 116)]
+    assert not any(saving for _, saving in savings[2:])
+    assert "480 host ops before (199 ms on the host)" in result["scope"]
 
 
 def test_deepseek_is_cold_and_names_its_attention_op(sample_cache, cli):

@@ -75,6 +75,16 @@ def test_a_run_with_a_warm_pass_is_not_told_to_warm_up(summary):
     assert "warm up" not in str(summary([*cold, *MODEL]))
 
 
+def test_passes_that_all_compile_are_told_to_keep_their_programs(summary):
+    cold = cells(MODEL, **{"OP TO OP LATENCY [ns]": 9e8})
+    first = summary(cold * 3)["findings"][0]
+    assert (first["kind"], "enable_program_cache" in first["next_step"]) == ("cold_run", True)
+
+
+def test_one_long_wait_in_every_pass_is_a_stall(summary):
+    assert kinds(summary([*MODEL[:-1], HEAD | {"OP TO OP LATENCY [ns]": 5e7}] * 3))[0] == "stalls"
+
+
 def test_a_miss_counts_only_at_the_first_use_of_a_program(summary):
     missed = [entry | {"PROGRAM HASH": n, "PROGRAM CACHE HIT": False} for n, entry in enumerate(BLOCK)]
     stalled = [missed[0], missed[1] | {"OP TO OP LATENCY [ns]": 5e7}, *missed[2:]]

@@ -14,6 +14,7 @@ from ttviz_core.perf.window import resolve
 # A run is healthy on evidence: this share of its device time is in ops that come near a limit of the chip.
 _LEAST_EFFICIENT_PCT = 70
 _NEAR_LIMIT_PCT = 50
+_NEARLY_ALL_PCT = 99
 _JUDGED = f"""
     SELECT
         coalesce(_pct(sum(device_time_us) FILTER (
@@ -32,7 +33,9 @@ def facts(study: Study) -> list[str]:
     if not split.device_us:
         return [f"The trace lists {units.count(split.ops, 'op')} but no device time, so its speed cannot be judged."]
     kinds = performance.by_op_code(study.window)
-    where = f"{units.percent(kinds[0].share_pct)} of it in" if len(kinds) > 1 else "all of it in"
+    where = f"{units.percent(kinds[0].share_pct)} of it in"
+    if kinds[0].share_pct > _NEARLY_ALL_PCT:
+        where = "nearly all of it in" if len(kinds) > 1 else "all of it in"
     opening = f"In each of {count:,} passes, the" if count > 1 else "The"
     work = f"{opening} chip worked for {study.passes.device_time()}, {where} {kinds[0].op_code}"
     if split.is_cold:

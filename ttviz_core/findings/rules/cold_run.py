@@ -7,6 +7,11 @@ from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
 
 _NOTICEABLE_SHARE = 0.1
+_WARM_UP = "Run the model once to warm up, call tracy.signpost('start'), and run it again in the same process."
+_KEEP_PROGRAMS = (
+    "Later passes wait like the first, so their programs seem to be built again. Keep the program cache on "
+    "(device.enable_program_cache()), and do not clear it or reopen the device between passes."
+)
 
 
 def find(study: Study) -> Iterator[Finding]:
@@ -29,7 +34,7 @@ def find(study: Study) -> Iterator[Finding]:
             "Device times are not affected."
         ),
         basis="No saving is claimed: a model compiles once, not on every pass.",
-        next_step="Run the model once to warm up, call tracy.signpost('start'), and run it again in the same process.",
+        next_step=_KEEP_PROGRAMS if study.passes.judged.pass_number > 1 else _WARM_UP,
         places=places,
         page="performance",
     )

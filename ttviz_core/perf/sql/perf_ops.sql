@@ -13,13 +13,22 @@ CREATE TABLE _perf_default_window (first_position BIGINT, last_position BIGINT, 
 CREATE TABLE _perf_iterations (iteration INTEGER, first_position BIGINT, last_position BIGINT, found_by VARCHAR);
 
 CREATE MACRO _in_context(scores) AS TABLE
-WITH ops AS (
+WITH used AS (
     SELECT *,
         position = min(position) OVER () AS is_first,
         launch_position = min(launch_position) OVER (PARTITION BY case_id) AS is_new_case,
         launch_position = min(launch_position) OVER (PARTITION BY coalesce(program, case_id::VARCHAR)) AS is_new_program
     FROM query_table(scores) JOIN (SELECT file_row_number + 2 AS id, program_hash AS program FROM _perf_rows) USING (id)
     WHERE kind != 'signpost'
+), waited AS (
+    SELECT *,
+        NOT is_new_program AND gap_us > _stall_us() AND gap_us / max(gap_us) FILTER (is_new_program)
+            OVER (PARTITION BY coalesce(program, case_id::VARCHAR)) BETWEEN 0.5 AND 2 AS waits_as_at_first
+    FROM used
+), ops AS (
+    -- A wait or two in each pass is the host's own code. Before many programs, it is a program cache that is off.
+    SELECT *, waits_as_at_first AND (SELECT count(DISTINCT case_id) FROM waited WHERE waits_as_at_first) > 2 AS is_rebuilt
+    FROM waited
 )
 SELECT
     id,
@@ -32,9 +41,12 @@ SELECT
     o.device_time_us,  --: Time that the kernels ran, in µs: on the slowest chip, or the mean for a collective. NULL when missing or corrupt.
     CASE WHEN NOT is_first THEN gap_us END AS gap_us,  --: Op-to-op gap: how long the chip sat idle before this op, in µs.
     -- Repeats of a program copy its first row's miss.
-    coalesce(NOT is_first AND gap_us > _stall_us() AND r.trace_id IS NULL AND CASE lower(r.cache_hit)
-        WHEN 'false' THEN is_new_program WHEN 'true' THEN false ELSE is_new_case OR r.compile_ns > 1e7 END, false
-    ) AS is_compile_gap,  --: The gap is inferred to be compilation: it is over 20 ms, before a program's first use.
+    coalesce(NOT is_first AND gap_us > _stall_us() AND r.trace_id IS NULL AND CASE
+        WHEN lower(r.cache_hit) = 'true' THEN false
+        WHEN is_rebuilt AND i.iteration > 1 THEN true
+        WHEN lower(r.cache_hit) = 'false' THEN is_new_program
+        ELSE is_new_case OR r.compile_ns > 1e7 END, false
+    ) AS is_compile_gap,  --: The gap is inferred to be compilation: it is over 20 ms, before a program's first use, or as long again in each pass.
     host_time_us,  --: Time of an op that ran on the host instead of the chip, in µs.
     CASE WHEN kind = 'device' AND o.device_time_us IS NULL THEN if(has_timing, 'corrupt', 'missing') END AS timing_fault,  --: Why a device op has no time: missing, or corrupt (a stale start cycle).
     o.cores,  --: Cores that ran the op. For a DRAM-sharded matmul, the cores that read DRAM.
