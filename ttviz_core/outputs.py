@@ -8,7 +8,7 @@ from pathlib import Path
 import duckdb
 
 from ttviz_core.basics import atomic, settings
-from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core.basics.errors import ReportError, first_line, require_utf8
 from ttviz_core.engine.source import Source
 from ttviz_core.ingest import side_files, sniff
 
@@ -24,6 +24,7 @@ def save(target: Path, content: bytes, inputs: Iterable[Source] = ()) -> None:
 @contextmanager
 def writing(target: Path, inputs: Iterable[Source] = ()) -> Iterator[Path]:
     """Yields the path to write to. After an error, an earlier file of that name is as it was."""
+    require_utf8(target.resolve())
     try:
         # A pipe or a terminal cannot be replaced, and standard output may be open on a file.
         if target.exists() and (not target.is_file() or target.is_relative_to("/dev")):
@@ -33,7 +34,7 @@ def writing(target: Path, inputs: Iterable[Source] = ()) -> Iterator[Path]:
         with atomic.replacing(target.resolve()) as draft:
             yield draft
     except BrokenPipeError:
-        raise
+        pass  # The reader has seen enough, as `head` does.
     except OSError as error:
         raise _failure(target, first_line(error)) from error
     except duckdb.IOException as error:

@@ -1,5 +1,8 @@
 """Errors a user can act on. Each front end catches `TtvizError` once; anything else is a bug."""
 
+import os
+from pathlib import Path
+
 
 class TtvizError(Exception):
     """The message is one line that names the cause and the next step."""
@@ -11,6 +14,13 @@ class ReportError(TtvizError):
 
 class QueryError(TtvizError):
     """A query is invalid, not read-only, or over a limit."""
+
+
+def require_utf8(path: Path) -> None:
+    """DuckDB, JSON and the browser take only UTF-8, while a file's name may be any bytes."""
+    shown = os.fsencode(path).decode(errors="backslashreplace")
+    if shown != str(path):
+        raise ReportError(f"{shown} has a name that is not UTF-8. Rename it, or the folder that has such a name.")
 
 
 def first_line(error: BaseException) -> str:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ttviz_core.basics.errors import TtvizError
+from ttviz_core.basics.errors import TtvizError, require_utf8
 
 GIB = 1 << 30
 DEFAULT_REPORTS = "TTVIZ_DEFAULT_REPORTS"
@@ -12,7 +12,9 @@ DEFAULT_REPORTS = "TTVIZ_DEFAULT_REPORTS"
 def home() -> Path:
     """The folder that holds the library and the cache."""
     if chosen := os.environ.get("TTVIZ_HOME"):
-        return Path(chosen).expanduser().absolute()
+        folder = Path(chosen).expanduser().absolute()
+        require_utf8(folder)
+        return folder
     import platformdirs
 
     return platformdirs.user_data_path("ttviz", appauthor=False)

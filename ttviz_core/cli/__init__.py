@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import os
 import sys
 from collections.abc import Sequence
 
@@ -32,7 +31,17 @@ BAD_INPUT = 1
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        with output.streams():
+            return _run(list(sys.argv[1:] if argv is None else argv))
+    except TtvizError as error:
+        output.note(f"ttviz: {error}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return 130
+
+
+def _run(words: list[str]) -> int:
     if not words or words[0] not in (*COMMANDS, "-h", "--help"):
         words.insert(0, "app")
     parser = argparse.ArgumentParser(prog="ttviz", description="Why is a TT-NN run slow, and what fills its memory?")
@@ -47,18 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     command.description = module.__doc__
     module.configure(command)
     arguments = command.parse_intermixed_args(words[1:])
-    try:
-        library.recover()
-        with output.progress_bar():
-            status: int = module.run(arguments) or 0
-        sys.stdout.flush()
-    except TtvizError as error:
-        output.note(f"ttviz: {error}")
-        return BAD_INPUT
-    except BrokenPipeError:
-        # The reader has seen enough, as `head` does. Python would otherwise complain again on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except KeyboardInterrupt:
-        return 130
+    library.recover()
+    with output.progress_bar():
+        status: int = module.run(arguments) or 0
     return status

@@ -1,17 +1,22 @@
 """Results go to stdout; progress and warnings to stderr."""
 
 import argparse
+import io
+import os
 import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from decimal import Decimal
+from pathlib import Path
+from typing import TextIO
 
 import orjson
 
 from ttviz_core.basics import progress
-from ttviz_core.basics.answer import to_json
+from ttviz_core.basics.answer import Answer
+from ttviz_core.basics.errors import TtvizError, first_line
 
 # Report text must not be able to move the cursor or recolour the terminal.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
@@ -45,28 +50,64 @@ def say(text: str = "") -> None:
 def write(text: str) -> None:
     """Text that is already safe, or that holds our own colour codes."""
     _bar.close()
-    print(text.encode(sys.stdout.encoding or "utf-8", "replace").decode(sys.stdout.encoding or "utf-8"))
+    with _to_stdout():
+        print(text)
 
 
 def note(*texts: object) -> None:
     _bar.close()
-    for text in filter(None, texts):
-        print(plain(text), file=sys.stderr)
+    try:
+        for text in filter(None, texts if sys.stderr else ()):
+            print(plain(text), file=sys.stderr)
+    except OSError:
+        _discard(sys.stderr)  # There is nowhere left to say so.
+
+
+@contextmanager
+def streams() -> Iterator[None]:
+    """Makes the standard streams take any text, and sends what is buffered while an error can still be told."""
+    with Path(os.devnull).open("w") as nowhere, redirect_stdout(sys.stdout or nowhere):
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")
+        try:
+            yield
+        finally:
+            with _to_stdout():
+                sys.stdout.flush()
+
+
+@contextmanager
+def _to_stdout() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. The command goes on, so its files and exit status are the same.
+        _discard(sys.stdout)
+    except OSError as error:
+        _discard(sys.stdout)
+        raise TtvizError(f"The output could not be written: {first_line(error)}. Send it somewhere else.") from error
+
+
+def _discard(stream: TextIO) -> None:
+    """Python would otherwise try the stream again on exit, and complain."""
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def print_json(answer: object) -> None:
-    value = to_json(answer)
+    write(orjson.dumps(_encodable(answer), default=str, option=orjson.OPT_INDENT_2 | orjson.OPT_NON_STR_KEYS).decode())
 
-    def fallback(item: object) -> object:
-        return float(item) if isinstance(item, Decimal) else str(item)
 
-    try:
-        text = orjson.dumps(value, default=fallback, option=orjson.OPT_INDENT_2 | orjson.OPT_NON_STR_KEYS).decode()
-    except TypeError:  # orjson stops at 64-bit integers
-        import json
-
-        text = json.dumps(value, default=fallback, indent=2)
-    write(text)
+def _encodable(value: object) -> object:
+    if isinstance(value, int) and value.bit_length() >= 64:
+        return orjson.Fragment(str(value))  # orjson's own integers stop at 64 bits, and DuckDB's at 128.
+    if isinstance(value, dict):
+        return {key: _encodable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_encodable(item) for item in value]
+    if isinstance(value, Answer):
+        return _encodable(value.as_json())
+    return float(value) if isinstance(value, Decimal) else value
 
 
 def table_lines(
@@ -111,7 +152,7 @@ def print_records(rows: Sequence[Mapping[str, object]]) -> None:
 @contextmanager
 def progress_bar() -> Iterator[None]:
     """Shows slow work on a terminal. The bar goes away as soon as anything is printed."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield
         return
     started = time.monotonic()

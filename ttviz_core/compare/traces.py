@@ -10,7 +10,7 @@ from ttviz_core.compare import noise, pairing
 from ttviz_core.compare.answers.traces import OpTypeChange, TraceDiff, TraceTotals
 from ttviz_core.compare.pairing import Op
 from ttviz_core.engine import cache
-from ttviz_core.engine.catalog import literal
+from ttviz_core.engine.catalog import literal, pattern
 from ttviz_core.engine.database import Query, connect
 from ttviz_core.perf import performance
 from ttviz_core.perf.doubts import trace_doubts
@@ -102,7 +102,9 @@ _CHANGED = "SELECT label, change, * EXCLUDE (label, change) FROM this WHERE chan
 
 
 def between(before: ResolvedWindow, after: ResolvedWindow) -> TraceDiff:
-    ops = after.database.query(f"FROM read_parquet({literal(_file(before, after))}, hive_partitioning = false)")
+    ops = after.database.query(
+        f"FROM read_parquet({literal(pattern(_file(before, after)))}, hive_partitioning = false)"
+    )
     old_host_us, new_host_us = (performance.time_split(span).host_us for span in (before, after))
     (totals,) = ops.then(_TOTALS, before_host_us=old_host_us, after_host_us=new_host_us).records(TraceTotals)
     old_us, new_us = totals.before_us, totals.after_us

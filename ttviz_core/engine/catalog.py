@@ -10,8 +10,10 @@ the text of the nearest relation that it reads, or else that of `_shared_columns
 """
 
 import functools
+import glob
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from ttviz_core.basics import hardware
@@ -55,6 +57,11 @@ class Relation:
 
 def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def pattern(path: Path | str) -> str:
+    """DuckDB's readers take every path for a pattern. This one matches only the file itself."""
+    return glob.escape(str(path))
 
 
 def _constants() -> str:

@@ -200,7 +200,9 @@ class Database:
             if path and (path.exists() or name in self._defined):
                 try:
                     with self._cursor() as cursor:
-                        cursor.execute("SELECT max(hash(t)) FROM read_parquet(?) AS t", [str(path)]).fetchall()
+                        cursor.execute(
+                            "SELECT max(hash(t)) FROM read_parquet(?) AS t", [catalog.pattern(path)]
+                        ).fetchall()
                 except duckdb.Error:
                     path.unlink(missing_ok=True)
                     found = True

@@ -37,6 +37,10 @@ class Job:
     def path(self, table: str) -> Path:
         return self.scratch / f"{table}.parquet"
 
+    def pattern(self, table: str) -> str:
+        """For reading back a table that this job has written."""
+        return catalog.pattern(self.path(table))
+
     def write(self, table: str, query: str, *, task: str = "Analysing") -> None:
         """Fills `table` from a query. Declared columns are taken by name and cast."""
         relation = catalog.relations()[table]
@@ -62,7 +66,10 @@ class Job:
         with lines.open("wb") as file:
             yield lambda row: file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
         columns = ", ".join(f"'{name}': {literal(kind)}" for name, kind in catalog.relations()[table].columns.items())
-        self.write(table, f"FROM read_json({literal(lines)}, format = 'newline_delimited', columns = {{{columns}}})")
+        self.write(
+            table,
+            f"FROM read_json({literal(catalog.pattern(lines))}, format = 'newline_delimited', columns = {{{columns}}})",
+        )
         lines.unlink()
 
     def _execute_watched(self, statement: str, task: str) -> None:

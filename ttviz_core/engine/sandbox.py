@@ -25,7 +25,7 @@ from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import QueryError
 from ttviz_core.basics.query_result import QueryResult
 from ttviz_core.engine import catalog, schema
-from ttviz_core.engine.catalog import literal
+from ttviz_core.engine.catalog import literal, pattern
 from ttviz_core.engine.database import Database, connect
 
 T = TypeVar("T")
@@ -75,7 +75,7 @@ class _Task:
     def lock_in(self, connection: duckdb.DuckDBPyConnection) -> None:
         for definition in self.definitions:
             connection.execute(definition)
-        paths = ", ".join(map(literal, self.paths))
+        paths = ", ".join(literal(form) for path in self.paths for form in (path, pattern(path)))
         connection.execute(
             f"SET allowed_paths = [{paths}]; SET enable_external_access = false; SET lock_configuration = true"
         )

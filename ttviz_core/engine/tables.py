@@ -94,7 +94,7 @@ class Tables:
             return f"CREATE MACRO {name}{relation.body}"
         if path := supplied or self.path(name):
             numbered = f", {ROW_NUMBER}" if relation.form == "filled" and ROW_NUMBER in relation.columns else ""
-            query = f"SELECT *{numbered} FROM read_parquet({literal(path)}, hive_partitioning = false)"
+            query = f"SELECT *{numbered} FROM read_parquet({literal(catalog.pattern(path))}, hive_partitioning = false)"
         elif name == OPTIONS:
             query = self.options.as_query()
         elif relation.form == "filled":

@@ -43,7 +43,7 @@ _TRACKS = f"""
 
 def find(job: Job) -> Iterator[Row]:
     """The rows of `_history_shifts`, from the two other history tables in the job's folder."""
-    tracks = job.rows(_TRACKS, cases=str(job.path("_history_cases")), runs=str(job.path("_history_runs")))
+    tracks = job.rows(_TRACKS, cases=job.pattern("_history_cases"), runs=job.pattern("_history_runs"))
     peers = Counter((track["series"], track["measure"]) for track in tracks)
     for track in tracks:
         series, measure, runs = track["series"], track["measure"], track["runs"]

@@ -11,6 +11,7 @@ from ttviz_core.basics.align import family
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine import cache
+from ttviz_core.engine.catalog import pattern
 from ttviz_core.engine.checksum import is_whole
 from ttviz_core.engine.database import Database, connect
 from ttviz_core.engine.job import Job
@@ -117,17 +118,17 @@ def _write(job: Job, entries: list[SeriesEntry], sources: dict[str, Source | str
 
 
 def _memory_columns(job: Job, peaks: str, state: str) -> Iterator[tuple[str, object]]:
-    found = {row["memory"]: row["bytes"] for row in job.rows("FROM read_parquet($path)", path=peaks)}
+    found = {row["memory"]: row["bytes"] for row in job.rows("FROM read_parquet($path)", path=pattern(peaks))}
     # A report with snapshots and no buffer in some memory used none of it.
     yield from ((column, found.get(memory, 0)) for memory, column in _PEAK_COLUMNS.items() if "L1" in found)
-    yield from job.rows("FROM read_parquet($path)", path=state)[0].items()
+    yield from job.rows("FROM read_parquet($path)", path=pattern(state))[0].items()
 
 
 def _write_cases(job: Job, traces: list[Row]) -> None:
     if not traces:
         job.write_rows("_history_cases", [])
         return
-    files = [trace["filename"] for trace in traces]
+    files = [pattern(trace["filename"]) for trace in traces]
     job.cursor.read_parquet(files, filename=True, hive_partitioning=False).create_view("ops")
     codes = [row["op_code"] for row in job.rows("SELECT DISTINCT op_code FROM ops")]
     job.cursor.execute("CREATE TABLE traces AS SELECT unnest(?, recursive := true)", [traces])

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ttviz_core.basics import progress
 from ttviz_core.basics.errors import ReportError, first_line
-from ttviz_core.engine.catalog import literal
+from ttviz_core.engine.catalog import literal, pattern
 
 MAX_LINES_ABOVE_HEADER = 50
 # DuckDB's own limit, so that both readers take the same files.
@@ -52,14 +52,10 @@ class Header:
         """SQL that reads every cell as text. Nothing is sniffed, which is slow and can guess wrong."""
         columns = ", ".join(f"'c{index}': 'VARCHAR'" for index in range(len(self.names)))
         return (
-            f"read_csv({literal(_without_wildcards(path))}, columns = {{{columns}}}, auto_detect = false, "
+            f"read_csv({literal(pattern(path))}, columns = {{{columns}}}, auto_detect = false, "
             f"header = true, skip = {len(self.lines_above)}, delim = {literal(self.delimiter)}, "
             f"compression = 'none', hive_partitioning = false, {options})"
         )
-
-
-def _without_wildcards(path: Path) -> str:
-    return "".join(f"[{character}]" if character in "[*?" else character for character in str(path))
 
 
 def normal(name: str) -> str:

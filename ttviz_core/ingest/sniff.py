@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core.basics.errors import ReportError, first_line, require_utf8
 from ttviz_core.ingest import compression, formats, text_file, workbook
 from ttviz_core.ingest.formats import Head
 
@@ -39,6 +39,7 @@ def sniff(path: Path) -> str:
     if data.startswith(_OLD_OFFICE) or _OPEN_DOCUMENT in data[:100]:
         raise unusable(path, "is an .xls, .ods or password-protected workbook. Save its sheet as CSV or plain .xlsx")
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")) or data[257:262] == b"ustar":
+        require_utf8(path)
         return ARCHIVE
     text = text_file.decode(data).replace("\r\n", "\n").replace("\r", "\n")
     if text.lstrip().startswith(("[", "{")):
@@ -65,6 +66,7 @@ def _role(heads: list[Head], path: Path, otherwise: str) -> str:
     trials = [(head, each) for head in heads for each in formats.BY_ROLE.values()]
     for head, each in trials:
         if each.recognises(head):
+            require_utf8(path)
             return each.role
     for head, each in trials:
         if explanation := each.explain(head):

@@ -20,9 +20,15 @@ SIGNATURE = b"SQLite format 3\0"
 
 
 def journals(path: Path) -> list[Path]:
-    """Files that SQLite keeps beside a database while it is being written."""
-    candidates = (path.with_name(path.name + suffix) for suffix in ("-wal", "-journal"))
+    """Files that SQLite keeps beside a database while it is being written: beside the real file, not a link to it."""
+    real = path.resolve() if path.is_symlink() else path
+    candidates = (real.with_name(real.name + suffix) for suffix in ("-wal", "-journal"))
     return [journal for journal in candidates if journal.is_file() and journal.stat().st_size]
+
+
+def journal_beside(path: Path, journal: Path) -> Path:
+    """Where SQLite looks for such a journal of the database at `path`."""
+    return path.with_name(f"{path.name}-{journal.name.rpartition('-')[2]}")
 
 
 def _uri(path: Path) -> str:
@@ -52,7 +58,7 @@ def _settle(path: Path, pending: list[Path], folder: Path) -> None:
     for journal in pending:
         # The writer removes its journal when it finishes.
         with suppress(FileNotFoundError):
-            shutil.copyfile(journal, folder / journal.name)
+            shutil.copyfile(journal, journal_beside(folder / path.name, journal))
     try:
         with closing(sqlite3.connect(folder / path.name)) as connection:
             connection.execute("PRAGMA journal_mode = DELETE")

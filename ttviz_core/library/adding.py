@@ -118,9 +118,8 @@ def _stage_all(pending: Batch, sources: list[Source], folder: Path, **fields: An
     """Returns the failures. One bad report in a folder does not stop the others; it is an error only if all are bad."""
     failures: list[ReportError] = []
     for source in sources:
-        base = folder if fields["location"] else Path(os.path.commonpath([path.parent for path in source.paths()]))
         try:
-            pending.stage(source, base, **fields)
+            pending.stage(source, folder, **fields)
         except ReportError as failure:
             failures.append(failure)
     if failures and len(failures) == len(sources):

@@ -12,6 +12,7 @@ from typing import Any
 
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.source import Source
+from ttviz_core.ingest.sqlite_file import journal_beside
 from ttviz_core.library import records, report_facts
 from ttviz_core.library.labels import Labelling
 from ttviz_core.library.records import Report
@@ -47,17 +48,24 @@ class Batch:
         self._drafts: list[_Draft] = []
 
     def stage(self, source: Source, base: Path, *, convert: bool = True, **fields: Any) -> None:
-        """Converts the report far enough to show damage. `fields` are those of its record."""
+        """Converts the report far enough to show damage. `base` is the searched folder; `fields` go in its record."""
         report_id = os.urandom(6).hex()
         folder = self._staging / report_id
         folder.mkdir()
-        files = [[role, path.relative_to(base).as_posix()] for role, path in source.files]
+        # The journal of a linked database lies beside the real file, and is listed beside the link.
+        places = [
+            (role, journal_beside(source.main, path) if role == "journal" else path) for role, path in source.files
+        ]
+        if not (fields["location"] or fields["origin"] == "sync"):
+            base = Path(os.path.commonpath([path.parent for _, path in places]))
+        files = [[role, path.relative_to(base).as_posix()] for role, path in places]
         if not fields["location"]:
             # A user's own file may be overwritten, and a link would change with it.
             store = _copy if fields["origin"] == "copy" else link
-            for _, relative in files:
-                store(base / relative, folder / "files" / relative)
-            source = replace(source, files=tuple((role, folder / "files" / relative) for role, relative in files))
+            copies = tuple((role, folder / "files" / relative) for role, relative in files)
+            for original, (_, copy) in zip(source.paths(), copies, strict=True):
+                store(original, copy)
+            source = replace(source, files=copies)
         facts = report_facts.read(source) if convert else report_facts.guess(source)
         report = Report(
             id=report_id,

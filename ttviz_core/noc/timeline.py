@@ -10,7 +10,7 @@ import duckdb
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.errors import ReportError, first_line
 from ttviz_core.engine import catalog
-from ttviz_core.engine.catalog import literal
+from ttviz_core.engine.catalog import literal, pattern
 from ttviz_core.engine.job import Job
 from ttviz_core.ingest import documents, json_stream, text_file
 from ttviz_core.noc import networks
@@ -88,7 +88,7 @@ def _convert(job: Job, paths: list[Path]) -> None:
 
     def scan(key: str, columns: str) -> str:
         return (
-            f"read_json({literal(lines[key])}, format = 'newline_delimited', hive_partitioning = false, "
+            f"read_json({literal(pattern(lines[key]))}, format = 'newline_delimited', hive_partitioning = false, "
             f"maximum_object_size = {json_stream.MAX_OBJECT_BYTES}, "
             f"columns = {{timeline_id: 'INTEGER', place: 'BIGINT', {columns}}})"
         )

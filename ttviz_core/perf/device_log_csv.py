@@ -38,7 +38,7 @@ _FACTS = """
 
 def convert_markers(job: Job) -> None:
     files = csv_table.write(job, "_device_markers", csv_table.CsvFormat("device_log", "PCIE SLOT", _layout), _select)
-    (facts,) = job.rows(_FACTS, path=str(job.path("_device_markers")))
+    (facts,) = job.rows(_FACTS, path=job.pattern("_device_markers"))
     if facts["is_rounded"]:
         raise ReportError(f"{files[0].name} has lost digits in a spreadsheet: its cycles all end in zeros. {ORIGINAL}")
     notes = [f"{note} {ORIGINAL}" for file in files for note in file.notes]

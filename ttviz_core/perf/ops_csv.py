@@ -66,7 +66,7 @@ _ROUNDED_HOSTS = """
 def convert_rows(job: Job) -> None:
     files = csv_table.write(job, "_perf_rows", _FORMAT, _select_rows)
     devices = _devices_per_host(job, files)
-    rounded = {row["host"] for row in job.rows(_ROUNDED_HOSTS, path=str(job.path("_perf_rows")))}
+    rounded = {row["host"] for row in job.rows(_ROUNDED_HOSTS, path=job.pattern("_perf_rows"))}
     job.write_rows(
         "_perf_files",
         (
@@ -161,7 +161,7 @@ def _devices_per_host(job: Job, files: list[File]) -> int:
     counts = job.rows(
         """SELECT host, max(device_id)::BIGINT + 1 AS devices FROM read_parquet($path)
         WHERE device_id BETWEEN 0 AND 1e6 AND device_id = floor(device_id) GROUP BY host ORDER BY host""",
-        path=str(job.path("_perf_rows")),
+        path=job.pattern("_perf_rows"),
     )
     if len({row["devices"] for row in counts}) > 1:
         stated = ", ".join(f"{files[row['host']].name} has {row['devices']}" for row in counts)
