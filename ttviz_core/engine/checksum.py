@@ -1,10 +1,8 @@
 """Parquet has no checksum of its own, so a changed byte in a cached table could pass for another figure."""
 
 import functools
-import zlib
+import hashlib
 from pathlib import Path
-
-_CHUNK_BYTES = 1 << 20
 
 
 def publish(finished: Path, target: Path) -> None:
@@ -23,7 +21,7 @@ def is_whole(path: Path) -> bool:
 
 
 def _record(path: Path) -> Path:
-    return path.with_suffix(".crc")
+    return path.with_suffix(".sha256")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -32,8 +30,5 @@ def _known(path: Path, *_version: int) -> bytes:
 
 
 def _checksum(path: Path) -> bytes:
-    value = 0
     with path.open("rb") as file:
-        while chunk := file.read(_CHUNK_BYTES):
-            value = zlib.crc32(chunk, value)
-    return b"%08x" % value
+        return hashlib.file_digest(file, "sha256").digest()

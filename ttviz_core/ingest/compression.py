@@ -2,9 +2,9 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from ttviz_core.basics import settings, units
 from ttviz_core.basics.errors import ReportError, first_line
@@ -79,7 +79,8 @@ def _pieces(file: IO[bytes], codec_name: str) -> Iterator[bytes]:
     import gzip
     import lzma
 
-    with (gzip.open if codec_name == "gzip" else bz2.open if codec_name == "bzip2" else lzma.open)(file) as stream:
+    openers: dict[str, Callable[..., Any]] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
+    with openers[codec_name](file) as stream:
         while piece := stream.read(_PIECE_BYTES):
             yield piece
 

@@ -1,7 +1,7 @@
 """Text files in the encodings that editors and shells save, compressed or not."""
 
-import codecs
 import io
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,28 +9,16 @@ from pathlib import Path
 from ttviz_core.basics import progress, units
 from ttviz_core.ingest import compression
 
-_UTF8 = "utf-8-sig"
-
-
-def _encoding(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if head[1:8:2] == b"\0" * 4:
-        return "utf-16-le"
-    return "utf-16-be" if head[0:8:2] == b"\0" * 4 else _UTF8
-
 
 def decode(data: bytes) -> str:
-    return data.decode(_encoding(data), errors="replace")
+    return data.decode(json.detect_encoding(data), errors="replace")
 
 
 def is_plain(path: Path) -> bool:
     """Whether the file is uncompressed UTF-8."""
     with path.open("rb") as file:
         head = file.read(8)
-    return not compression.codec(head) and _encoding(head) == _UTF8
+    return not compression.codec(head) and json.detect_encoding(head) in ("utf-8", "utf-8-sig")
 
 
 def read_small(path: Path, max_bytes: int) -> str:
@@ -48,10 +36,8 @@ def utf8_reader(path: Path) -> Iterator[Callable[[int], bytes]]:
     size = path.stat().st_size
     with path.open("rb") as file:
         content = compression.decompressed(file)
-        head = content.peek(8)[:8]
-        is_marked = head.startswith(codecs.BOM_UTF8)
-        encoding = _encoding(head)
-        text = io.TextIOWrapper(content, encoding, "replace", newline="") if is_marked or encoding != _UTF8 else None
+        encoding = json.detect_encoding(content.peek(8))
+        text = None if encoding == "utf-8" else io.TextIOWrapper(content, encoding, "replace", newline="")
 
         def read(count: int) -> bytes:
             progress.report(f"Reading {path.name}", file.tell(), size)

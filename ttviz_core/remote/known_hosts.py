@@ -1,10 +1,13 @@
-"""Verifying a host's key as OpenSSH does. paramiko's reader knows no patterns, and fails on any marked line."""
+"""Verifying a host's key as OpenSSH does.
+
+paramiko's reader knows no patterns and fails on any marked line, and `ssh-keygen` need not be installed.
+"""
 
 import base64
+import fnmatch
 import hashlib
 import hmac
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -19,7 +22,7 @@ from ttviz_core.remote.ssh_config import Hop
 
 
 @dataclass(frozen=True)
-class Entry:
+class HostLine:
     file: Path
     marker: str | None
     hosts: str
@@ -35,8 +38,8 @@ class Entry:
 
 
 def _matches(pattern: str, host: str) -> bool:
-    # Not fnmatch, which would read the brackets of `[host]:port` as a set.
-    return bool(re.fullmatch(re.sub(r"(\\\*)+", ".*", re.escape(pattern)).replace(r"\?", "."), host))
+    # The brackets of `[host]:port` are not a set.
+    return fnmatch.fnmatchcase(host, pattern.replace("[", "[[]"))
 
 
 def _decode(text: str) -> bytes:
@@ -46,12 +49,12 @@ def _decode(text: str) -> bytes:
         return b""
 
 
-def parse(text: str, file: Path) -> Iterator[Entry]:
+def parse(text: str, file: Path) -> Iterator[HostLine]:
     """A line that makes no sense is passed over, as OpenSSH does."""
     for words in map(str.split, text.splitlines()):
         marker = words.pop(0) if words and words[0].startswith("@") else None
         if len(words) >= 3 and not words[0].startswith("#") and (key := _decode(words[2])):
-            yield Entry(file, marker, words[0], words[1], key)
+            yield HostLine(file, marker, words[0], words[1], key)
 
 
 def fingerprint(key: bytes) -> str:
