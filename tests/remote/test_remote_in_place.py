@@ -65,8 +65,17 @@ def test_a_trace_is_a_table(lab, cli):
     rows = [build.row("Matmul", 3000), build.signpost("go"), build.row("Add", 500), build.row("Add", 1000, device=1)]
     build.trace(lab.root / "ops_perf_results.csv", rows)
     found = cli(*lab.command(), "--summary", "--json").json()
-    assert in_place.headline(found) == "3 ops in the whole trace. Device time: 4.50 µs, added up over 2 devices."
-    assert [tuple(row.values()) for row in found["op_codes"]] == [("Matmul", 1, 3.0), ("Add", 2, 1.5)]
+    assert (found["operations"], found["devices"], found["device_time_us"], found["summed_kernel_us"]) == (
+        3,
+        2,
+        4.5,
+        4.5,
+    )
+    sums = [(row["op_code"], row["ops"], row["device_time_us"]) for row in found["op_codes"]]
+    assert sums == [("Matmul", 1, 3.0), ("Add", 2, 1.5)]
+    assert cli(*lab.command(), "--summary").out.startswith(
+        "3 op rows in the whole trace. Their kernel times add up to 4.50 µs over 2 chips, which work at the same time."
+    )
     query = 'SELECT "OP CODE" AS code FROM ops WHERE "DEVICE KERNEL DURATION [ns]" > 600'
     assert cli(*lab.command(), "--sql", query, "--json").json() == [{"code": "Matmul"}, {"code": "Add"}]
 

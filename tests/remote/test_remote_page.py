@@ -122,6 +122,14 @@ def test_the_connection_test_and_a_query_in_place(lab):
     assert library.reports() == []
 
 
+def test_a_trace_in_place_calls_its_time_a_sum(lab):
+    connections.save(lab.connection())
+    build.trace(lab.root / "ops_perf_results.csv", [build.row("Add", 500), build.row("Add", 1000, device=1)])
+    app = press(press(apps.link("remote"), "List reports"), "Query in place")
+    assert "Their kernel times add up to 1.50 µs over 2 chips" in apps.text(app)
+    assert app.dataframe[-1].value.to_dict("records") == [{"op_code": "Add", "ops": 2, "summed_kernel_us": 1.5}]
+
+
 def test_visitors_get_only_the_operators_connections(lab, monkeypatch):
     connections.save(lab.connection(name="private"))
     monkeypatch.setenv("TTVIZ_SHARED", "1")

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from ttviz_core.basics import units
 from ttviz_core.cli import BAD_INPUT, output
 from ttviz_core.remote import checkup, connections, dial, in_place, known_hosts, listing, sync
+from ttviz_core.remote.answers import MemoryInPlace, TraceInPlace
 from ttviz_core.remote.connections import Connection
 from ttviz_core.remote.errors import NeedsSecret, RemoteError, UnknownHost
 from ttviz_core.remote.listing import RemoteReport
@@ -121,7 +122,7 @@ def _confirm(unknown: UnknownHost, accepted: Sequence[str]) -> None:
     if unknown.fingerprint in accepted:
         return
     if accepted or not sys.stdin.isatty():
-        advice = "That is not the fingerprint you gave. " * bool(accepted)
+        advice = "That is not the fingerprint you gave. " if accepted else ""
         raise RemoteError(f"{unknown} {advice}If it is right, add --accept-host-key {unknown.fingerprint}")
     output.note(str(unknown), "Trust it? Type yes if the host's administrator confirms that fingerprint.")
     if sys.stdin.readline().strip().lower() not in ("y", "yes", unknown.fingerprint.lower()):
@@ -195,18 +196,22 @@ def _in_place(session: Session, reports: Sequence[RemoteReport], arguments: argp
     output.note(in_place.cut_message(result) if result.is_cut else None)
 
 
-def _print_summary(found: dict[str, Any], *, as_json: bool) -> None:
+def _print_summary(found: MemoryInPlace | TraceInPlace, *, as_json: bool) -> None:
     if as_json:
-        output.print_json(found)
+        output.print_json(found.as_json())
         return
-    output.say(in_place.headline(found))
-    titles = {"peaks": "Peaks, between operations", "errors": "Errors", "op_codes": "Slowest op codes"}
-    for name, title in titles.items():
-        if found.get(name):
-            output.write(f"\n{title}")
-            output.print_records(found[name])
+    output.say(found.headline())
+    if isinstance(found, MemoryInPlace):
+        for title, rows in (("Peaks, between operations", found.peaks), ("Errors", found.errors)):
+            if rows:
+                output.write(f"\n{title}")
+                output.print_records([row.as_json() for row in rows])
+    elif found.op_codes:
+        output.write("\nSlowest op codes")
+        sums = [[code.op_code, code.ops, code.summed_kernel_us] for code in found.op_codes]
+        output.print_table(["Op code", "Rows", "Summed kernel time (µs)"], sums)
     output.say()
-    output.say(f"Tables for --sql: {', '.join(found['tables'])}")
+    output.say(f"Tables for --sql: {', '.join(found.tables)}")
 
 
 def _sync(session: Session, reports: Sequence[RemoteReport], arguments: argparse.Namespace) -> int:
@@ -220,8 +225,8 @@ def _sync(session: Session, reports: Sequence[RemoteReport], arguments: argparse
                     "kind": outcome.remote.kind,
                     "folder": outcome.remote.folder,
                     "files": str(copy.base) if copy else None,
-                    "fetched_files": outcome.fetched_files * (number == 0),
-                    "fetched_bytes": outcome.fetched_bytes * (number == 0),
+                    "fetched_files": outcome.fetched_files if number == 0 else 0,
+                    "fetched_bytes": outcome.fetched_bytes if number == 0 else 0,
                     "warnings": outcome.warnings,
                     "error": outcome.error,
                 }

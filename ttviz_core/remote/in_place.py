@@ -8,6 +8,7 @@ import orjson
 from ttviz_core.basics import progress, settings, units
 from ttviz_core.basics.errors import QueryError
 from ttviz_core.memory.memory_db import MEMORIES
+from ttviz_core.remote.answers import MemoryInPlace, OpCodeSum, PeakBetweenOperations, RecordedError, TraceInPlace
 from ttviz_core.remote.errors import RemoteError
 from ttviz_core.remote.listing import RemoteReport
 from ttviz_core.remote.session import Session, complaint
@@ -23,9 +24,14 @@ class Result(NamedTuple):
     is_cut: bool
 
 
-def summary(session: Session, report: RemoteReport) -> dict[str, Any]:
-    """`operations` and `tables`, with `peaks` and `errors` of a memory report or `op_codes` of a trace."""
-    return _ask(session, report, None, None)
+def summary(session: Session, report: RemoteReport) -> MemoryInPlace | TraceInPlace:
+    found = _ask(session, report, None, None)
+    if report.kind == "memory":
+        peaks = [PeakBetweenOperations(**peak) for peak in found.pop("peaks")]
+        errors = [RecordedError(**error) for error in found.pop("errors")]
+        return MemoryInPlace(peaks=peaks, errors=errors, **found)
+    op_codes = [OpCodeSum(**row) for row in found.pop("op_codes")]
+    return TraceInPlace(op_codes=op_codes, **found)
 
 
 def query(session: Session, report: RemoteReport, text: str) -> Result:
@@ -33,23 +39,6 @@ def query(session: Session, report: RemoteReport, text: str) -> Result:
     if not text.strip() or "\0" in text or text.encode(errors="replace").decode() != text:
         raise QueryError("The query is empty, or is not plain text. Type one SELECT statement.")
     return Result(**_ask(session, report, text, settings.sql_seconds()))
-
-
-def headline(found: dict[str, Any]) -> str:
-    if "peaks" in found:
-        errors = units.count(found["error_count"], "error") if found["error_count"] else "no errors"
-        highest = [
-            f"{memory} peaks at {units.size(max(sizes))}"
-            for memory in ("L1", "DRAM")
-            if (sizes := [peak["bytes_per_bank"] for peak in found["peaks"] if peak["memory"] == memory])
-        ]
-        peaks = f" Between operations, {' and '.join(highest)} per bank." if highest else ""
-        return f"{units.count(found['operations'], 'operation')}, {errors}.{peaks}"
-    devices = f", added up over {found['devices']} devices" if (found["devices"] or 0) > 1 else ""
-    return (
-        f"{units.count(found['operations'], 'op')} in the whole trace. "
-        f"Device time: {units.duration(found['device_time_us'])}{devices}."
-    )
 
 
 def caveat(report: RemoteReport) -> str | None:

@@ -108,7 +108,9 @@ def summarise_memory(database: sqlite3.Connection, memories: "list[str]") -> "di
 
     peaks = []
     owner = f"{column('buffers', 'rank', '0')}, {column('buffers', 'device_id', '0')}"
-    for (rank, device, memory), (size, operation) in sorted(highest(database, owner, memories).items()):
+    for (rank, device, memory), (size, operation) in sorted(
+        peaks_between_operations(database, owner, memories).items()
+    ):
         query = f"SELECT name FROM operations WHERE operation_id = ? AND {column('operations', 'rank', '0')} = ?"
         (name,) = database.execute(query, (operation, rank)).fetchone() or (None,)
         where = {"rank": rank, "device_id": device, "memory": memory}
@@ -126,7 +128,7 @@ def summarise_memory(database: sqlite3.Connection, memories: "list[str]") -> "di
     return {"operations": count, "peaks": peaks, "error_count": error_count, "errors": errors, "tables": schema}
 
 
-def highest(database: sqlite3.Connection, owner: str, memories: "list[str]") -> "dict[tuple, tuple]":
+def peaks_between_operations(database: sqlite3.Connection, owner: str, memories: "list[str]") -> "dict[tuple, tuple]":
     """The most bytes per bank, and the first operation that reaches them, by rank, device and memory.
 
     `buffers` reaches 100 million rows, so it is summed a slice at a time: one sort would fill the host's memory.
@@ -163,14 +165,15 @@ def highest(database: sqlite3.Connection, owner: str, memories: "list[str]") -> 
 
 
 def summarise_trace(database: sqlite3.Connection) -> "dict[str, Any]":
+    """Adds up every row's kernel duration. That is not device time, which merges chips and covers one pass."""
     schema = tables(database)
     names = [name.lower() for name in schema["ops"]]
     duration = _DURATION if _DURATION[1:-1].lower() in names else "NULL"
-    time_us = f"sum(CASE WHEN typeof({duration}) != 'text' THEN {duration} / 1e3 END) AS device_time_us"
+    summed = f"sum(CASE WHEN typeof({duration}) != 'text' THEN {duration} / 1e3 END) AS summed_kernel_us"
     ops = "ops WHERE \"OP TYPE\" IS NOT 'signpost'" if "op type" in names else "ops"
     devices = 'count(DISTINCT "DEVICE ID")' if "device id" in names else "NULL"
-    (whole,) = records(database, f"SELECT count(*) AS operations, {devices} AS devices, {time_us} FROM {ops}")
-    by_code = f'SELECT "OP CODE" AS op_code, count(*) AS ops, {time_us} FROM {ops} GROUP BY 1 ORDER BY 3 DESC LIMIT ?'
+    (whole,) = records(database, f"SELECT count(*) AS operations, {devices} AS devices, {summed} FROM {ops}")
+    by_code = f'SELECT "OP CODE" AS op_code, count(*) AS ops, {summed} FROM {ops} GROUP BY 1 ORDER BY 3 DESC LIMIT ?'
     return dict(whole, op_codes=records(database, by_code, _MAX_OP_CODES), tables=schema)
 
 

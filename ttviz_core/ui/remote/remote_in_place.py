@@ -1,13 +1,12 @@
 """The panel for a report that stays on its host: a summary, and read-only SQL."""
 
-from typing import Any
-
 import pandas as pd
 import streamlit as st
 
 from ttviz_core.basics import units
 from ttviz_core.basics.errors import TtvizError
 from ttviz_core.remote import in_place
+from ttviz_core.remote.answers import MemoryInPlace, TraceInPlace
 from ttviz_core.remote.listing import RemoteReport
 from ttviz_core.ui import query_frame, widgets
 from ttviz_core.ui.remote import remote_link
@@ -51,7 +50,7 @@ def _panel(link: Link, report: RemoteReport) -> None:
         _summary(st.session_state[_SUMMARY])
         st.markdown("**Ask with SQL**")
         with st.expander("Tables and columns"):
-            tables = st.session_state[_SUMMARY]["tables"]
+            tables = st.session_state[_SUMMARY].tables
             text = "\n\n".join(f"{name}: {', '.join(columns)}" for name, columns in tables.items())
             st.code(text, language=None, wrap_lines=True)
         with st.form("in_place_sql", border=False):
@@ -65,15 +64,25 @@ def _panel(link: Link, report: RemoteReport) -> None:
         remote_link.show_error(error)
 
 
-def _summary(found: dict[str, Any]) -> None:
-    st.markdown(f"**{literal(in_place.headline(found))}**")
-    for error in found.get("errors", ()):
-        st.error(literal(f"Operation {error['operation_id']}, {error['name']}, failed."), icon=":material/error:")
-        st.code(error["message"] or "", language=None, wrap_lines=True, height=140)
-    if (hidden := found.get("error_count", 0) - len(found.get("errors", ()))) > 0:
+def _summary(found: MemoryInPlace | TraceInPlace) -> None:
+    st.markdown(f"**{literal(found.headline())}**")
+    if isinstance(found, MemoryInPlace):
+        _memory(found)
+    elif found.op_codes:
+        time = st.column_config.NumberColumn("Summed kernel time", format="%,.1f µs")
+        config = {"op_code": "Slowest op codes", "ops": "Rows", "summed_kernel_us": time}
+        frame = pd.DataFrame(found.op_codes)[list(config)]
+        st.dataframe(frame, column_config=config, hide_index=True, placeholder="", height=248, alt="op codes")
+
+
+def _memory(found: MemoryInPlace) -> None:
+    for error in found.errors:
+        st.error(literal(f"Operation {error.operation_id}, {error.name}, failed."), icon=":material/error:")
+        st.code(error.message or "", language=None, wrap_lines=True, height=140)
+    if (hidden := found.error_count - len(found.errors)) > 0:
         st.caption(f"And {units.count(hidden, 'more error')}, in the table `errors`.")
-    if peaks := found.get("peaks"):
-        frame = pd.DataFrame(peaks).assign(bytes_per_bank=lambda rows: rows["bytes_per_bank"] / 1024)
+    if found.peaks:
+        frame = pd.DataFrame(found.peaks).assign(bytes_per_bank=lambda rows: rows["bytes_per_bank"] / 1024)
         config = {
             "rank": "Rank" if frame["rank"].nunique() > 1 else None,
             "device_id": "Device" if frame["device_id"].nunique() > 1 else None,
@@ -83,10 +92,6 @@ def _summary(found: dict[str, Any]) -> None:
             "name": "Name",
         }
         st.dataframe(frame, column_config=config, hide_index=True, placeholder="", alt="memory peaks")
-    if op_codes := found.get("op_codes"):
-        time = st.column_config.NumberColumn("Device time", format="%,.1f µs")
-        config = {"op_code": "Slowest op codes", "ops": "Ops", "device_time_us": time}
-        st.dataframe(op_codes, column_config=config, hide_index=True, placeholder="", height=248, alt="op codes")
 
 
 def _result(result: in_place.Result) -> None:
