@@ -67,7 +67,7 @@ def _timeline(samples: Path, size: int, target: Path) -> None:
             file.write(b',"%b":[' % key)
             for number in range(len(entries) * size // len(text)):
                 copy, place = divmod(number, len(entries))
-                file.write(b"," * bool(number) + orjson.dumps(moved(entries[place], copy)))
+                file.write((b"," if number else b"") + orjson.dumps(moved(entries[place], copy)))
             file.write(b"]")
         file.write(b"}")
 

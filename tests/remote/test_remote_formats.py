@@ -146,7 +146,7 @@ def test_no_line_of_known_hosts_hides_another(text, host, key):
 
 ENTRIES = some.lists(
     some.builds(
-        scan.Entry,
+        scan.FolderEntry,
         some.sampled_from("fld"),
         some.integers(0, 2**50),
         some.integers(0, 2**62),

@@ -193,7 +193,7 @@ def timeline(path, demands=(15, 60, 30, 0), arch="wormhole_b0"):
             "start_cycle": 32 * n,
             "end_cycle": 32 * n + 32,
             "active_transfers": [7, 3],
-            "link_demand": [[*EAST, demand, "extra"]] * bool(demand),
+            "link_demand": [[*EAST, demand, "extra"]] if demand else [],
         }
         | {"noc": {"NOC0": {"max_link_demand": demand / 0.3}}}
         for n, demand in enumerate(demands)

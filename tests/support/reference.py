@@ -39,8 +39,11 @@ def _bound(row):
 
 
 def _block_advice(row):
-    small = ["A-BLOCK-SMALL"] * (number(row["Inner Dim Block Size"]) < 2)
-    small += ["A-SUB-SMALL"] * (number(row["Output Subblock H"]) * number(row["Output Subblock W"]) < 2)
+    small = []
+    if number(row["Inner Dim Block Size"]) < 2:
+        small.append("A-BLOCK-SMALL")
+    if number(row["Output Subblock H"]) * number(row["Output Subblock W"]) < 2:
+        small.append("A-SUB-SMALL")
     return small or ["A-CONFIG-OK"]
 
 

@@ -151,7 +151,7 @@ class Relay:
                     time.sleep(0.02)
                 if is_counted and self.received + len(data) > self.cut_at:
                     break
-                self.received += len(data) * is_counted
+                self.received += len(data) if is_counted else 0
                 sink.sendall(data)
         _shut(source, sink)
 

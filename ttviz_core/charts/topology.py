@@ -152,7 +152,8 @@ def _route(start: Point, end: Point, cells: set[Point], used: Counter[tuple[int,
 
     def cost(option: tuple[float, list[Point]]) -> float:
         detour, points = option
-        return 10 * detour + sum(20 * is_hidden(*point) + used[_spot(point)] for point in points)
+        hidden = sum(is_hidden(*point) for point in points)
+        return 10 * detour + 20 * hidden + sum(used[_spot(point)] for point in points)
 
     options = [(abs(bend), _curve(start, end, bend)) for bend in (_BENDS if math.dist(start, end) > 1 else (0,))]
     if abs(end[0] - start[0]) > 1 and end[1] != start[1]:

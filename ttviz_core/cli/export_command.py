@@ -7,7 +7,7 @@ from ttviz_core import export, open_run, outputs
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.cli import output
 
-_FORMATS: dict[str, export.Format] = {".html": "html", ".htm": "html", ".md": "md", ".markdown": "md"}
+_FORMATS: dict[str, export.DocumentFormat] = {".html": "html", ".htm": "html", ".md": "md", ".markdown": "md"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

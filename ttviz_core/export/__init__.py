@@ -4,10 +4,10 @@ from typing import Literal
 
 from ttviz_core.run import Run
 
-Format = Literal["html", "md"]
+DocumentFormat = Literal["html", "md"]
 
 
-def render(run: Run, form: Format) -> str:
+def render(run: Run, form: DocumentFormat) -> str:
     from ttviz_core.export import contents, html, markdown
 
     return (html if form == "html" else markdown).render(list(contents.blocks(run)))

@@ -22,7 +22,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     titles: Sequence[str]
     rows: Sequence[Sequence[str]]
 
@@ -38,4 +38,4 @@ class Chart:
     bars: Sequence[tuple[str, float, str]]
 
 
-Block = Heading | Paragraph | Table | Chart
+Block = Heading | Paragraph | TextTable | Chart

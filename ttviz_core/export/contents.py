@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ttviz_core.export import memory, network, time
-from ttviz_core.export.blocks import Block, Heading, Paragraph, Table
+from ttviz_core.export.blocks import Block, Heading, Paragraph, TextTable
 from ttviz_core.export.tables import table
 from ttviz_core.findings.answers import RankedFinding
 from ttviz_core.run import Run
@@ -16,7 +16,7 @@ def blocks(run: Run) -> Iterator[Block]:
     yield Heading(f"ttviz report: {', '.join(source.name for source in run.sources)}", 1)
     yield Paragraph("", lead=found.verdict)
     if found.figures:
-        yield Table([figure.label for figure in found.figures], [[str(figure) for figure in found.figures]])
+        yield TextTable([figure.label for figure in found.figures], [[str(figure) for figure in found.figures]])
     yield Paragraph(found.scope, is_aside=True)
     if found.findings:
         yield Heading("Findings, most important first")

@@ -6,7 +6,7 @@ from html import escape
 import plotly.io
 from plotly.offline import get_plotlyjs
 
-from ttviz_core.export.blocks import Block, Chart, Heading, Paragraph, Table
+from ttviz_core.export.blocks import Block, Chart, Heading, Paragraph, TextTable
 
 # The browser itself then refuses any request, whatever a report's text holds.
 _POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
@@ -44,8 +44,8 @@ def _block(block: Block, number: int) -> str:
         case Paragraph(text, lead, is_aside):
             start = '<p class="aside">' if is_aside else "<p>"
             return f"{start}{f'<strong>{escape(lead)}</strong> ' if lead else ''}{escape(text)}</p>"
-        case Table(titles, rows):
-            classes = [' class="number"' * block.is_numeric(column) for column in range(len(titles))]
+        case TextTable(titles, rows):
+            classes = [' class="number"' if block.is_numeric(column) else "" for column in range(len(titles))]
             lines = [
                 "".join(f"<{tag}{kind}>{escape(cell)}</{tag}>" for cell, kind in zip(cells, classes, strict=True))
                 for tag, cells in (("th", titles), *(("td", row) for row in rows))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ttviz_core.export.blocks import Block, Chart, Heading, Paragraph, Table
+from ttviz_core.export.blocks import Block, Chart, Heading, Paragraph, TextTable
 
 _BAR_WIDTH = 30
 # Markup, and what code hosts turn into links and mentions.
@@ -24,11 +24,11 @@ def _block(block: Block) -> str:
             return f"{'#' * level} {escape(text)}"
         case Paragraph(text, lead):
             return f"{f'**{escape(lead)}**' if lead else ''} {escape(text)}".strip()
-        case Table(titles, rows):
+        case TextTable(titles, rows):
             rule = ["--:" if block.is_numeric(column) else "---" for column in range(len(titles))]
             lines = [map(escape, titles), rule, *(map(escape, row) for row in rows)]
             return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
         case Chart(_, bars):
             top = max((value for _, value, _ in bars), default=0) or 1
             drawn = [[label, text, "█" * round(_BAR_WIDTH * value / top) or "▏"] for label, value, text in bars]
-            return _block(Table(["", "", ""], drawn)) if drawn else ""
+            return _block(TextTable(["", "", ""], drawn)) if drawn else ""

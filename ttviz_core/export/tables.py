@@ -5,13 +5,13 @@ from typing import Any
 
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer, to_json
-from ttviz_core.export.blocks import Paragraph, Table
+from ttviz_core.export.blocks import Paragraph, TextTable
 
 MOST_ROWS = 15
 _FORMATS: dict[str, Callable[[Any], str]] = {"us": units.duration, "bytes": units.size, "pct": units.percent}
 
 
-def table(rows: Sequence[Answer], **titles: str) -> Iterator[Table]:
+def table(rows: Sequence[Answer], **titles: str) -> Iterator[TextTable]:
     """The named columns that have any value, each in the unit that its name gives."""
 
     def text(name: str, value: object) -> str:
@@ -21,7 +21,7 @@ def table(rows: Sequence[Answer], **titles: str) -> Iterator[Table]:
     records = to_json(rows)
     names = [name for name in titles if any(record[name] is not None for record in records)]
     if names:
-        yield Table(
+        yield TextTable(
             [titles[name] for name in names], [[text(name, record[name]) for name in names] for record in records]
         )
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ttviz_core.basics import units
 from ttviz_core.compare.answers.check import Change, CheckResult, OpTypePart, signed_percent
 from ttviz_core.export import markdown
-from ttviz_core.export.blocks import Block, Heading, Paragraph, Table
+from ttviz_core.export.blocks import Block, Heading, Paragraph, TextTable
 
 # A pull request's comment holds 65,536 characters.
 _MOST_ROWS = 20
@@ -57,7 +57,7 @@ def as_markdown(result: CheckResult) -> str:
     blocks += [Paragraph(doubt, lead="Cannot pass.") for doubt in result.doubts]
     for part in listings(result):
         rows = [(": ".join(filter(None, (name, remark))), *figures) for name, *figures, remark in part.rows]
-        blocks += [Heading(part.title, 4), Table(part.columns, rows), Paragraph(part.rest or "")]
+        blocks += [Heading(part.title, 4), TextTable(part.columns, rows), Paragraph(part.rest or "")]
     return markdown.render([*blocks, *map(Paragraph, (*result.notes, footer(result)))])
 
 

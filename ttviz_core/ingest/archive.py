@@ -108,7 +108,7 @@ def _zip_entries(file: io.BufferedReader, allowance: Allowance) -> Iterator[tupl
 def _tar_entries(file: io.BufferedReader, allowance: Allowance) -> Iterator[tuple[str, IO[bytes] | None]]:
     import tarfile
 
-    class Entry(tarfile.TarInfo):
+    class BoundedTarInfo(tarfile.TarInfo):
         def _proc_member(self, archive: tarfile.TarFile) -> Any:
             """tarfile's hook for subclasses. It would read an extended header into memory, however large."""
             if not self.isreg() and self.size > _CHUNK_BYTES:
@@ -116,7 +116,7 @@ def _tar_entries(file: io.BufferedReader, allowance: Allowance) -> Iterator[tupl
             return super()._proc_member(archive)  # type: ignore[misc]
 
     content = compression.decompressed(file)
-    with tarfile.open(fileobj=content, mode="r|", tarinfo=Entry) as archive:
+    with tarfile.open(fileobj=content, mode="r|", tarinfo=BoundedTarInfo) as archive:
         for entry in archive:
             if entry.isdir():
                 allowance.spend(files=1)

@@ -15,7 +15,7 @@ Outcome = Literal["ok", "warning", "failed"]
 
 
 @dataclass(frozen=True)
-class Step:
+class CheckupStep:
     title: str
     outcome: Outcome
     message: str
@@ -25,11 +25,11 @@ class Step:
 class Checkup:
     """`error` is what ended the test early. It may be a question, to answer and then test again."""
 
-    steps: list[Step] = field(default_factory=list)
+    steps: list[CheckupStep] = field(default_factory=list)
     error: RemoteError | None = None
 
     @property
-    def failure(self) -> Step | None:
+    def failure(self) -> CheckupStep | None:
         return next((step for step in self.steps if step.outcome == "failed"), None)
 
 
@@ -48,7 +48,7 @@ def run(connection: Connection, secrets: Mapping[str, str] | None = None, *, is_
         nonlocal current
         current = title
         if found:
-            checkup.steps.append(Step(title, "ok", "Passed." if is_shared else found))
+            checkup.steps.append(CheckupStep(title, "ok", "Passed." if is_shared else found))
 
     session = None
     try:
@@ -58,25 +58,27 @@ def run(connection: Connection, secrets: Mapping[str, str] | None = None, *, is_
             checkup.steps += [step for root in listing.look(session) for step in _folder(root)]
     except RemoteError as error:
         message = withheld(connection, error) if is_shared and session is None else str(error)
-        checkup.steps.append(Step(current, "failed", message))
+        checkup.steps.append(CheckupStep(current, "failed", message))
         checkup.error = error
     return checkup
 
 
-def _abilities(session: Session) -> list[Step]:
+def _abilities(session: Session) -> list[CheckupStep]:
     method = transfer.method(session)
     if method == "sftp":
         with session.sftp():  # Says what is missing, if SFTP is too.
             pass
     return [
-        Step("Transfer", "ok" if method in ("zstd", "gzip") else "warning", transfer.METHODS[method]),
-        Step("Query in place", "ok", "The host has python3.")
+        CheckupStep("Transfer", "ok" if method in ("zstd", "gzip") else "warning", transfer.METHODS[method]),
+        CheckupStep("Query in place", "ok", "The host has python3.")
         if "python3" in session.tools
-        else Step("Query in place", "warning", "The host offers no python3, so reports must be synced to be read."),
+        else CheckupStep(
+            "Query in place", "warning", "The host offers no python3, so reports must be synced to be read."
+        ),
     ]
 
 
-def _folder(root: listing.Root) -> list[Step]:
+def _folder(root: listing.Root) -> list[CheckupStep]:
     nouns = [listing.KIND_NOUNS[kind] for kind in root.kinds]
     title = f"{nouns[0].capitalize()} folder" if len(nouns) == 1 else "Folder"
     counts = " and ".join(
@@ -85,5 +87,5 @@ def _folder(root: listing.Root) -> list[Step]:
     )
     # A folder that is only empty will do once a run has written to it.
     outcome: Outcome = "ok" if root.reports else "warning" if root.is_readable else "failed"
-    found = Step(title, outcome, root.problem or f"{counts} in {root.path}.")
-    return [found, *(Step(title, "warning", note) for note in root.notes)]
+    found = CheckupStep(title, outcome, root.problem or f"{counts} in {root.path}.")
+    return [found, *(CheckupStep(title, "warning", note) for note in root.notes)]

@@ -166,7 +166,7 @@ def _is_read(kind: Kind, name: str) -> bool:
 
 
 def _reports_in(identity: str, tree: scan.Tree) -> list[RemoteReport]:
-    folders: dict[str, dict[str, scan.Entry]] = {}
+    folders: dict[str, dict[str, scan.FolderEntry]] = {}
     for entry in tree.entries:
         parts = entry.path.split("/")
         cut = -2 if parts[-2:-1] == [timeline_files.FOLDER] else -1

@@ -50,9 +50,10 @@ def sign_in(transport: paramiko.Transport, hop: Hop, secrets: Mapping[str, str])
         except paramiko.AuthenticationException:
             methods = []
     if _PASSWORD_METHODS.intersection(methods):
-        prompt = f"Password for {who}" + f" port {hop.port}" * (hop.port != 22)
+        prompt = f"Password for {who}" if hop.port == 22 else f"Password for {who} port {hop.port}"
         if prompt not in secrets:
-            raise NeedsSecret(f"{who} needs a password{', as it refused your keys' * bool(tried)}.", prompt)
+            reason = ", as it refused your keys" if tried else ""
+            raise NeedsSecret(f"{who} needs a password{reason}.", prompt)
         if secrets[prompt]:
             with suppress(paramiko.AuthenticationException):
                 transport.auth_password(hop.user, secrets[prompt])

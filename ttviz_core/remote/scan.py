@@ -33,7 +33,7 @@ _MAX_RECORD_BYTES = 1 << 16
 Problem = Literal["missing", "file", "denied"]
 
 
-class Entry(NamedTuple):
+class FolderEntry(NamedTuple):
     """`type` is find's letter: f for a file, l for a link, and d here for a folder that cannot be read."""
 
     type: str
@@ -48,7 +48,7 @@ class Tree:
 
     root: str
     problem: Problem | None = None
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[FolderEntry] = field(default_factory=list)
 
 
 def scan(session: Session, roots: Sequence[str], depth: int, pulse: Pulse | None = None) -> list[Tree]:
@@ -104,7 +104,7 @@ def parse(output: io.BufferedIOBase) -> list[Tree]:
         else:
             try:
                 size, seconds, path = rest.split(" ", 2)
-                entry = Entry(word, int(size), int(Decimal(seconds).scaleb(9).max(0).min(2**63 - 1)), path)
+                entry = FolderEntry(word, int(size), int(Decimal(seconds).scaleb(9).max(0).min(2**63 - 1)), path)
                 if tree is None or not 0 <= entry.size < 2**63:
                     raise ValueError(record)
             except (ValueError, ArithmeticError) as error:
@@ -122,7 +122,7 @@ def _records(output: io.BufferedIOBase) -> Iterator[str]:
         yield from (record.decode(errors="replace") for record in whole)
 
 
-def _add(tree: Tree, entry: Entry) -> None:
+def _add(tree: Tree, entry: FolderEntry) -> None:
     if {"", ".", ".."}.intersection(entry.path.split("/")):
         raise _escape(tree, entry.path)
     if len(tree.entries) >= _MAX_ENTRIES:
@@ -156,7 +156,7 @@ def _walk(sftp: paramiko.SFTPClient, tree: Tree, folder: str, depth: int, pulse:
     except (OSError, UnicodeError) as error:
         if not folder:
             raise PermissionError from error
-        _add(tree, Entry("d", 0, 0, folder))
+        _add(tree, FolderEntry("d", 0, 0, folder))
         return
     for item in items:
         path, mode = posixpath.join(folder, item.filename), item.st_mode or 0
@@ -169,7 +169,7 @@ def _walk(sftp: paramiko.SFTPClient, tree: Tree, folder: str, depth: int, pulse:
                 _walk(sftp, tree, path, depth - 1, pulse)
         elif _is_any(item.filename, _NAMES) or posixpath.basename(folder) == timeline_files.FOLDER:
             letter = "f" if stat.S_ISREG(mode) else "l"
-            _add(tree, Entry(letter, item.st_size or 0, (item.st_mtime or 0) * 10**9, path))
+            _add(tree, FolderEntry(letter, item.st_size or 0, (item.st_mtime or 0) * 10**9, path))
 
 
 def _is_any(name: str, patterns: Sequence[str]) -> bool:

@@ -208,6 +208,7 @@ def _store(session: Session, plan: _Plan, now: RemoteReport | None, owner: str |
     try:
         outcome.reports = library.store_synced(files, name=report.name, remote=record, owner=owner, convert=convert)
     except ReportError as error:
-        outcome.error = f"{report.name} was not stored{', and its earlier copy is kept' * plan.is_update}: {error}"
+        kept = ", and its earlier copy is kept" if plan.is_update else ""
+        outcome.error = f"{report.name} was not stored{kept}: {error}"
     else:
         plan.downloads.discard()

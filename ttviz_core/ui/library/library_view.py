@@ -122,7 +122,7 @@ def listing(reports: list[library.Report]) -> None:
     frame = pd.DataFrame(
         {
             "Name": report.name,
-            "Kind": KIND_LABELS[report.kind] + " (modelled)" * report.is_modelled,
+            "Kind": KIND_LABELS[report.kind] + (" (modelled)" if report.is_modelled else ""),
             "Chip": report.chip,
             "Size": report.size_bytes / (1 << 20),
             "Recorded": pd.Timestamp(report.recorded),

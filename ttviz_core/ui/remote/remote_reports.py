@@ -53,7 +53,8 @@ def show(link: Link) -> None:
         states = Counter(map(copies.state, reports))
         counts = ", ".join(f"{states[state]:,} {state}" for state in _STATES if states[state])
         if len(states) == 1:
-            counts = "all " * (len(reports) > 1) + next(iter(states))
+            (state,) = states
+            counts = f"all {state}" if len(reports) > 1 else state
         widgets.headline(f"{units.count(len(reports), 'report')} on {link.connection.name}: {counts}.")
     widgets.warnings(text for root in link.roots for text in (root.problem, *root.notes))
     if not reports:
@@ -146,7 +147,7 @@ def _synced_before(link: Link) -> None:
         return
     st.subheader("Synced before", anchor=False)
     rows = st.container(border=True, gap="xsmall")
-    more = f" The Reports page has all {len(synced):,}." * (len(synced) > _PAGE_ROWS)
+    more = f" The Reports page has all {len(synced):,}." if len(synced) > _PAGE_ROWS else ""
     st.caption(f"These copies open without the host.{more}")
     for report in synced[:_PAGE_ROWS]:
         title, kind, size, action = rows.columns([4, 2, 1, 1], vertical_alignment="center")
