@@ -96,7 +96,7 @@ def test_open_runs_are_bounded_and_an_evicted_one_still_answers(tmp_path):
         return selection.open_reports([mock.Mock(source=lambda: source)])
 
     in_use = opened(1)
-    others = [weakref.ref(opened(number).database) for number in range(2, 51)]
+    others = [weakref.ref(opened(number)._database) for number in range(2, 51)]
     gc.collect()
     assert sum(other() is not None for other in others) == selection.MOST_OPEN_RUNS
     assert rows(in_use, "SELECT device_time_us FROM perf_ops") == [(1,)]

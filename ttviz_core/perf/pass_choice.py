@@ -7,7 +7,7 @@ from statistics import median_low
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.job import Job
 from ttviz_core.perf import pass_search
-from ttviz_core.perf.pass_search import Marked, Op, Repeats
+from ttviz_core.perf.pass_search import Marked, PassOp, Repeats
 from ttviz_core.perf.sections import END_OF_TRACE
 
 TABLES = ("_perf_iterations", "_perf_passes")
@@ -23,7 +23,7 @@ _HOST_OPS = "SELECT position FROM _merged_scores WHERE kind = 'host' ORDER BY po
 
 
 def write(job: Job) -> None:
-    ops = [Op(*row) for row in job.cursor.execute(_OPS).fetchall()]
+    ops = [PassOp(*row) for row in job.cursor.execute(_OPS).fetchall()]
     sections = [Marked(*row) for row in job.cursor.execute(_SECTIONS).fetchall()]
     (window,) = job.rows("FROM _perf_default_window")
     if pass_search.are_layers(ops, sections):
@@ -41,7 +41,7 @@ def write(job: Job) -> None:
     job.write_rows("_perf_iterations", _iterations(passes, sections))
 
 
-def _repeats(ops: list[Op], sections: list[Marked], marked: range) -> Repeats | None:
+def _repeats(ops: list[PassOp], sections: list[Marked], marked: range) -> Repeats | None:
     """The passes that the default window is about. `marked` is its ops."""
     for stated in (pass_search.by_replay(ops), pass_search.by_loop(ops), pass_search.by_signpost(ops, sections)):
         if stated and _overlapping(stated.passes, marked):
@@ -74,7 +74,7 @@ def _overlapping(parts: list[range], marked: range) -> list[range]:
     return [part for part in parts if part.start < marked.stop and marked.start < part.stop]
 
 
-def _pass_rows(ops: list[Op], repeats: Repeats, sections: list[Marked], host_ops: list[int]) -> Iterator[Row]:
+def _pass_rows(ops: list[PassOp], repeats: Repeats, sections: list[Marked], host_ops: list[int]) -> Iterator[Row]:
     judged = _typical(ops, repeats.passes)
     may_be_layers = repeats.found_by == "repetition" and not sections and not pass_search.is_whole_model(ops, judged)
     ends = [(ops[part.start].position, ops[part.stop - 1].position) for part in repeats.passes]
@@ -105,7 +105,7 @@ def _with_host_ops(ends: list[tuple[int, int]], host_ops: list[int]) -> list[tup
     return [(first, max([last, *own[:usual]])) for (first, last), own in zip(ends, following, strict=True)]
 
 
-def _typical(ops: list[Op], passes: list[range]) -> range:
+def _typical(ops: list[PassOp], passes: list[range]) -> range:
     """The pass nearest to the median time, among the most fully timed. The first may be a warm-up, so it comes last."""
 
     def untimed(part: range) -> int:

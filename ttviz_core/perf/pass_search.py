@@ -27,7 +27,7 @@ _MODEL_OP = re.compile(r"Matmul|Conv(?!ert)|Embedding|Norm|SDPA|Attention", re.I
 _END_OP = re.compile(r"^Embedding|ArgMax|Sampling", re.IGNORECASE)
 
 
-class Op(NamedTuple):
+class PassOp(NamedTuple):
     """A device op. `look` is equal for ops with the same code and tensors, and `case` if their attributes are too."""
 
     position: int
@@ -55,18 +55,18 @@ class Repeats(NamedTuple):
     passes: list[range]
 
 
-def within(ops: list[Op], first_position: int, last_position: int) -> range:
+def within(ops: list[PassOp], first_position: int, last_position: int) -> range:
     return range(
         bisect_left(ops, first_position, key=lambda op: op.position),
         bisect_right(ops, last_position, key=lambda op: op.position),
     )
 
 
-def time_of(ops: list[Op], part: range) -> float:
+def time_of(ops: list[PassOp], part: range) -> float:
     return sum(ops[index].device_time_us or 0 for index in part)
 
 
-def by_replay(ops: list[Op]) -> Repeats | None:
+def by_replay(ops: list[PassOp]) -> Repeats | None:
     """A pass may replay several traces in turn. A trace that is replayed less often, such as prefill, is set-up."""
     replays = [(key[0], part) for key, part in _runs([(op.trace_id, op.replay_id) for op in ops]) if key[0] is not None]
     if not replays:
@@ -86,7 +86,7 @@ def by_replay(ops: list[Op]) -> Repeats | None:
     return Repeats("trace replay", passes) if _fill(passes) else None
 
 
-def by_loop(ops: list[Op]) -> Repeats | None:
+def by_loop(ops: list[PassOp]) -> Repeats | None:
     passes = [part for loop, part in _runs([op.loop for op in ops]) if loop is not None]
     return Repeats("the compiler's loops", passes) if len(passes) > 1 else None
 
@@ -105,7 +105,7 @@ def sections_of_one_name(sections: list[Marked]) -> list[Marked]:
     return same if len(same) > 1 else []
 
 
-def by_signpost(ops: list[Op], sections: list[Marked]) -> Repeats | None:
+def by_signpost(ops: list[PassOp], sections: list[Marked]) -> Repeats | None:
     """Sections of one name are passes if they are all of the model, and run the same ops as most of them."""
     parts = [part for own in sections_of_one_name(sections) if (part := within(ops, *own[1:]))]
     if len(parts) < 2 or not _fill(parts) or not _are_passes(ops, parts):
@@ -116,7 +116,7 @@ def by_signpost(ops: list[Op], sections: list[Marked]) -> Repeats | None:
     return Repeats("signposts", alike) if len(alike) > 1 else None
 
 
-def are_layers(ops: list[Op], sections: list[Marked]) -> bool:
+def are_layers(ops: list[PassOp], sections: list[Marked]) -> bool:
     """Whether the last section is only one of the model's layers."""
     if len(sections) < 2:
         return False
@@ -126,7 +126,7 @@ def are_layers(ops: list[Op], sections: list[Marked]) -> bool:
     return sections[-1] in same and not _are_passes(ops, [within(ops, *own[1:]) for own in same])
 
 
-def by_repetition(ops: list[Op], part: range) -> Repeats | None:
+def by_repetition(ops: list[PassOp], part: range) -> Repeats | None:
     """Attributes such as a position or a semaphore change from pass to pass, so those are also tried without."""
     inside = ops[part.start : part.stop]
     passes = _cycle(inside, [op.case for op in inside])
@@ -138,7 +138,7 @@ def by_repetition(ops: list[Op], part: range) -> Repeats | None:
     return Repeats("repetition", shifted) if shifted else None
 
 
-def is_whole_model(ops: list[Op], part: range) -> bool:
+def is_whole_model(ops: list[PassOp], part: range) -> bool:
     """Whether these ops show a model's input, its output or its layers, so that they are not a layer themselves."""
     codes = [ops[index].op_code for index in part]
     if any(map(_END_OP.search, set(codes))):
@@ -149,7 +149,7 @@ def is_whole_model(ops: list[Op], part: range) -> bool:
     return 3 * sum(fold.end - fold.start for fold in layers) > len(looks)
 
 
-def _cycle(ops: list[Op], keys: list[int]) -> list[range]:
+def _cycle(ops: list[PassOp], keys: list[int]) -> list[range]:
     text = repetition.as_text(keys)
     of_the_model = {letter for letter, op in dict(zip(text, ops, strict=True)).items() if _MODEL_OP.search(op.op_code)}
 
@@ -163,7 +163,7 @@ def _cycle(ops: list[Op], keys: list[int]) -> list[range]:
     return found.copies if found else []
 
 
-def _are_passes(ops: list[Op], parts: list[range]) -> bool:
+def _are_passes(ops: list[PassOp], parts: list[range]) -> bool:
     """Layers repeat too, but lie between other ops of the model, such as its embedding and its head."""
     model_codes = set(filter(_MODEL_OP.search, {op.op_code for op in ops}))
     inside = [ops[index] for part in parts for index in part]
@@ -175,14 +175,14 @@ def _are_passes(ops: list[Op], parts: list[range]) -> bool:
     return not any(op.op_code in model_codes for op in strangers) or is_whole_model(ops, parts[-1])
 
 
-def _is_alike(ops: list[Op], part: range, usual: range) -> bool:
+def _is_alike(ops: list[PassOp], part: range, usual: range) -> bool:
     same_codes = Counter(ops[index].op_code for index in part) & Counter(ops[index].op_code for index in usual)
     same_looks = Counter(ops[index].look for index in part) & Counter(ops[index].look for index in usual)
     least = (1 - cycles.TOLERANCE) * max(len(part), len(usual))
     return same_looks.total() >= least or (same_codes.total() >= least and _take_as_long(ops, [part, usual]))
 
 
-def _take_as_long(ops: list[Op], parts: list[range]) -> bool:
+def _take_as_long(ops: list[PassOp], parts: list[range]) -> bool:
     times = [time_of(ops, part) for part in parts]
     usual = median(times)
     near = sum(abs(time - usual) <= _SAME_TIME_SHARE * usual for time in times)
