@@ -6,9 +6,12 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Literal
 
 from ttviz_core.basics.align import Item, align
+from ttviz_core.basics.doubt import Doubt
+from ttviz_core.compare import captures
 from ttviz_core.compare.answers.memory import AllocationChange, MemoryDiff, MemoryLevel, PeakChange
+from ttviz_core.compare.captures import Capture
 from ttviz_core.engine.database import Database
-from ttviz_core.memory import buffers, failures, peaks
+from ttviz_core.memory import buffers, peaks
 from ttviz_core.memory.answers.usage import L1_PARTS, Allocation, Peak
 from ttviz_core.memory.scope import IN_SCOPE, HostOperations
 
@@ -23,24 +26,36 @@ def between(before: Database, after: Database, rank: int | None = None) -> Memor
     old, new = (_Side(peaks.fullest_host(database, rank)) for database in (before, after))
     matcher = _Matcher(old, new)
     memories = [memory for memory in old.peaks | new.peaks if old.level(memory) or new.level(memory)]
+    changes = [_peak_change(old, new, memory, matcher) for memory in memories]
+    late = matcher.unmatched(old.late(), new.late())
+    if _ends_sooner(old, new):
+        late = [change for change in late if change.change == "new"]
+    if old.capture.has_failed:
+        late = [change for change in late if change.change == "gone"]
     return MemoryDiff(
-        peaks=[_peak_change(old, new, memory, matcher) for memory in memories],
-        late=matcher.unmatched(old.late(), new.late()),
-        failed=(failures.has_any(old.host), failures.has_any(new.host)),
+        peaks=changes,
+        late=late,
+        failed=(old.capture.has_failed, new.capture.has_failed),
         lists_buffers=(old.lists_buffers, new.lists_buffers),
+        caveats=_caveats(old, new),
     )
 
 
 class _Side:
     def __init__(self, host: HostOperations) -> None:
         self.host = host
+        self.capture = Capture.of(host.database)
         self.peaks = peaks.use(host).peaks
         self.lists_buffers = any(peak.lists_buffers for peak in self.peaks.values())
 
     def level(self, memory: str) -> int | None:
-        if memory in self.peaks:
-            return self.peaks[memory].peak_bytes
-        return 0 if self.lists_buffers else None
+        """Without a list of buffers, only L1's scratch space is known."""
+        if self.lists_buffers:
+            return self.peaks[memory].peak_bytes if memory in self.peaks else 0
+        return self.peaks[memory].peak_bytes or None if memory == "L1" and memory in self.peaks else None
+
+    def is_bound(self, memory: str) -> bool:
+        return memory in self.peaks and self.peaks[memory].is_lower_bound
 
     def operation_id(self, memory: str) -> int | None:
         return self.peaks[memory].operation_id if memory in self.peaks else None
@@ -86,19 +101,52 @@ class _Matcher:
 
 def _peak_change(old: _Side, new: _Side, memory: str, matcher: _Matcher) -> PeakChange:
     before, after = old.peaks.get(memory), new.peaks.get(memory)
-    is_alike = old.lists_buffers == new.lists_buffers
+    delta = _supported_change(old, new, memory)
     return PeakChange(
         memory=memory,
         before_bytes=old.level(memory),
         after_bytes=new.level(memory),
-        delta_bytes=_difference(old.level(memory), new.level(memory)) if is_alike else None,
+        delta_bytes=delta,
         before_operation_id=old.operation_id(memory),
         after_operation_id=new.operation_id(memory),
-        is_lower_bound=any(peak.is_lower_bound for peak in (before, after) if peak),
-        parts=_part_changes(before, after, is_alike=is_alike) if memory == "L1" else {},
+        is_lower_bound=old.is_bound(memory) or new.is_bound(memory),
+        is_scratch_only=not old.lists_buffers and not new.lists_buffers,
+        parts=_part_changes(before, after, is_alike=delta is not None) if memory == "L1" else {},
         allocations=matcher.unmatched(old.at_peak(memory), new.at_peak(memory)),
         curves=(old.curve(memory), new.curve(memory)),
     )
+
+
+def _supported_change(old: _Side, new: _Side, memory: str) -> int | None:
+    """None when the difference may lie in what the reports show, and not in what the runs used."""
+    delta = _difference(old.level(memory), new.level(memory))
+    if delta is None or old.lists_buffers != new.lists_buffers:
+        return None
+    if memory == "L1" and captures.unlike_scratch(old.capture, new.capture):
+        return None
+    if delta < 0:
+        are_bounds = (old.is_bound(memory), new.is_bound(memory))
+        return (
+            None
+            if _ends_sooner(old, new) or captures.hides_more(old.capture, new.capture, memory, are_bounds)
+            else delta
+        )
+    are_bounds = (new.is_bound(memory), old.is_bound(memory))
+    if delta > 0 and (old.capture.has_failed or captures.hides_more(new.capture, old.capture, memory, are_bounds)):
+        return None
+    return delta
+
+
+def _ends_sooner(old: _Side, new: _Side) -> bool:
+    return new.capture.has_failed or captures.stops_early(old.capture, new.capture) is not None
+
+
+def _caveats(old: _Side, new: _Side) -> list[Doubt]:
+    pair = (old.capture, new.capture)
+    found = [captures.other_chip(*pair), None if new.capture.has_failed else captures.stops_early(*pair)]
+    if old.lists_buffers and new.lists_buffers:
+        found.append(captures.unlike_scratch(*pair) or captures.missing_scratch(*pair))
+    return [doubt for doubt in found if doubt]
 
 
 def _part_changes(before: Peak | None, after: Peak | None, *, is_alike: bool) -> dict[str, int | None]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ttviz_core.basics.answer import Row
 from ttviz_core.compare import noise
-from ttviz_core.compare.check_memory import LEAST_RELATIVE_COVERAGE
+from ttviz_core.compare.captures import LEAST_RELATIVE_COVERAGE
 from ttviz_core.engine import catalog
 from ttviz_core.engine.job import Job
 from ttviz_core.history import level_shifts

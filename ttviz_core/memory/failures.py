@@ -20,10 +20,6 @@ _FAILED = """
     ORDER BY operation_id NULLS LAST LIMIT 20"""
 
 
-def has_any(scope: HostOperations) -> bool:
-    return scope.query(_FAILED).first() is not None
-
-
 def recorded(scope: HostOperations) -> list[Failure]:
     return [
         _account(scope, error, request)

@@ -7,6 +7,12 @@ from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer, to_json
 from ttviz_core.basics.doubt import Doubt
 
+# The caveats that belong in the verdict, in short.
+_IN_VERDICT = {
+    "stops_early": "The later run may have stopped early.",
+    "unlike_captures": "The runs were captured differently.",
+    "most_scratch_missing": "Most circular buffers were not recorded, so L1 use may have changed unseen.",
+}
 _FAILURES = {
     (True, False): "The earlier run failed and the later one does not.",
     (False, True): "The later run fails, which the earlier one did not.",
@@ -37,7 +43,7 @@ class MemoryLevel(Answer):
 
 @dataclass(frozen=True, kw_only=True)
 class PeakChange(Answer):
-    """`delta_bytes` is None when the two peaks do not count the same things.
+    """`delta_bytes` is None when the reports cannot show how the peak moved.
 
     For L1, `parts` has the change in each part. `allocations` are those that only one of the peaks holds, and
     `curves` are both runs' use of the memory.
@@ -50,6 +56,7 @@ class PeakChange(Answer):
     before_operation_id: int | None
     after_operation_id: int | None
     is_lower_bound: bool
+    is_scratch_only: bool
     parts: dict[str, int | None]
     allocations: list[AllocationChange]
     curves: tuple[list[MemoryLevel], list[MemoryLevel]]
@@ -60,12 +67,14 @@ class PeakChange(Answer):
     def sentence(self) -> str:
         if self.delta_bytes is None:
             return f"The {self.memory} peaks cannot be compared."
+        subject = "The peak of scratch space in L1" if self.is_scratch_only else f"The {self.memory} peak"
         if self.delta_bytes == 0:
-            return f"The {self.memory} peak did not change."
+            return f"{subject} did not change."
         verb = "rose" if self.delta_bytes > 0 else "fell"
+        bound = ", as far as the reports show" if self.is_lower_bound else ""
         return (
-            f"The {self.memory} peak {verb} by {units.size(abs(self.delta_bytes))} per {units.bank(self.memory)}, "
-            f"from {units.size(self.before_bytes)} to {units.size(self.after_bytes)}."
+            f"{subject} {verb} by {units.size(abs(self.delta_bytes))} per {units.bank(self.memory)}, "
+            f"from {units.size(self.before_bytes)} to {units.size(self.after_bytes)}{bound}."
         )
 
 
@@ -73,28 +82,41 @@ class PeakChange(Answer):
 class MemoryDiff(Answer):
     """`peaks` has each memory that either run uses, L1 first. `late` has late L1 allocations that are gone or new.
 
-    `failed` and `lists_buffers` are of the earlier run, then the later.
+    `failed` and `lists_buffers` are of the earlier run, then the later. `caveats` limit the comparison.
     """
 
     peaks: list[PeakChange]
     late: list[AllocationChange]
     failed: tuple[bool, bool]
     lists_buffers: tuple[bool, bool]
+    caveats: list[Doubt]
 
     def at_peak(self, memory: str) -> list[AllocationChange]:
         """The allocations that only one of the two peaks holds."""
         return next((peak.allocations for peak in self.peaks if peak.memory == memory), [])
 
     def as_json(self) -> dict[str, Any]:
-        return {"peaks": to_json(self.peaks), "late_allocations": to_json(self.late)}
+        return {"peaks": to_json(self.peaks), "late_allocations": to_json(self.late), "doubts": to_json(self.doubts())}
 
     def verdict(self) -> str:
-        moved = [peak.sentence() for peak in self.peaks if peak.delta_bytes != 0]
-        sentences = [_FAILURES.get(self.failed), *(moved or ["No memory peak changed."])]
+        sentences = [doubt.fact for doubt in self.caveats if doubt.kind == "other_chip"]
+        sentences += [_FAILURES.get(self.failed, ""), *self._about_peaks()]
+        sentences += [_IN_VERDICT.get(doubt.kind, "") for doubt in self.caveats]
         for change in ("gone", "new"):
             if count := sum(allocation.change == change for allocation in self.late):
                 sentences.append(f"{units.count(count, 'late allocation')} {'is' if count == 1 else 'are'} {change}.")
         return " ".join(filter(None, sentences))
+
+    def _about_peaks(self) -> list[str]:
+        if not all(self.lists_buffers):
+            scratch = [peak.sentence() for peak in self.peaks if peak.delta_bytes is not None]
+            return ["The memory peaks cannot be compared: tensors were not recorded for both runs.", *scratch]
+        unknown = [peak.memory for peak in self.peaks if peak.delta_bytes is None]
+        sentences = [peak.sentence() for peak in self.peaks if peak.delta_bytes]
+        if unknown:
+            reason = ": a failed run stops before its peak" if any(self.failed) else ""
+            sentences.append(f"The {' and '.join(unknown)} peaks cannot be compared{reason}.")
+        return sentences or ["No memory peak changed."]
 
     def doubts(self) -> list[Doubt]:
         doubts = []
@@ -103,7 +125,4 @@ class MemoryDiff(Answer):
                 fact = f"The {side} memory report lists no buffers, so what its tensors take is unknown."
                 remedy = "Record both runs with the same settings, and without NO_DISPATCH."
                 doubts.append(Doubt("no_buffers", "A memory report lists no buffers", fact, remedy))
-        if all(self.lists_buffers) and any(peak.is_lower_bound for peak in self.peaks):
-            fact = "An L1 peak is a lower bound here: a report lacks the circular buffers of some operations."
-            doubts.append(Doubt("incomplete_peak", "The true L1 peak may be higher", fact))
-        return doubts
+        return doubts + self.caveats

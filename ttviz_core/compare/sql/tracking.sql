@@ -49,7 +49,8 @@ FROM _compared('in_window') ORDER BY position;
 -- The peaks of the fullest host. A report that lists no buffers has NULL for what only buffers would tell.
 CREATE TABLE _tracked_peaks AS
 SELECT DISTINCT ON (memory) * FROM (
-    SELECT memory, peak_bytes AS bytes, operation_id, name, source, lists_buffers, rank FROM _run_peaks
+    SELECT memory, peak_bytes AS bytes, operation_id, name, source, lists_buffers, is_lower_bound, rank
+    FROM _run_peaks
     UNION ALL BY NAME
     SELECT unnest(['L1_SMALL', 'DRAM']) AS memory, false AS lists_buffers FROM _run_peaks
     HAVING NOT bool_or(_run_peaks.lists_buffers)
