@@ -213,7 +213,7 @@ def test_real_repeats_pass_and_planted_slowdowns_do_not(sample_cache):
 
 def test_a_capture_without_circular_buffers_is_no_gain(sample_cache):
     verdict = open_run(needs.memory_sample("wh_encoder_fast_mode")).check(needs.memory_sample("wh_encoder"))
-    assert (verdict.passed, verdict.improvements) == (True, [])
+    assert (verdict.status, verdict.improvements) == ("incomplete", [])
 
 
 @pytest.fixture(scope="module")

@@ -18,7 +18,7 @@ _FACTS = """
         (SELECT min(l1_num_banks) FROM _devices) AS cores,
         coalesce((SELECT list(name ORDER BY operation_id) FROM _calls WHERE rank = (SELECT min(rank) FROM _calls)), [])
             AS calls
-    FROM _tracked_state, _memory_facts"""
+    FROM _tracked_state"""
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,10 @@ class Capture:
     @staticmethod
     def of(database: Database) -> "Capture":
         return Capture(**database.query(_FACTS).one())
+
+    @property
+    def lacks_most_scratch(self) -> bool:
+        return self.l1_coverage_pct < 50
 
     @property
     def chip(self) -> str:
@@ -67,10 +71,10 @@ def unlike_scratch(before: Capture, after: Capture) -> Doubt | None:
 
 def missing_scratch(before: Capture, after: Capture) -> Doubt | None:
     """What to say when circular buffers are missing from either report."""
-    least = min(before.l1_coverage_pct, after.l1_coverage_pct)
-    if least >= 100:
+    if min(before.l1_coverage_pct, after.l1_coverage_pct) >= 100:
         return None
-    kind, share = ("most_scratch_missing", "Most") if least < 50 else ("incomplete_peak", "Some")
+    lacks_most = before.lacks_most_scratch or after.lacks_most_scratch
+    kind, share = ("most_scratch_missing", "Most") if lacks_most else ("incomplete_peak", "Some")
     fact = (
         f"{share} circular buffers were not recorded, so the L1 peaks are lower bounds, and can hide a change "
         f"such as larger blocks. {_coverages(before, after)}"

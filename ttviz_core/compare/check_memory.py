@@ -68,6 +68,8 @@ def check(tally: Tally, peaks: Peaks, baselines: list[Peaks], rules: Rules) -> N
         )
         if change.outcome == "improved" and not _is_true_fall(tally, memory, peaks, baselines[-1]):
             change = replace(change, outcome="unchanged")
+        if change.outcome == "improved" and memory == "L1" and after.lacks_most_scratch:
+            change = replace(change, name="Recorded part of the L1 peak")
         tally.changes.append(change)
 
 

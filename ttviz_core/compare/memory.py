@@ -8,7 +8,7 @@ from typing import Literal
 from ttviz_core.basics.align import Item, align
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.compare import captures
-from ttviz_core.compare.answers.memory import AllocationChange, MemoryDiff, MemoryLevel, PeakChange
+from ttviz_core.compare.answers.memory import AllocationChange, MemoryDiff, MemoryLevel, PeakChange, ScratchChange
 from ttviz_core.compare.captures import Capture
 from ttviz_core.engine.database import Database
 from ttviz_core.memory import buffers, peaks
@@ -19,6 +19,9 @@ _CALLS = f"""
     SELECT operation_id, name, first(shape ORDER BY slot) FILTER (role = 'output')::VARCHAR AS shape
     FROM operations LEFT JOIN operation_tensors USING (rank, operation_id) LEFT JOIN tensors USING (rank, tensor_id)
     WHERE {IN_SCOPE} GROUP BY ALL ORDER BY operation_id"""
+_SCRATCH = f"""
+    SELECT operation_id, name, _file_line(source_file, source_line) AS source, circular_buffer_bytes AS bytes
+    FROM l1_usage JOIN operations USING (rank, operation_id) WHERE {IN_SCOPE} AND circular_buffer_bytes > 0"""
 
 
 def between(before: Database, after: Database, rank: int | None = None) -> MemoryDiff:
@@ -26,15 +29,12 @@ def between(before: Database, after: Database, rank: int | None = None) -> Memor
     old, new = (_Side(peaks.fullest_host(database, rank)) for database in (before, after))
     matcher = _Matcher(old, new)
     memories = [memory for memory in old.peaks | new.peaks if old.level(memory) or new.level(memory)]
-    changes = [_peak_change(old, new, memory, matcher) for memory in memories]
-    late = matcher.unmatched(old.late(), new.late())
-    if _ends_sooner(old, new):
-        late = [change for change in late if change.change == "new"]
-    if old.capture.has_failed:
-        late = [change for change in late if change.change == "gone"]
+    # A run that stopped early cannot show which buffers were past their last read, and other chips size them anew.
+    is_unlike = old.capture.has_failed or _ends_sooner(old, new) or captures.other_chip(old.capture, new.capture)
     return MemoryDiff(
-        peaks=changes,
-        late=late,
+        peaks=[_peak_change(old, new, memory, matcher) for memory in memories],
+        late=[] if is_unlike else matcher.unmatched(old.late(), new.late()),
+        scratch=[] if old.lists_buffers or new.lists_buffers else matcher.scratch_changes(),
         failed=(old.capture.has_failed, new.capture.has_failed),
         lists_buffers=(old.lists_buffers, new.lists_buffers),
         caveats=_caveats(old, new),
@@ -52,7 +52,9 @@ class _Side:
         """Without a list of buffers, only L1's scratch space is known."""
         if self.lists_buffers:
             return self.peaks[memory].peak_bytes if memory in self.peaks else 0
-        return self.peaks[memory].peak_bytes or None if memory == "L1" and memory in self.peaks else None
+        if memory == "L1" and memory in self.peaks:
+            return self.peaks[memory].peak_bytes or None
+        return None
 
     def is_bound(self, memory: str) -> bool:
         return memory in self.peaks and self.peaks[memory].is_lower_bound
@@ -83,6 +85,16 @@ class _Matcher:
         old, new = (host.query(_CALLS).rows() for host in self._hosts)
         pairs = align(*([Item(call["name"], call["shape"]) for call in calls] for calls in (old, new)))
         return {new[j]["operation_id"]: old[i]["operation_id"] for i, j in pairs}
+
+    def scratch_changes(self) -> list[ScratchChange]:
+        """The operations whose circular buffers both reports show, and at different sizes."""
+        old, new = ({row["operation_id"]: row for row in host.query(_SCRATCH).rows()} for host in self._hosts)
+        changes = [
+            ScratchChange(later, new[later]["name"], new[later]["source"], old[earlier]["bytes"], new[later]["bytes"])
+            for later, earlier in self._earlier_ids.items()
+            if later in new and earlier in old and old[earlier]["bytes"] != new[later]["bytes"]
+        ]
+        return sorted(changes, key=lambda change: (-abs(change.after_bytes - change.before_bytes), change.operation_id))
 
     def unmatched(self, old: list[Allocation], new: list[Allocation]) -> list[AllocationChange]:
         if not self._is_possible:

@@ -32,6 +32,7 @@ class SeriesRun(Answer):
     l1_small_peak_bytes: int | None
     dram_peak_bytes: int | None
     has_failed: bool | None
+    comparable_peaks: list[str]
     problem: str | None
 
     def peak_bytes(self, measure: str) -> int | None:
@@ -129,7 +130,11 @@ class Series(Answer):
         figures += [(measure, f"The {name}", f"{measure}_bytes") for measure, name in PEAKS.items()]
         sentences, steady = [], []
         for measure, name, column in figures:
-            values = [getattr(run, column) for run in runs if getattr(run, column)]
+            values = [
+                getattr(run, column)
+                for run in runs
+                if getattr(run, column) and (measure not in PEAKS or measure in run.comparable_peaks)
+            ]
             if shift := next((shift for shift in shifts if shift.measure == measure), None):
                 sentences.append(_shift_sentence(name, shift, runs) + _cause(shift, shifts) + ".")
             elif len(values) > 1:
@@ -147,6 +152,16 @@ class Series(Answer):
             numbers = units.listing([run.run_number for run in unreadable])
             fact = f"Figures are missing for run {numbers}. {unreadable[-1].problem}"
             found.append(Doubt("unreadable_run", "A report could not be read", fact))
+        if unlike := [
+            run.run_number
+            for run in self.runs
+            if run.l1_peak_bytes is not None and not run.has_failed and "l1_peak" not in run.comparable_peaks
+        ]:
+            fact = (
+                f"The L1 peak of run {units.listing(unlike)} cannot be compared with the rest: "
+                "it is from another chip or another kind of capture."
+            )
+            found.append(Doubt("unlike_captures", "Some peaks are left out", fact, "Record all runs alike."))
         if latest.has_failed:
             fact = "The latest run failed, so its memory peaks cover only part of it."
             found.append(Doubt("failed_run", "The run failed", fact))

@@ -13,8 +13,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _RUNS = """
-    SELECT *, _short_commit(commit) AS short_commit, coalesce(short_commit, perf_report, memory_report) AS short_name
-    FROM history WHERE series = $series ORDER BY run_number"""
+    SELECT *, _short_commit(commit) AS short_commit, coalesce(short_commit, perf_report, memory_report) AS short_name,
+        coalesce(measures, []) AS comparable_peaks
+    FROM history LEFT JOIN (
+        SELECT series, run_number, list(measure) AS measures FROM ({peaks}) GROUP BY ALL
+    ) USING (series, run_number)
+    WHERE series = $series ORDER BY run_number"""
 _SHIFTS = """
     SELECT s.*, coalesce(c.op_type, subject) AS name, setup
     FROM history_shifts s LEFT JOIN history_cases c
@@ -84,10 +88,11 @@ class HistoryQuestions(Questions):
     def series(self, name: str) -> Series:
         """The runs of a series, and where its figures moved to a new level."""
         from ttviz_core.history import store
+        from ttviz_core.history.shifts import comparable_peaks
 
         labelled.require(name)
         with closing(store.snapshot()) as database:
-            runs = database.query(_RUNS, series=name).records(SeriesRun)
+            runs = database.query(_RUNS.format(peaks=comparable_peaks("_history_runs")), series=name).records(SeriesRun)
             return Series(name, runs, database.query(_SHIFTS, series=name).records(LevelShift))
 
     def series_shifts(self, name: str) -> Table:

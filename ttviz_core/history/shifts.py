@@ -10,8 +10,25 @@ from ttviz_core.engine import catalog
 from ttviz_core.engine.job import Job
 from ttviz_core.history import level_shifts
 
-# Left out, as they would look like gains: times that lack more timings than is usual in their series, the peaks of
-# failed runs, and L1 peaks that lack circular buffers or, as an unknown DRAM peak shows, all buffers.
+
+def comparable_peaks(runs: str) -> str:
+    """SQL for the peaks, in a relation like `_history_runs`, that can be set against the rest of their series.
+
+    Left out are those of failed runs, of other chips than the latest, of reports without buffers (whose DRAM peak is
+    unknown), and L1 peaks with far more or fewer circular buffers than is usual.
+    """
+    return f"""
+        SELECT series, run_number, replace(name, '_bytes', '') AS measure, value FROM (
+            FROM {runs} WHERE NOT has_failed AND dram_peak_bytes IS NOT NULL
+            QUALIFY coalesce(arch = arg_max(arch, run_number) OVER (PARTITION BY series), true)
+        )
+        UNPIVOT (value FOR name IN (l1_peak_bytes, l1_small_peak_bytes, dram_peak_bytes))
+        WINDOW whole AS (PARTITION BY series)
+        QUALIFY name != 'l1_peak_bytes' OR least(l1_coverage_pct, median(l1_coverage_pct) OVER whole)
+            >= {LEAST_RELATIVE_COVERAGE} * greatest(l1_coverage_pct, median(l1_coverage_pct) OVER whole)"""
+
+
+# Times that lack more timings than is usual in their series are left out, as they would look like gains.
 _TRACKS = f"""
     WITH _history_cases AS (FROM read_parquet($cases)),
     types AS ({catalog.relations()["_history_op_types"].body}),
@@ -30,11 +47,7 @@ _TRACKS = f"""
     points AS (
         FROM times QUALIFY untimed <= quantile_disc(untimed, 0.5) OVER (PARTITION BY series, measure, subject)
         UNION ALL BY NAME
-        SELECT series, run_number, replace(name, '_bytes', '') AS measure, value
-        FROM (FROM read_parquet($runs) WHERE NOT has_failed AND dram_peak_bytes IS NOT NULL)
-        UNPIVOT (value FOR name IN (l1_peak_bytes, l1_small_peak_bytes, dram_peak_bytes))
-        QUALIFY name != 'l1_peak_bytes'
-            OR l1_coverage_pct >= {LEAST_RELATIVE_COVERAGE} * median(l1_coverage_pct) OVER (PARTITION BY series)
+        ({comparable_peaks("read_parquet($runs)")})
     )
     SELECT series, measure, subject, min(category) AS category, max(calls) AS calls,
         list(run_number ORDER BY run_number) AS runs, list(value ORDER BY run_number) AS values

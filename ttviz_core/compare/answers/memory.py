@@ -35,6 +35,17 @@ class AllocationChange(Answer):
 
 
 @dataclass(frozen=True)
+class ScratchChange(Answer):
+    """An operation of the later run whose circular buffers changed in size."""
+
+    operation_id: int
+    name: str
+    source: str | None
+    before_bytes: int
+    after_bytes: int
+
+
+@dataclass(frozen=True)
 class MemoryLevel(Answer):
     operation_id: int
     name: str
@@ -83,10 +94,12 @@ class MemoryDiff(Answer):
     """`peaks` has each memory that either run uses, L1 first. `late` has late L1 allocations that are gone or new.
 
     `failed` and `lists_buffers` are of the earlier run, then the later. `caveats` limit the comparison.
+    `scratch` is for two reports that show nothing else, and has the largest change first.
     """
 
     peaks: list[PeakChange]
     late: list[AllocationChange]
+    scratch: list[ScratchChange]
     failed: tuple[bool, bool]
     lists_buffers: tuple[bool, bool]
     caveats: list[Doubt]
@@ -96,7 +109,12 @@ class MemoryDiff(Answer):
         return next((peak.allocations for peak in self.peaks if peak.memory == memory), [])
 
     def as_json(self) -> dict[str, Any]:
-        return {"peaks": to_json(self.peaks), "late_allocations": to_json(self.late), "doubts": to_json(self.doubts())}
+        return {
+            "peaks": to_json(self.peaks),
+            "late_allocations": to_json(self.late),
+            "scratch": to_json(self.scratch),
+            "doubts": to_json(self.doubts()),
+        }
 
     def verdict(self) -> str:
         sentences = [doubt.fact for doubt in self.caveats if doubt.kind == "other_chip"]
@@ -109,14 +127,25 @@ class MemoryDiff(Answer):
 
     def _about_peaks(self) -> list[str]:
         if not all(self.lists_buffers):
-            scratch = [peak.sentence() for peak in self.peaks if peak.delta_bytes is not None]
-            return ["The memory peaks cannot be compared: tensors were not recorded for both runs.", *scratch]
+            lacking = "one report lists no" if any(self.lists_buffers) else "neither report lists"
+            moved = [peak.sentence() for peak in self.peaks if peak.delta_bytes]
+            return [f"The memory peaks cannot be compared: {lacking} buffers.", *moved, self._about_scratch()]
         unknown = [peak.memory for peak in self.peaks if peak.delta_bytes is None]
         sentences = [peak.sentence() for peak in self.peaks if peak.delta_bytes]
         if unknown:
             reason = ": a failed run stops before its peak" if any(self.failed) else ""
             sentences.append(f"The {' and '.join(unknown)} peaks cannot be compared{reason}.")
         return sentences or ["No memory peak changed."]
+
+    def _about_scratch(self) -> str:
+        if not self.scratch:
+            return ""
+        most = self.scratch[0]
+        return (
+            f"Circular buffers changed in {units.count(len(self.scratch), 'operation')}, most at operation "
+            f"{most.operation_id} ({', '.join(filter(None, (most.name, most.source)))}): "
+            f"from {units.size(most.before_bytes)} to {units.size(most.after_bytes)} per core."
+        )
 
     def doubts(self) -> list[Doubt]:
         doubts = []

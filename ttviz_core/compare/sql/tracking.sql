@@ -60,5 +60,6 @@ ORDER BY memory, bytes DESC NULLS LAST, rank;
 CREATE TABLE _tracked_state AS
 SELECT
     EXISTS (FROM errors) OR EXISTS (FROM _calls WHERE status = 'unfinished') AS has_failed,
+    (SELECT any_value(arch) FROM _memory_facts) AS arch,
     coalesce(_pct(count_if(circular_buffer_bytes > 0), count_if(circular_buffer_bytes > 0 OR is_lower_bound)), 100) AS l1_coverage_pct
 FROM l1_usage HAVING EXISTS (FROM _memory_facts);

@@ -5,7 +5,7 @@ CREATE MACRO _short_commit(text) AS if(regexp_full_match(text, '[0-9a-f]{12,}'),
 CREATE TABLE _history_runs (
     series VARCHAR, run_number INTEGER, commit VARCHAR, date TIMESTAMP, perf_report VARCHAR, memory_report VARCHAR,
     l1_peak_bytes BIGINT, l1_small_peak_bytes BIGINT, dram_peak_bytes BIGINT, l1_coverage_pct DOUBLE,
-    has_failed BOOLEAN, problem VARCHAR
+    has_failed BOOLEAN, arch VARCHAR, problem VARCHAR
 );
 
 CREATE TABLE _history_cases (
