@@ -1,5 +1,7 @@
 """The panel for a report that stays on its host: a summary, and read-only SQL."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -70,7 +72,7 @@ def _summary(found: MemoryInPlace | TraceInPlace) -> None:
         _memory(found)
     elif found.op_codes:
         time = st.column_config.NumberColumn("Summed kernel time", format="%,.1f µs")
-        config = {"op_code": "Slowest op codes", "ops": "Rows", "summed_kernel_us": time}
+        config: dict[str, Any] = {"op_code": "Slowest op codes", "ops": "Rows", "summed_kernel_us": time}
         frame = pd.DataFrame(found.op_codes)[list(config)]
         st.dataframe(frame, column_config=config, hide_index=True, placeholder="", height=248, alt="op codes")
 
