@@ -27,6 +27,8 @@ if memory == "L1":
         *((L1_PARTS[name], units.size(size), columns.describe(name, "l1_usage")) for name, size in peak.parts.items())
     )
     st.caption(" ".join(["The parts of the peak, per core.", *map(str, peak.doubts())]))
+elif peak.doubts():
+    st.caption(" ".join(map(str, peak.doubts())))
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.subheader("Use over the run", anchor=False)
@@ -76,7 +78,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
             help=columns.describe("is_late", "allocations"),
         )
     text = widgets.search("Shape, call, file or address", key="buffer_text")
-hidden = () if memory == "L1" else ("is_late", "is_never_read")
+hidden = ("is_preloaded",) if memory == "L1" else ("is_preloaded", "is_late", "is_never_read")
 widgets.table(
     run.buffer_list(memory, part, text=text, only=only),
     "buffers",

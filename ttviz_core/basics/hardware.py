@@ -63,6 +63,10 @@ ARCHITECTURES = (
 ARCH_BY_L1_SIZE = {1_499_136: WORMHOLE.name, 1_572_864: BLACKHOLE.name, 1_048_576: "grayskull"}
 # A memory report does not record DRAM capacity.
 DRAM_BANK_BYTES = {WORMHOLE.name: 1 << 30, BLACKHOLE.name: 4_278_190_080}
+# Nor does it record how many banks there are. A P100 has one fewer than other Blackholes.
+DRAM_BANK_CHOICES = {WORMHOLE.name: (12,), BLACKHOLE.name: (8, 7)}
+# The allocator rounds every buffer, and every page in DRAM, up to this.
+ALIGNMENT_BYTES = {WORMHOLE.name: 32, BLACKHOLE.name: 64}
 
 
 def find_architecture(name: str) -> Architecture | None:

@@ -30,6 +30,22 @@ class MemoryStudy:
     def l1_peak(self) -> Peak | None:
         return self.peak("L1")
 
+    @functools.cached_property
+    def unrecorded_hosts(self) -> list[HostOperations]:
+        """Those whose buffers the report does not list, as in a NO_DISPATCH capture."""
+        listed = {peak.rank for peak in self._peaks if peak.lists_buffers}
+        return [host for host in self.hosts if host.rank not in listed]
+
+    @property
+    def incomplete_operations(self) -> int:
+        """How many operations' scratch space the report lacks."""
+        return sum(peak.incomplete_operations for peak in self._peaks)
+
+    @functools.cached_property
+    def is_fast_mode(self) -> bool:
+        setting = "FROM _config WHERE key = 'enable_fast_runtime_mode' AND value = 'true'"
+        return bool(self.hosts and self.database.query(setting).rows())
+
     def host(self, rank: int) -> HostOperations:
         return next(host for host in self.hosts if host.rank == rank)
 

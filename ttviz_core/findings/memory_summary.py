@@ -5,23 +5,51 @@ from collections.abc import Iterator
 from ttviz_core.basics import units
 from ttviz_core.basics.figure import Figure
 from ttviz_core.findings.study import Study
+from ttviz_core.memory.answers.usage import SCRATCH_REMEDY, Peak
+
+# Below this, DRAM is not what fills up, and the verdict leaves it to the figures.
+_NOTABLE_DRAM_PCT = 10
 
 
 def facts(study: Study) -> list[str]:
     if not study.has("db"):
         return []
-    peak = study.l1_peak
-    if peak is None:
-        return [f"The memory report lists {units.count(_operations(study), 'operation')}, with no use of L1."]
+    if study.unrecorded_hosts:
+        return ["Whether this run fits in memory cannot be judged: no tensors were recorded in it."]
+    l1, dram = study.l1_peak, study.peak("DRAM")
+    sentences = [_fullness("L1, each core's fast memory,", l1) if l1 else _without_l1(study)]
+    if dram and (dram.preloaded_bytes or (dram.full_pct or 0) >= _NOTABLE_DRAM_PCT):
+        sentences.append(_fullness("DRAM", dram))
+    return sentences
+
+
+def _fullness(subject: str, peak: Peak) -> str:
     amount = f"{units.percent(peak.full_pct)} full" if peak.capacity_bytes else f"holding {units.size(peak.peak_bytes)}"
-    bound = "at least " if peak.is_lower_bound else ""
-    return [f"L1, each core's fast memory, is {bound}{amount} at its peak, in {peak.place}."]
+    qualifier = ""
+    if peak.is_lower_bound:
+        qualifier = "at least "
+    elif peak.preloaded_bytes:
+        qualifier = "about "
+    return f"{subject} is {qualifier}{amount} at its peak, in {peak.place}."
+
+
+def _without_l1(study: Study) -> str:
+    listed = f"The memory report lists {units.count(_operations(study), 'operation')}"
+    if not study.hosts:
+        return f"{listed}."
+    if study.incomplete_operations or study.is_fast_mode:
+        return f"{listed}. It shows no tensor in L1, and how much scratch space they take there cannot be judged."
+    return f"{listed}, with no use of L1."
 
 
 def unjudged(study: Study) -> Iterator[str]:
     """What keeps the memory report from being called healthy, although nothing was found."""
-    if study.l1_peak and study.l1_peak.is_lower_bound:
-        yield "the L1 peak is only a lower bound"
+    for memory in ("L1", "DRAM"):
+        peak = study.peak(memory)
+        if (peak and peak.is_lower_bound) or (memory == "L1" and study.incomplete_operations):
+            yield f"the {memory} peak is only a lower bound"
+    if study.is_fast_mode:
+        yield "the memory report was recorded in fast runtime mode"
 
 
 def _operations(study: Study) -> int:
@@ -59,8 +87,16 @@ def figures(study: Study) -> Iterator[Figure]:
 
 
 def scope(study: Study) -> Iterator[str]:
-    peak = study.l1_peak
-    if peak and peak.incomplete_operations:
-        yield "The true L1 peak may be higher, since the report lacks some operations' scratch space."
-    if peak and peak.l1 and peak.l1.is_inferred:
+    l1, dram = study.l1_peak, study.peak("DRAM")
+    if study.unrecorded_hosts:
+        return
+    if study.incomplete_operations:
+        operations = units.count(study.incomplete_operations, "operation")
+        yield f"The true L1 peak may be higher, since the report lacks the scratch space of {operations}."
+        yield SCRATCH_REMEDY
+    if study.is_fast_mode:
+        yield "To judge it in full, record with enable_fast_runtime_mode off and enable_detailed_buffer_report on."
+    if l1 and l1.l1 and l1.l1.is_inferred:
         yield "The scratch space at the peak is inferred from an earlier, identical launch."
+    for peak in filter(None, (l1, dram)):
+        yield from map(str, peak.preloading_doubts())

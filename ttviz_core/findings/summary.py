@@ -58,6 +58,8 @@ def _advice(findings: list[RankedFinding]) -> str:
             return f"The most to gain, {finding.saving}: {in_sentence(finding.title)}."
         if finding.level == "risk":
             return f"Watch out: {in_sentence(finding.title)}."
+    if saving := next((finding for finding in findings if finding.level == "saving"), None):
+        return f"Worth changing: {in_sentence(saving.title)}."
     return "Read the doubts below before relying on it."
 
 

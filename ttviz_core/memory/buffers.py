@@ -14,8 +14,9 @@ MAX_RECTANGLES = 4000
 # Each allocation with its tensor, and the calls that made it and last read it.
 _DESCRIBED = """(
     SELECT a.*, coalesce(_dimensions_text(t.shape), t.shape_text) AS shape, t.dtype, t.memory_layout,
-        CASE WHEN l.readable_from_seq > l.first_seq THEN maker.name END AS made_by,
-        CASE WHEN made_by IS NOT NULL THEN _file_line(maker.source_file, maker.source_line) END AS source,
+        CASE WHEN a.is_preloaded THEN 'Loaded before the capture'
+            WHEN l.readable_from_seq > l.first_seq THEN maker.name END AS made_by,
+        CASE WHEN made_by = maker.name THEN _file_line(maker.source_file, maker.source_line) END AS source,
         _file_line(reader.source_file, reader.source_line) AS last_read_source
     FROM allocations a JOIN _lifetimes l USING (allocation_id)
     LEFT JOIN tensors t ON t.rank = a.rank AND t.tensor_id = a.tensor_id
@@ -132,7 +133,7 @@ def listing(scope: HostOperations, memory: str, *, text: str = "", only: str | N
         f"""SELECT allocation_id, bytes_per_bank, tensor_id, shape, dtype, memory_layout, made_by, source,
             first_operation_id, last_read_operation_id, last_read_source, last_operation_id, is_late, is_never_read,
             $peak::BIGINT BETWEEN first_operation_id AND last_operation_id AS spans_peak, address,
-            rank, device_id, memory
+            is_preloaded, rank, device_id, memory
         FROM {_DESCRIBED}
         WHERE {LIVE_IN_SCOPE} AND memory = $memory AND {_FULLEST_DEVICE}
             AND CASE $only::VARCHAR WHEN 'late' THEN is_late WHEN 'never read' THEN is_never_read ELSE true END

@@ -8,7 +8,7 @@ from ttviz_core.engine.database import Database
 
 def memory_doubts(database: Database) -> Iterator[Doubt]:
     facts = database.query(
-        """SELECT has_journal, notes,
+        """SELECT has_journal, has_other_capture, notes,
             (SELECT count(*) FROM _calls) AS operations,
             (SELECT max(operation_id) FROM _calls WHERE status = 'unfinished') AS unfinished,
             (SELECT max(try_cast(split_part(value, '.', 1) AS INTEGER)) FROM _metadata WHERE key = 'schema_version')
@@ -28,6 +28,16 @@ def memory_doubts(database: Database) -> Iterator[Doubt]:
             "stopped or still going."
         )
         yield Doubt("unfinished", "The run did not finish", fact, "The figures cover what ran before it.")
+    if facts["has_other_capture"]:
+        fact = (
+            "The graph_capture.json beside the database was not imported into it. When tests share a report_name, "
+            "the database keeps the first one, so a later test's report was probably lost."
+        )
+        remedy = (
+            "Run `python -m ttnn.graph_report graph_capture.json NEW_FOLDER` to get it back, "
+            "and record one test at a time."
+        )
+        yield Doubt("lost_report", "A later test's report was not imported", fact, remedy)
     if not facts["operations"]:
         fact = "The memory report holds no operations."
         yield Doubt("empty_report", "The memory report is empty", fact, "Check that enable_logging was on.")

@@ -5,6 +5,7 @@ from pathlib import Path
 from ttviz_core.engine.source import Source
 from ttviz_core.ingest import side_files, sniff, sqlite_file
 from ttviz_core.ingest.formats import Format, Head
+from ttviz_core.memory import raw_capture
 from ttviz_core.memory.memory_db import is_large
 
 _FACTS = """
@@ -36,6 +37,8 @@ def _describe(path: Path, folder_name: str) -> Source:
     if path.stem != "db":
         return Source("memory", path.stem, tuple(files))
     beside = side_files.find(path.parent)
+    if (capture := path.with_name(raw_capture.NAME)).is_file():
+        beside.append(("capture", capture))
     # Each host of a multi-host run has a config, and a name, of its own.
     is_one_host = sum(role == "config" for role, _ in beside) == 1
     stated_name = side_files.report_name(beside) if is_one_host else None

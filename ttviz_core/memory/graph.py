@@ -21,9 +21,12 @@ _EDGES = f"""
     SELECT producer.operation_id AS source, consumer.operation_id AS target,
         string_agg(DISTINCT concat_ws(' ', 'tensor ' || consumer.tensor_id || ':',
             _dimensions_text(shape), dtype, memory), '; ') AS tensors
-    FROM (FROM operation_tensors WHERE role = 'input' AND {IN_SCOPE}) consumer
+    FROM (
+        FROM operation_tensors LEFT JOIN _views USING (rank, tensor_id) WHERE role = 'input' AND {IN_SCOPE}
+    ) consumer
     ASOF JOIN (FROM operation_tensors WHERE role = 'output' AND {IN_SCOPE}) producer
-        ON producer.tensor_id = consumer.tensor_id AND consumer.operation_id > producer.operation_id
+        ON producer.tensor_id = coalesce(consumer.view_of, consumer.tensor_id)
+        AND consumer.operation_id > producer.operation_id
     LEFT JOIN tensors t ON t.rank = $rank AND t.tensor_id = consumer.tensor_id
     GROUP BY ALL ORDER BY source, target"""
 

@@ -11,7 +11,7 @@ from ttviz_core.engine import catalog
 from ttviz_core.engine.job import Job
 from ttviz_core.engine.source import Source
 from ttviz_core.ingest import side_files, sqlite_file
-from ttviz_core.memory import tensor_text
+from ttviz_core.memory import raw_capture, tensor_text
 
 if TYPE_CHECKING:
     import sqlite3
@@ -36,6 +36,7 @@ COPIED_TABLES = {
 }
 
 _LARGE_BYTES = 64 << 20
+_ANY_BANK_COUNT = sorted({count for counts in hardware.DRAM_BANK_CHOICES.values() for count in counts})
 
 
 def is_large(source: Source) -> bool:
@@ -131,7 +132,10 @@ def convert_side_files(job: Job) -> None:
         "arch": arch.name if arch else named,
         "chips": len(names) or None,
         "dram_bank_bytes": hardware.DRAM_BANK_BYTES.get(arch.name) if arch else None,
+        "dram_bank_choices": hardware.DRAM_BANK_CHOICES.get(arch.name if arch else "", _ANY_BANK_COUNT),
+        "alignment_bytes": hardware.ALIGNMENT_BYTES.get(arch.name) if arch else None,
         "has_journal": bool(job.source.paths("journal")),
+        "has_other_capture": raw_capture.is_of_another_run(job),
         "notes": notes,
     }
     job.write_rows("_memory_facts", [facts])

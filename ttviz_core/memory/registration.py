@@ -15,7 +15,12 @@ SUBJECT = Subject(
             for table in memory_db.COPIED_TABLES
         ),
         Step(("_tensors",), memory_db.convert_tensors, ("db",)),
-        Step(("_config", "_operation_history", "_memory_facts"), memory_db.convert_side_files, ("db",), ("_devices",)),
+        Step(
+            ("_config", "_operation_history", "_memory_facts"),
+            memory_db.convert_side_files,
+            ("db",),
+            ("_devices", "_metadata"),
+        ),
         Step(("_buffer_spans",), memory_buffers.convert_buffers, ("db",)),
         Step(("_chunk_spans",), memory_buffers.convert_chunks, ("db",)),
         Step(("_graph_events", "_graph_scopes"), captured_graph.convert_graphs, ("db",)),

@@ -11,7 +11,8 @@ from ttviz_core.memory.scope import HostOperations
 # A view shares the allocation, and so the lifetime, of the tensor that it came from.
 _WITH_LIFETIME = """(
     SELECT t.*, allocation_id, first_operation_id, last_operation_id, coalesce(is_late, false) AS is_late,
-        bytes_per_bank, o.name AS made_by, _file_line(source_file, source_line) AS source
+        bytes_per_bank, coalesce(is_preloaded, false) AS is_preloaded, o.name AS made_by,
+        _file_line(source_file, source_line) AS source
     FROM tensors t
     LEFT JOIN (
         SELECT rank, tensor_id, min(allocation_id) AS allocation_id FROM (
@@ -35,8 +36,8 @@ def counts(scope: HostOperations) -> TensorCounts:
         f"""SELECT count(*) AS tensors, count(*) FILTER (memory = 'L1') AS in_l1, count(shard_shape) AS sharded,
             count(*) FILTER (is_late) AS late, count(*) FILTER (has_many_consumers) AS with_many_consumers,
             coalesce(sum(padding_bytes), 0) AS padding_bytes, _pct(sum(padding_bytes), sum(size_bytes)) AS padding_pct,
-            struct_pack({lists}) AS choices
-        FROM {_WITH_LIFETIME} WHERE {_IN_SCOPE}"""
+            coalesce(sum(len(view_ids)), 0) AS views, struct_pack({lists}) AS choices
+        FROM {_WITH_LIFETIME} WHERE {_IN_SCOPE} AND view_of IS NULL"""
     ).one()
     return TensorCounts(**row)
 
@@ -47,13 +48,15 @@ def listing(scope: HostOperations, wanted: TensorFilter) -> Query:
         f"""SELECT tensor_id, coalesce(_dimensions_text(shape), shape_text) AS shape, dtype, layout, memory,
             memory_layout, size_bytes,
             padding_bytes, made_by, source, producer_id, len(consumer_ids) AS consumers, last_use_id, last_operation_id,
-            is_late, _dimensions_text(shard_shape) AS shard_shape, address
+            is_late, _dimensions_text(shard_shape) AS shard_shape, address,
+            nullif(array_to_string(view_ids, ', '), '') AS views
         FROM {_WITH_LIFETIME} t
-        WHERE {_IN_SCOPE} AND coalesce(size_bytes, 0) >= $min_bytes
+        WHERE {_IN_SCOPE} AND view_of IS NULL AND coalesce(size_bytes, 0) >= $min_bytes
             {"".join(f" AND list_contains(${c}, {c})" for c in active)}
             AND (is_late OR NOT $late) AND (has_many_consumers OR NOT $busy) AND (padding_bytes > 0 OR NOT $padded)
-            AND contains(lower(concat_ws(' ', tensor_id, shape_text, _dimensions_text(t.shape), made_by, source)),
-            lower($text))
+            AND contains(lower(concat_ws(
+                ' ', tensor_id, views, shape_text, _dimensions_text(t.shape), made_by, source
+            )), lower($text))
         ORDER BY tensor_id""",
         text=wanted.text.strip(),
         min_bytes=wanted.min_bytes,
@@ -69,15 +72,18 @@ def one(scope: HostOperations, tensor_id: int) -> Tensor | None:
     if tensor is None:
         return None
     placement = cores.placement(scope, tensor.memory, tensor.address, tensor.first_operation_id)
-    return replace(tensor, uses=_uses(scope, tensor_id), placement=placement)
+    return replace(tensor, uses=_uses(scope, tensor), placement=placement)
 
 
-def _uses(scope: HostOperations, tensor_id: int) -> list[Use]:
+def _uses(scope: HostOperations, tensor: Tensor) -> list[Use]:
+    """A tensor is read through its views, and a view is made with the tensor behind it."""
     return scope.query(
         """SELECT DISTINCT operation_id, name,
             if(role = 'output', 'returns', if(_is_deallocate(name), 'frees', 'reads')) AS action, tensor_id,
             _file_line(source_file, source_line) AS source
         FROM operation_tensors JOIN operations USING (rank, operation_id)
-        WHERE rank = $rank AND tensor_id = $id ORDER BY operation_id""",
-        id=tensor_id,
+        WHERE rank = $rank AND (list_contains($ids, tensor_id) OR role = 'output' AND tensor_id = $view_of)
+        ORDER BY operation_id, tensor_id""",
+        ids=[tensor.tensor_id, *tensor.view_ids],
+        view_of=tensor.view_of,
     ).records(Use)

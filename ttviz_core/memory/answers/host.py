@@ -35,7 +35,8 @@ class HostMemory(Answer):
 
 
 def _place_json(peak: Peak) -> dict[str, Any]:
-    return {key: getattr(peak, key) for key in ("operation_id", "operations_at_peak", "name", "source")}
+    keys = ("operation_id", "operations_at_peak", "name", "source", "footing", "preloaded_bytes")
+    return {key: getattr(peak, key) for key in keys}
 
 
 def _l1_json(peak: Peak | None) -> dict[str, Any] | None:

@@ -12,9 +12,10 @@ FILTER_COLUMNS = ("memory", "memory_layout", "layout", "dtype")
 
 @dataclass(frozen=True)
 class TensorCounts(Answer):
-    """`choices` has the values of each of `FILTER_COLUMNS`."""
+    """Views are counted apart from the tensors behind them. `choices` has the values of each of `FILTER_COLUMNS`."""
 
     tensors: int
+    views: int
     in_l1: int
     sharded: int
     late: int
@@ -24,7 +25,9 @@ class TensorCounts(Answer):
     choices: dict[str, list[str]]
 
     def sentence(self) -> str:
-        return f"Of {units.count(self.tensors, 'tensor')}, {self.in_l1:,} live in L1 and {self.sharded:,} are sharded."
+        views = f" (and {units.count(self.views, 'view')} of them)" if self.views else ""
+        tensors = units.count(self.tensors, "tensor")
+        return f"Of {tensors}{views}, {self.in_l1:,} live in L1 and {self.sharded:,} are sharded."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +66,9 @@ class Tensor(Answer):
     first_operation_id: int | None
     last_operation_id: int | None
     is_late: bool
+    is_preloaded: bool
+    view_of: int | None
+    view_ids: list[int]
     uses: list[Use] = field(default_factory=list)
     placement: CoreLoads | None = None
 

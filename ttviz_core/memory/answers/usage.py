@@ -18,7 +18,8 @@ L1_PARTS = {
 # Columns that the questions compute, and so no view describes.
 MEANINGS = {
     "source": "The Python line that made the call.",
-    "made_by": "The operation that made it. Blank when it was there before the capture began.",
+    "made_by": "The operation that made it. Blank when the report does not say.",
+    "views": "Other tensors that are this one's memory under a new id. Their readers count as its own.",
     "spans_peak": "It is allocated at the L1 peak, so freeing it sooner can lower the peak.",
     "of_l1_pct": "The peak as a share of one core's usable L1.",
     "l1_level_bytes": "L1 in use on the busiest core after this step.",
@@ -28,6 +29,10 @@ MEANINGS = {
 }
 # The level of L1 between operations, which is asked for as if it were a memory.
 L1_BETWEEN = "L1_BETWEEN"
+SCRATCH_REMEDY = (
+    "For the rest, capture from the model's first pass with enable_graph_report on; "
+    "newer TT-NN shows most circular buffers only in a NO_DISPATCH graph capture."
+)
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,9 @@ class Peak(Answer):
     memory: str
     peak_bytes: int
     is_lower_bound: bool
+    footing: Footing
+    preloaded_bytes: int
+    unsized_tensors: int
     capacity_bytes: int | None
     operation_id: int
     name: str
@@ -79,10 +87,6 @@ class Peak(Answer):
     is_scratch_only: bool
     lists_buffers: bool
     l1: L1Usage | None = None
-
-    @property
-    def footing(self) -> Footing:
-        return "lower bound" if self.is_lower_bound else "measured"
 
     @property
     def full_pct(self) -> float | None:
@@ -108,21 +112,35 @@ class Peak(Answer):
             )
         share = f", {units.percent(self.full_pct)} of {units.size(self.capacity_bytes)}," if self.capacity_bytes else ""
         bound = " or more" if self.is_lower_bound else ""
+        if self.preloaded_bytes and not self.is_lower_bound:
+            size = f"about {size}"
         return f"{self.memory} peaks at {size}{bound} per {units.bank(self.memory)}{share} at {place}."
 
-    def doubts(self) -> list[Doubt]:
+    def preloading_doubts(self) -> list[Doubt]:
+        """What is uncertain about tensors that were loaded before the capture."""
         doubts = []
+        if self.preloaded_bytes:
+            fact = (
+                f"Of the {self.memory} peak, {units.size(self.preloaded_bytes)} per {units.bank(self.memory)} was "
+                "loaded before the capture. That is inferred from the tensors that operations read; others do not show."
+            )
+            doubts.append(Doubt("preloaded_peak", f"Part of the {self.memory} peak is inferred", fact))
+        if self.unsized_tensors:
+            tensors = units.count(self.unsized_tensors, "tensor")
+            fact = f"The {self.memory} peak leaves out {tensors} of unknown size, loaded before the capture."
+            remedy = "Begin the capture before the weights are loaded."
+            doubts.append(Doubt("unsized_tensors", f"The true {self.memory} peak may be higher", fact, remedy))
+        return doubts
+
+    def doubts(self) -> list[Doubt]:
+        doubts = self.preloading_doubts()
         if self.l1 and self.l1.is_inferred:
             fact = "The circular buffers at the peak are inferred from an earlier, identical launch."
             doubts.append(Doubt("inferred_peak", "Part of the L1 peak is inferred", fact))
         if self.incomplete_operations:
             operations = units.count(self.incomplete_operations, "operation")
             fact = f"This is a lower bound: the report lacks the circular buffers of {operations}."
-            remedy = (
-                "For the rest, capture from the model's first pass with enable_graph_report on; "
-                "newer TT-NN shows most of them only in a NO_DISPATCH graph capture."
-            )
-            doubts.append(Doubt("incomplete_peak", "The true L1 peak may be higher", fact, remedy))
+            doubts.append(Doubt("incomplete_peak", "The true L1 peak may be higher", fact, SCRATCH_REMEDY))
         return doubts
 
 
@@ -160,6 +178,7 @@ class Allocation(Answer):
     last_read_operation_id: int | None
     is_late: bool
     is_never_read: bool
+    is_preloaded: bool
     shape: str | None
     dtype: str | None
     memory_layout: str | None

@@ -19,29 +19,32 @@ WHERE c.status = 'ok' AND is_on_host IS NULL OR r.covered_until >= c.operation_i
 CREATE TABLE _residencies AS
 WITH counted AS (
     SELECT b.* EXCLUDE (first_operation_id, last_operation_id), f.seq AS first_seq, l.seq AS last_seq
-    FROM _buffer_spans b
+    FROM _held_spans b
     ASOF JOIN _snapshots f ON f.rank = b.rank AND b.first_operation_id <= f.operation_id
     ASOF JOIN _snapshots l ON l.rank = b.rank AND b.last_operation_id >= l.operation_id
     WHERE f.seq <= l.seq
 ),
 marked AS (
     SELECT *, coalesce(lag(last_seq) OVER buffer != first_seq - 1, true) AS is_new FROM counted
-    WINDOW buffer AS (PARTITION BY rank, device_id, memory, address, bytes_per_bank ORDER BY first_seq)
+    WINDOW buffer AS (PARTITION BY rank, device_id, memory, address, bytes_per_bank, is_preloaded ORDER BY first_seq)
 )
-SELECT rank, device_id, memory, address, bytes_per_bank, min(first_seq) AS first_seq, max(last_seq) AS last_seq
+SELECT rank, device_id, memory, address, bytes_per_bank, is_preloaded,
+    min(first_seq) AS first_seq, max(last_seq) AS last_seq
 FROM (
     SELECT *, sum(is_new::INT) OVER (PARTITION BY rank, device_id, memory, address, bytes_per_bank ORDER BY first_seq) AS run
     FROM marked
 )
-GROUP BY rank, device_id, memory, address, bytes_per_bank, run;
+GROUP BY rank, device_id, memory, address, bytes_per_bank, is_preloaded, run;
 
 --: One row per operation and memory: what was allocated just after the operation returned.
---: Circular buffers and temporaries are gone by then; l1_usage has those.
+--: Circular buffers and temporaries are gone by then; l1_usage has those. Tensors loaded before the capture count.
 CREATE TABLE memory_usage AS
 WITH changes AS (
-    SELECT rank, device_id, memory, seq, sum(bytes) AS bytes, sum(buffers) AS buffers FROM (
-        SELECT rank, device_id, memory, first_seq AS seq, bytes_per_bank AS bytes, 1 AS buffers FROM _residencies
-        UNION ALL SELECT rank, device_id, memory, last_seq + 1, -bytes_per_bank, -1 FROM _residencies
+    SELECT rank, device_id, memory, seq, sum(bytes) AS bytes, sum(buffers) AS buffers,
+        sum(bytes) FILTER (is_preloaded) AS preloaded
+    FROM (
+        SELECT *, first_seq AS seq, bytes_per_bank AS bytes, 1 AS buffers FROM _residencies
+        UNION ALL SELECT *, last_seq + 1, -bytes_per_bank, -1 FROM _residencies
     ) GROUP BY ALL
 )
 SELECT
@@ -50,7 +53,8 @@ SELECT
     operation_id,
     memory,
     coalesce(sum(bytes) OVER running, 0)::BIGINT AS bytes_per_bank,
-    coalesce(sum(buffers) OVER running, 0)::BIGINT AS buffers  --: Number of live buffers.
+    coalesce(sum(buffers) OVER running, 0)::BIGINT AS buffers,  --: Number of live buffers.
+    coalesce(sum(preloaded) OVER running, 0)::BIGINT AS preloaded_bytes  --: The part that was loaded before the capture, and is inferred from the tensors that operations read.
 FROM _snapshots
 JOIN (SELECT DISTINCT rank, device_id, memory FROM _residencies) USING (rank)
 LEFT JOIN changes USING (rank, device_id, memory, seq)
@@ -60,18 +64,9 @@ ORDER BY rank, operation_id, memory, device_id;
 -- Chips are never added together: where a report lists several, the fullest stands for all.
 CREATE VIEW _fullest_chips AS
 SELECT rank, operation_id, memory, max(u.bytes_per_bank) AS bytes_per_bank,
-    arg_max(u.device_id, (u.bytes_per_bank, -u.device_id)) AS device_id
+    arg_max(u.device_id, (u.bytes_per_bank, -u.device_id)) AS device_id,
+    arg_max(u.preloaded_bytes, (u.bytes_per_bank, -u.device_id)) AS preloaded_bytes
 FROM memory_usage u GROUP BY rank, operation_id, memory;
-
--- Allocations and deallocations inside operations. The live writer reports L1_SMALL as L1, so the address decides.
-CREATE VIEW _buffer_events AS
-SELECT
-    e.* REPLACE (CASE WHEN e.memory = 'L1' AND e.address >= w.l1_end THEN 'L1_SMALL' ELSE e.memory END AS memory),
-    CASE WHEN e.memory != 'DRAM' THEN
-        ceil((size // nullif(page_size, 0)) / coalesce(nullif(num_cores, 0), w.l1_banks))::BIGINT * page_size
-    END AS bytes_per_bank
-FROM _graph_events e LEFT JOIN _l1_window w USING (rank)
-WHERE kind IN ('allocate', 'deallocate');
 
 CREATE VIEW _tensor_uses AS
 SELECT rank, seq, role, tensor_id, memory, address, _is_deallocate(name) AS is_deallocate
@@ -97,7 +92,7 @@ remade AS (
     WHERE m.seq > r.first_seq AND m.seq <= r.last_seq
 ),
 split AS (
-    SELECT rank, device_id, memory, address, bytes_per_bank, start_seq AS first_seq,
+    SELECT rank, device_id, memory, address, bytes_per_bank, is_preloaded, start_seq AS first_seq,
         coalesce(lead(start_seq) OVER same - 1, last_seq) AS last_seq
     FROM (SELECT *, first_seq AS start_seq FROM _residencies UNION ALL FROM remade) pieces
     WINDOW same AS (PARTITION BY rank, device_id, memory, address, bytes_per_bank, pieces.first_seq ORDER BY start_seq)
@@ -163,15 +158,17 @@ SELECT
     a.bytes_per_bank,
     f.operation_id AS first_operation_id,  --: The first operation after which the buffer is allocated.
     l.operation_id AS last_operation_id,  --: The last operation after which it is still allocated.
-    coalesce(a.tensor_id, CASE WHEN is_only_one OR a.memory = 'L1_SMALL' THEN u.tensor_id END) AS tensor_id,  --: The first tensor that held this memory. NULL when none is known.
+    coalesce(p.tensor_id, a.tensor_id, CASE WHEN is_only_one OR a.memory = 'L1_SMALL' THEN u.tensor_id END) AS tensor_id,  --: The first tensor that held this memory. NULL when none is known.
     CASE WHEN r.operation_id < attempt_id THEN attempt_id ELSE r.operation_id END AS last_read_operation_id,  --: The last operation that reads it, through any view.
-    coalesce(a.memory = 'L1' AND w.seq > a.read_seq AND w.seq > coalesce(attempt_seq, 0), false) AS is_late,  --: An L1 buffer that is still held while other work runs after its last read. State kept on purpose looks late too.
-    a.memory = 'L1' AND a.read_seq IS NULL AS is_never_read  --: An L1 buffer that no finished operation takes as an input.
+    coalesce(a.memory = 'L1' AND NOT a.is_preloaded AND w.seq > a.read_seq AND w.seq > coalesce(attempt_seq, 0), false) AS is_late,  --: An L1 buffer that is still held while other work runs after its last read. State kept on purpose looks late too.
+    a.memory = 'L1' AND a.read_seq IS NULL AS is_never_read,  --: An L1 buffer that no finished operation takes as an input.
+    a.is_preloaded  --: Loaded before the capture, as weights often are. The report does not list it, so its size and life are inferred from its tensor.
 FROM lives a
 JOIN _snapshots f ON f.rank = a.rank AND f.seq = a.first_seq
 JOIN _snapshots l ON l.rank = a.rank AND l.seq = a.last_seq
 LEFT JOIN _snapshots r ON r.rank = a.rank AND r.seq = a.read_seq
 LEFT JOIN unlisted u ON u.rank = a.rank AND u.memory = a.memory AND u.address = a.address
+LEFT JOIN _preloaded p ON a.is_preloaded AND p.rank = a.rank AND p.memory = a.memory AND p.address = a.address
 ASOF LEFT JOIN launching w ON w.rank = a.rank AND a.last_seq >= w.seq
 ORDER BY allocation_id;
 

@@ -49,12 +49,6 @@ FROM _launches l
 JOIN _graph_events e ON e.rank = l.rank AND e.operation_id = l.cb_operation_id AND e.scope_step = l.cb_step
 WHERE NOT (e.is_borrowed AND l.cb_source = 'inferred');
 
--- A NO_DISPATCH capture allocates nothing: every address is 0.
-CREATE VIEW _dry_runs AS
-SELECT rank FROM (
-    SELECT rank, address FROM _graph_events WHERE kind = 'allocate' UNION ALL SELECT rank, address FROM _buffer_spans
-) GROUP BY rank HAVING max(address) = 0;
-
 -- The snapshots whose addresses can be laid out in a known window.
 CREATE VIEW _l1_states AS
 SELECT rank, operation_id, seq, coalesce(device_id, 0) AS device_id, l1_start, l1_end

@@ -46,7 +46,8 @@ CREATE TABLE _operation_history (
 );
 
 CREATE TABLE _memory_facts (
-    name VARCHAR, arch VARCHAR, chips INTEGER, dram_bank_bytes BIGINT, has_journal BOOLEAN, notes VARCHAR[]
+    name VARCHAR, arch VARCHAR, chips INTEGER, dram_bank_bytes BIGINT, dram_bank_choices INTEGER[],
+    alignment_bytes INTEGER, has_journal BOOLEAN, has_other_capture BOOLEAN, notes VARCHAR[]
 );
 
 -- Spans are runs of consecutive operation ids whose snapshots hold the same row.

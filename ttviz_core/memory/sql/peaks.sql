@@ -9,10 +9,13 @@ FROM (
 -- What each operation needs of each memory. `L1` is the level within operations, and `L1_BETWEEN` that between them.
 CREATE VIEW _memory_levels AS
 SELECT rank, operation_id, 'L1' AS memory, coalesce(peak_bytes, circular_buffer_bytes) AS level,
-    peak_bytes IS NULL AS is_scratch_only, is_lower_bound AS is_incomplete
-FROM l1_usage
+    peak_bytes IS NULL AS is_scratch_only, is_lower_bound AS is_incomplete, is_inferred AS has_inferred_scratch,
+    coalesce(preloaded_bytes, 0) AS preloaded_bytes
+FROM l1_usage LEFT JOIN (FROM _fullest_chips WHERE memory = 'L1') USING (rank, operation_id)
 UNION ALL
-SELECT rank, operation_id, if(memory = 'L1', 'L1_BETWEEN', memory), bytes_per_bank, false, false FROM _fullest_chips;
+SELECT rank, operation_id, if(memory = 'L1', 'L1_BETWEEN', memory), bytes_per_bank, false, false, false,
+    preloaded_bytes
+FROM _fullest_chips;
 
 -- The one definition of a peak: the first operation at the highest level. Scratch space alone counts only where no
 -- operation has a snapshot.
@@ -27,14 +30,24 @@ tops AS (
 peaks AS (
     SELECT rank, memory, level AS peak_bytes, is_scratch_only, incomplete_operations,
         min(operation_id) AS operation_id, count(*) AS operations_at_peak,
-        rank IN (SELECT rank FROM _residencies ANTI JOIN _dry_runs USING (rank)) AS lists_buffers
+        arg_min(preloaded_bytes, operation_id) AS preloaded_bytes,
+        arg_min(has_inferred_scratch, operation_id) AS has_inferred_scratch,
+        rank IN (SELECT rank FROM _residencies) AS lists_buffers
     FROM tops JOIN levels USING (rank, memory, level, is_scratch_only)
     GROUP BY rank, memory, level, is_scratch_only, incomplete_operations
 )
-SELECT peaks.*, incomplete_operations > 0 OR is_scratch_only OR NOT lists_buffers AS is_lower_bound, capacity_bytes,
-    name, _file_line(source_file, source_line) AS source
+SELECT peaks.* EXCLUDE (has_inferred_scratch), coalesce(unsized.tensors, 0) AS unsized_tensors,
+    incomplete_operations > 0 OR is_scratch_only OR NOT lists_buffers OR unsized_tensors > 0 AS is_lower_bound,
+    CASE
+        WHEN is_lower_bound THEN 'lower bound' WHEN preloaded_bytes > 0 OR has_inferred_scratch THEN 'inferred'
+        ELSE 'measured'
+    END AS footing,
+    capacity_bytes, name, _file_line(source_file, source_line) AS source
 FROM peaks JOIN _calls USING (rank, operation_id)
-LEFT JOIN _call_sites USING (rank, operation_id) LEFT JOIN _memory_rooms USING (rank, memory);
+LEFT JOIN _call_sites USING (rank, operation_id) LEFT JOIN _memory_rooms USING (rank, memory)
+LEFT JOIN (
+    SELECT rank, memory, count(*) AS tensors FROM _preloaded WHERE bytes_per_bank IS NULL GROUP BY ALL
+) unsized USING (rank, memory);
 
 CREATE TABLE _run_peaks AS
 FROM _peaks_within((SELECT min(operation_id) FROM _calls), (SELECT max(operation_id) FROM _calls));
@@ -45,7 +58,9 @@ SELECT
     rank,
     memory,
     peak_bytes,  --: The most in use in one bank; for L1, one core. L1 counts temporaries and circular buffers too, and other memories what is held between operations.
-    is_lower_bound,  --: The true peak may be higher: the report lacks some circular buffers, or lists no buffers.
+    is_lower_bound,  --: The true peak may be higher: the report lacks some circular buffers or sizes, or lists no buffers.
+    footing,  --: measured; inferred, when it counts tensors loaded before the capture or circular buffers of an earlier launch; or lower bound.
+    preloaded_bytes,
     capacity_bytes,  --: The usable room of one bank. NULL when the report does not say.
     operation_id,  --: The first operation at the peak.
     operations_at_peak,  --: How many operations reach it.

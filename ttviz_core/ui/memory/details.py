@@ -1,5 +1,7 @@
 """One tensor, or one buffer, through its life."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
 from ttviz_core import Run
@@ -11,15 +13,17 @@ from ttviz_core.ui.memory import parts
 from ttviz_core.ui.text import literal
 
 _MAX_LINKS = 40
+_PRELOADED = "It was loaded before the capture, so the room that it takes is inferred from its shape."
 
 
-def _uses(rows: list[Use]) -> None:
+def _uses(rows: list[Use], view_ids: Sequence[int] = ()) -> None:
     for row in rows[:_MAX_LINKS]:
         place = f" at {row.source}" if row.source else ""
+        what = f"its view {row.tensor_id}" if row.tensor_id in view_ids else "it"
         navigation.link_to(
             "operation_id",
             row.operation_id,
-            literal(f"{row.operation_id} {row.name} {row.action} it{place}"),
+            literal(f"{row.operation_id} {row.name} {row.action} {what}{place}"),
         )
     if len(rows) > _MAX_LINKS:
         st.caption(f"And {len(rows) - _MAX_LINKS:,} more.")
@@ -52,7 +56,11 @@ def tensor(run: Run, tensor_id: int, rank: int) -> None:
         if row.padded_shape and all(row.padded_shape):
             widgets.chart(tensor_chart.layout(row), "Tiles and shards")
         st.subheader("Its life", anchor=False)
-        _uses(row.uses)
+        if row.view_of is not None:
+            navigation.link_to("tensor_id", row.view_of, f"It is a view of tensor {row.view_of}, and shares its memory")
+        if row.is_preloaded:
+            st.caption(_PRELOADED)
+        _uses(row.uses, row.view_ids)
         if row.allocation_id:
             late = ", late" if row.is_late else ""
             held = f"Its memory is held from operation {row.first_operation_id} to {row.last_operation_id}{late}"
@@ -90,6 +98,8 @@ def buffer(run: Run, allocation_id: int) -> None:
                 literal(f"Tensor {row.tensor_id}: {row.shape}, {row.dtype}, {row.memory_layout}"),
             )
         st.subheader("Its life", anchor=False)
+        if row.is_preloaded:
+            st.caption(_PRELOADED)
         _uses(life.uses)
         _placement(life.placement)
 
