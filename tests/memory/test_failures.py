@@ -244,13 +244,15 @@ def test_a_pasted_error_is_adopted_only_if_it_fits_the_report(tmp_path):
     assert (first.proposal, [row.address for row in second.proposal]) == (None, [L1_END - SLOT])
 
 
-def test_dram_starts_below_its_lowest_buffer(tmp_path):
+@pytest.mark.parametrize("trace_region", [0, 100 * MIB])
+def test_dram_starts_below_its_lowest_buffer(tmp_path, trace_region):
     address = DRAM_START + 400 * MIB
     made = op(outputs=[2], buffers=[buffer(address, 300 * MIB, "DRAM")])
-    failing = op(error=no_dram(500 * MIB, 300 * MIB, 400 * MIB), duration=0)
+    failing = op(error=no_dram(500 * MIB, 300 * MIB, 400 * MIB, DRAM_SIZE - trace_region), duration=0)
     report = memory_report(tmp_path, [made, failing], tensors=[tensor(2, address, "DRAM")], devices=[WORMHOLE])
     (failure,) = failures.recorded(whole(report))
-    assert (failure.cause, failure.addresses) == ("fragmentation", (DRAM_START, 1024 * MIB))
+    assert (failure.cause, failure.addresses) == ("fragmentation", (DRAM_START, 1024 * MIB - trace_region))
+    assert "is enough" in failure.remedy
     assert failure.remedy.startswith("Free or move 1 buffer (300 MiB per bank)")
     assert [row.action[:13] for row in failure.proposal] == ["Move tensor 2"]
 

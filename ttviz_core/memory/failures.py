@@ -5,9 +5,10 @@ from dataclasses import replace
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.memory import buffers, error_messages, pasted_errors, peaks, proposals
+from ttviz_core.memory import buffers, error_messages, out_of_memory, pasted_errors, peaks, proposals
 from ttviz_core.memory.answers.failures import Failure, Resident
 from ttviz_core.memory.answers.request import Request
+from ttviz_core.memory.answers.usage import extent
 from ttviz_core.memory.scope import HostOperations
 
 _FAILED = """
@@ -60,7 +61,7 @@ def _matched(scope: HostOperations, errors: list[Row], request: Request, message
     if reason := pasted_errors.contradiction(request, state):
         return _alone(request, f"The message does not fit this report: {reason}.")
     errors.remove(lost)
-    headline = f"{state.headline} The report lost its message, and the pasted one fits."
+    headline = f"{state.headline} The report lost its message, and nothing in it contradicts the pasted one."
     return proposals.explained(replace(state, headline=headline, message=message), request)
 
 
@@ -135,14 +136,24 @@ def _usable_addresses(
     whole = peaks.address_range(scope, memory)
     if memory != "DRAM" or request is None or not request.bank_bytes:
         return whole
-    # Reports do not say where DRAM's allocator starts. It has the top of the bank, unless a trace region takes that.
     size = request.bank_bytes
-    starts = [row.address for row in resident[:1]]
-    if whole:
-        if not whole[1] / 2 < size <= whole[1]:
-            return whole
-        starts.append(whole[1] - size)
-    return (min(starts), min(starts) + size) if starts else None
+    if whole and not whole[1] / 2 < size <= whole[1]:
+        return whole
+    # Reports do not say where DRAM's allocator starts. It has the top of the bank, unless a trace region takes that.
+    starts = [whole[1] - size] if whole else []
+    if resident:
+        lowest, top = extent(resident)
+        starts = [min([*starts, lowest])]
+        # With a trace region, the message's largest free block may lie at either end and so tell the start.
+        if (largest := request.largest_block_bytes) is not None:
+            held = [out_of_memory.held(row) for row in resident]
+            starts = [
+                start
+                for start in (starts[0], lowest - largest, top + largest - size)
+                if max(0, top - size) <= start <= starts[0]
+                and out_of_memory.largest_gap(held, start, start + size) == largest
+            ] or starts
+    return (starts[0], starts[0] + size) if starts else None
 
 
 def _account(scope: HostOperations, error: Row, request: Request | None) -> Failure:

@@ -13,6 +13,8 @@ _OWN_L1_BUFFERS = 4
 
 def can_be_checked(request: Request) -> bool:
     """False for an error that says nothing that a snapshot could contradict."""
+    if request.can_never_fit and request.bank_bytes is None:
+        return False
     if request.kind == "allocation":
         return request.memory in ("L1", "L1_SMALL", "DRAM") and request.needed_bytes is not None
     return request.kind in ("clash", "circular_buffers") and request.region_end is not None

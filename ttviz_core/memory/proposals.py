@@ -53,7 +53,7 @@ def explained(failure: Failure, request: Request) -> Failure:
         Removal(**vars(held[buffer]), action=_action(held[buffer], request.memory, can_move=can_move))
         for buffer in chosen
     ]
-    remedy = _remedy(request, chosen, gap, unseen, can_move=can_move)
+    remedy = _remedy(request, chosen, gap, _reservation(request, list(held), window, unseen), can_move=can_move)
     return replace(failure, remedy=remedy, proposal=proposal, gap_after_bytes=gap)
 
 
@@ -69,15 +69,24 @@ def _can_freeing_help(request: Request) -> bool:
     )
 
 
-def _remedy(request: Request, chosen: list[Held], gap: int, unseen: int, *, can_move: bool) -> str:
+def _reservation(request: Request, held: list[Held], window: tuple[int, int], unseen: int) -> str | None:
+    """Why the snapshot cannot prove that a change is enough."""
+    if unseen:
+        return f"the report does not show where another {units.size(unseen)} in use lay"
+    if request.is_needed_a_bound:
+        return "the message does not give the exact size"
+    if request.largest_block_bytes not in (None, out_of_memory.largest_gap(held, *window)):
+        return "the report's last snapshot differs from what the message describes"
+    return None
+
+
+def _remedy(request: Request, chosen: list[Held], gap: int, reservation: str | None, *, can_move: bool) -> str:
     buffers = f"{units.count(len(chosen), 'buffer')} ({units.size(sum(b.size for b in chosen))} per {request.bank})"
     change = f"Free or move {buffers}. Freeing it" if can_move else f"Take {buffers} out of {request.memory}. That"
     room = "free at the bottom of L1" if request.kind == "clash" else "free in one block"
     verdict = f"is enough for {'these circular buffers' if request.kind == 'clash' else 'this buffer'}"
-    if unseen:
-        verdict = f"should do, though the report does not show where another {units.size(unseen)} in use lay"
-    elif request.is_needed_a_bound:
-        verdict = "should do, though the message does not give the exact size"
+    if reservation:
+        verdict = f"should do, though {reservation}"
     return f"{change} leaves {units.size(gap)} {room}, which {verdict}. What the run did not reach may need more."
 
 
@@ -123,5 +132,6 @@ def _action(row: Resident, memory: str, *, can_move: bool) -> str:
         )
     if memory != "L1":
         return f"Free {name}, made {origin}, or keep it on the host until it is needed."
-    unless = "" if row.is_input else ", or free it if it is no longer needed"
+    when = "" if row.last_read_operation_id is None else f" after {row.last_read}"
+    unless = "" if row.is_input else f", or free it{when} if it is no longer needed"
     return f"Put {name}, made {origin}, in DRAM with memory_config=ttnn.DRAM_MEMORY_CONFIG{unless}."

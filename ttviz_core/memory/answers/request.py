@@ -140,7 +140,7 @@ class Request(Answer):
                     f"It would start at {address:,}, which is {units.size(end - address)} below the limit of {end:,}."
                 )
             return (
-                f"They reach up to address {end:,}, and tensors down to {address:,}: "
+                f"Here the two reach up to address {end:,} and down to {address:,}: "
                 f"an overlap of {units.size(end - address)} per core."
             )
         if room is not None and end is not None:
