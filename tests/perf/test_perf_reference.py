@@ -83,7 +83,8 @@ def right_table(perf, run, ours):
     is_blackhole_by_clock = re.search("oft_2025_09|integral_image", run["trace"]) and "--arch" not in run["options"]
     codes = {}
     for row in rows:
-        codes[row["ID"]] = reference.correct_row(row, sources[row["ID"]], advice.get(row["ID"], []))
+        corrected = reference.correct_row(row, sources[row["ID"]], advice.get(row["ID"], []))
+        codes[row["ID"]] = reference.withhold_impossible(row, corrected)
         if is_blackhole_by_clock:  # W1
             row["Available Cores"] = "110"
     reference.share_out(rows)

@@ -90,6 +90,15 @@ def correct_row(row, source, advice):
     return advice
 
 
+def withhold_impossible(row, advice):
+    """W18: a rate over 105 % is blank, and takes the bound and advice with it. Returns the advice that is left."""
+    for rate in ("DRAM", "FLOPs"):
+        if (number(row[f"{rate} %"]) or 0) > 105:
+            row[rate] = row[f"{rate} %"] = row["Bound"] = ""
+            advice = []
+    return advice
+
+
 def restore_gaps(rows, sources):
     """W9: a long gap after a host op is a real gap. The first op of a window has none."""
     ops = [row for row in rows if "(signpost)" not in row["OP Code"]]

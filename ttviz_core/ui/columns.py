@@ -10,7 +10,7 @@ from ttviz_core.ui.text import literal
 from ttviz_core.views import meaning
 
 _WORDS = {"l1": "L1", "dram": "DRAM", "flops": "FLOPs", "id": "ID", "pcc": "PCC", "noc": "NoC", "std": "std."}
-_WORDS |= {"pcie": "PCIe", "pci": "PCI"}
+_WORDS |= {"pcie": "PCIe", "pci": "PCI", "ccl": "CCL", "tm": "TM", "dm": "DM"}
 _WORDS |= {name: name.upper() for name in ("brisc", "ncrisc", "trisc0", "trisc1", "trisc2", "erisc")}
 _LABELS = {
     "operation_id": "Op",
