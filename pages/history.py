@@ -32,8 +32,12 @@ widgets.warnings(series.doubts())
 widgets.figures(
     ("Runs", f"{len(runs):,}", f"From {runs[0].date:%Y-%m-%d} to {runs[-1].date:%Y-%m-%d}."),
     *[
-        ("Latest device time", units.duration(run.device_time_us), "How long the chip worked, without the gaps.")
-        for run in timed[-1:]
+        (
+            "Latest device time",
+            units.duration(run.device_time_us),
+            "How long the chip worked on one pass, without the gaps.",
+        )
+        for run in [run for run in timed if not run.incomplete][-1:]
     ],
     *[
         (f"Latest {PEAKS[peak]}", units.size(sized[-1].peak_bytes(peak)), columns.describe(f"{peak}_bytes", "history"))

@@ -66,8 +66,8 @@ def test_a_trace_without_times_has_an_unknown_change(tmp_path):
 
 def test_results_outlive_their_runs(both):
     diff, check = both([row(ns=1000), row("Pad", 500)], [row(ns=3000), row("Pad", "")])
-    assert diff.verdict().startswith("Device time rose by 1.50 µs")
+    assert diff.verdict().startswith("Device time rose by 2.00 µs")
     assert diff.doubts()[0].startswith("After: Totals are partial")
-    assert diff.ops()["delta_us"].tolist() == [2, -0.5]
+    assert diff.ops()["delta_us"].fillna(-1).tolist() == [2, -1]
     assert [doubt.kind for doubt in check.blockers] == ["missing_timings"]
     assert check.as_dict()["doubts"] == check.doubts == [str(check.blockers[0])]

@@ -66,17 +66,18 @@ def test_one_bad_baseline_does_not_hide_a_regression():
 
 
 def test_limits_widen_with_the_number_of_ops():
-    few, many = ([op(number, 10) for number in range(count)] for count in (100, 3000))
-    assert titles(judged([op(0, 12.2), *few[1:]], few).regressions) == ["Unary (ID 0)"]
-    assert judged([op(0, 12.2), *many[1:]], many).passed
+    few, many = ([op(0, 10), *(op(number, 0.01) for number in range(1, count))] for count in (100, 3000))
+    assert "Unary (ID 0)" in titles(judged([op(0, 12.2), *few[1:]], few).regressions)
+    assert "Unary (ID 0)" not in titles(judged([op(0, 12.2), *many[1:]], many).regressions)
 
 
 def test_tiny_ops_and_collectives_get_more_room():
     def run(tiny, collective):
         return [*model(), op(40, tiny), op(41, collective, "AllGather", category="CCL")]
 
-    assert judged(run(0.55, 14), run(0.4, 10)).passed
-    assert titles(judged(run(0.8, 18), run(0.4, 10)).regressions) == ["AllGather (ID 41)", "Unary (ID 40)"]
+    assert judged(run(1.3, 14), run(0.4, 10)).passed
+    assert titles(judged(run(1.6, 18), run(0.4, 10)).regressions) == ["AllGather (ID 41)", "Unary (ID 40)"]
+    assert titles(judged(run(0.8, 10), run(0.4, 10), sweep=True).regressions) == ["Unary (ID 40)"]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +96,7 @@ def test_fixed_margins(ops, rules, passed):
 
 def test_a_case_stands_for_its_calls_only_if_most_of_them_moved():
     def run(*times):
-        return [*model(100), *(op(40 + i, time, "Matmul", setup="same") for i, time in enumerate(times))]
+        return [*model(10), *(op(40 + i, time, "Matmul", setup="same") for i, time in enumerate(times))]
 
     before = run(10, 10, 10, 10)
     assert titles(judged(run(12, 12, 13, 12), before).regressions) == ["Matmul (4 calls, the worst at ID 42)"]
@@ -116,7 +117,7 @@ def test_dropping_ops_does_not_pay_for_slowing_the_rest():
 
 
 def test_an_op_that_moved_to_another_memory_is_still_compared():
-    before, after = ([*model(100), op(40, time, setup=place, shape="s")] for time, place in ((10, "L1"), (20, "DRAM")))
+    before, after = ([*model(10), op(40, time, setup=place, shape="s")] for time, place in ((10, "L1"), (20, "DRAM")))
     assert [change.detail for change in judged(after, before).regressions] == ["DRAM (was L1)"]
 
 

@@ -91,6 +91,11 @@ def _time_line(
 def _chart(
     runs: list[SeriesRun], lines: list[_Line], title: str, height: int, *, is_time: bool, ticks: int = _MAX_TICKS
 ) -> go.Figure:
+    if is_time:
+        partial = {
+            run.run_number: "Incomplete: the trace holds only a part of the run" for run in runs if run.incomplete
+        }
+        lines = [replace(line, caveats=line.caveats | partial) for line in lines]
     values = [value for line in lines for value in line.joined.values()] or [0]
     unit, scale = (base.time_scale if is_time else base.size_scale)(max(values))
     worded = units.duration if is_time else units.size

@@ -8,7 +8,7 @@ import argparse
 import os
 from pathlib import Path
 
-from ttviz_core import ReportError, library
+from ttviz_core import ReportError, library, open_run
 from ttviz_core.cli import list_command, output
 from ttviz_core.library import series
 from ttviz_core.library.labels import Labelling
@@ -62,9 +62,13 @@ def _repeat(report: library.Report, earlier: library.Report) -> str | None:
 
 def _say_where(reports: list[library.Report]) -> None:
     places = {report.id: entry for entry in series.entries() for report in entry.reports}
+    with open_run() as history:
+        incomplete = history.incomplete_runs(reports)
     for report in reports:
         if entry := places.get(report.id):
             output.note(f"{report.name} is run {entry.number} of the series {entry.series}.")
+            if doubt := incomplete.get(report.name):
+                output.note(f"It is marked incomplete, and makes no gain and no baseline. {doubt}")
         elif not series.is_trackable(report):
             output.note(f"{report.name} is not tracked: a series holds only ops CSVs and memory reports.")
         else:

@@ -11,7 +11,7 @@ from ttviz_core.compare.answers.traces import TraceDiff
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("before", metavar="BEFORE", help="the earlier run: a file, folder, archive or library name")
     parser.add_argument("after", metavar="AFTER", help="the later run")
-    parser.add_argument("--whole", action="store_true", help="compare the whole traces, not their default windows")
+    parser.add_argument("--whole", action="store_true", help="compare the whole traces, not one pass of each")
     parser.add_argument(
         "--rank", type=int, metavar="N", help="host of multi-host memory reports (default: the fullest)"
     )
@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     with open_run(arguments.before) as before, open_run(arguments.after) as after:
-        diff = after.diff(before, window=Window(whole=arguments.whole), rank=arguments.rank)
+        diff = after.diff(before, window=Window(whole=True) if arguments.whole else None, rank=arguments.rank)
         output.note(*diff.doubts())
         if arguments.json:
             output.print_json(diff)

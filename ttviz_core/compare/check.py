@@ -2,27 +2,30 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import median, median_low
 
 from ttviz_core.basics import hardware, progress, units
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.compare import check_memory, check_time
+from ttviz_core.compare import check_memory, check_time, lost_rows, noise, one_pass
 from ttviz_core.compare.answers.check import CheckResult
+from ttviz_core.compare.answers.passes import ComparedPasses
 from ttviz_core.compare.check_memory import Peaks
 from ttviz_core.compare.judge import Rules, Tally
+from ttviz_core.compare.one_pass import Trace
 from ttviz_core.compare.pairing import Op
 from ttviz_core.engine.database import Database
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.source import Source, one_run
+from ttviz_core.perf import passes
 from ttviz_core.perf.doubts import MODELLED
 from ttviz_core.perf.window import Window, resolve
 
 _TRACE_FACTS = """
     SELECT CASE WHEN arch_source != 'assumed' THEN arch END AS arch, devices,
         (SELECT bool_or(is_modelled) FROM _perf_files) AS is_modelled,
-        (SELECT bool_or(cut_off_line IS NOT NULL) FROM _perf_files) AS is_cut_off,
         (SELECT count(*) FROM this WHERE kind = 'host') AS host_ops
     FROM _perf_setup"""
 
@@ -32,9 +35,13 @@ class Measured:
     """`trace` is None without an ops CSV, and `peaks` without a memory report."""
 
     name: str
-    ops: list[Op]
+    passes: Trace
     trace: Row | None
     peaks: Peaks | None
+
+    @property
+    def ops(self) -> list[Op]:
+        return self.passes.ops
 
     @property
     def is_timed(self) -> bool:
@@ -64,10 +71,9 @@ def _measure(database: Database) -> Measured:
         )
     peaks = Peaks.of(database) if "db" in sources else None
     if "ops" not in sources:
-        return Measured(name, [], None, peaks)
-    rows = database.query(f"SELECT {', '.join(Op._fields)} FROM _tracked_ops").rows()
-    facts = resolve(database, Window()).scores().then(_TRACE_FACTS).one()
-    return Measured(name, [Op(**row) for row in rows], facts, peaks)
+        return Measured(name, one_pass.from_rows([]), None, peaks)
+    facts = resolve(database, Window(one_pass=True)).scores().then(_TRACE_FACTS).one()
+    return Measured(name, one_pass.read(database), facts, peaks)
 
 
 def judge_run(database: Database, baselines: list[Measured], rules: Rules, notes: list[str]) -> CheckResult:
@@ -93,7 +99,7 @@ def judge_run(database: Database, baselines: list[Measured], rules: Rules, notes
                 "Use a tt-metal build with the profiler, and run under `python -m tracy -r`."
             )
         _describe_trace(tally, database, run.trace, [baseline.trace for baseline in timed if baseline.trace])
-        check_time.check(tally, run.ops, [baseline.ops for baseline in timed], rules)
+        check_passes(tally, run.passes, [baseline.passes for baseline in timed], rules)
     elif run.trace or any(baseline.trace for baseline in baselines):
         tally.notes.append("Device time is not checked: that needs a timed ops CSV on both sides.")
 
@@ -107,13 +113,47 @@ def judge_run(database: Database, baselines: list[Measured], rules: Rules, notes
     return tally.result()
 
 
+def check_passes(tally: Tally, run: Trace, baselines: list[Trace], rules: Rules) -> None:
+    """Adds the check of device time to `tally`."""
+    run, *baselines = one_pass.alike([run, *baselines])
+    tally.passes = ComparedPasses(baselines[-1].count(), run.count())
+    tally.notes += filter(None, [tally.passes.joining()])
+    if run.is_cut_off:
+        tally.blockers.append(lost_rows.CUT_OFF)
+    spread = max(run.spread, median(baseline.spread for baseline in baselines))
+    check_time.check(tally, run.ops, [baseline.ops for baseline in baselines], rules, spread)
+    as_many = [baseline for baseline in baselines if len(baseline.passes) == len(run.passes)]
+    if run.may_be_layers and as_many and not tally.result().regressions:
+        _check_as_layers(tally, run, as_many, replace(rules, sweep=False))
+
+
+def _check_as_layers(tally: Tally, run: Trace, baselines: list[Trace], rules: Rules) -> None:
+    """If the repeats are layers, their median would hide an op that got slower in only one of them."""
+    first = run.passes[0]
+    ratios = [
+        own.device_time_us / usual.device_time_us
+        for own, usual in zip(first, run.ops, strict=False)
+        if own.device_time_us and usual.device_time_us
+    ]
+    is_warm_up = bool(ratios) and median_low(ratios) > 1 + noise.OP.floor
+    warm_up = {op.id for op in first} if is_warm_up else set()
+    whole = Tally(run=tally.run, baselines=tally.baselines)
+    check_time.check(whole, run.every_pass(), [baseline.every_pass() for baseline in baselines], rules)
+    slower = [change for change in whole.result().regressions if change.kind == "op" and change.ids[0] not in warm_up]
+    if slower:
+        tally.changes += slower
+        tally.notes.append(
+            "The repeats may be layers, so each was also checked by itself. "
+            "If they are passes, put a signpost before each, and only their median counts."
+        )
+
+
 def _describe_trace(tally: Tally, database: Database, trace: Row, baselines: list[Row]) -> None:
-    span = resolve(database, Window())
-    if left_out := span.left_out():
+    found, span = passes.describe(database), resolve(database, Window(one_pass=True))
+    if len(found.passes) > 1:
+        tally.notes.append(f"This run: {found.scope()}")
+    elif left_out := span.left_out():
         tally.notes.append(f"The check covers {span.label}. {left_out}")
-    if trace["is_cut_off"]:
-        fact = "The ops CSV is cut off inside a line."
-        tally.blockers.append(Doubt("cut_off", "The trace is cut off", fact, "Copy the profiler's file again."))
     if any(facts["is_modelled"] for facts in (trace, *baselines)):
         tally.notes.append(MODELLED if trace["is_modelled"] else "A baseline's timings are modelled.")
     chips = {(facts["devices"], facts["arch"]) for facts in (trace, *baselines) if facts["arch"]}

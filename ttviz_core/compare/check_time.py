@@ -9,15 +9,13 @@ from ttviz_core.basics import units
 from ttviz_core.basics.align import family
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.compare import noise
+from ttviz_core.compare import added_ops, lost_rows, noise
 from ttviz_core.compare.answers.check import Change, OpTypePart
 from ttviz_core.compare.judge import Rules, Tally
-from ttviz_core.compare.pairing import Match, Op, match
+from ttviz_core.compare.pairing import RELATED_SHARE, Match, Op, match, time_of
 
 # The profiler corrupts an odd timing in healthy runs too. Beyond this share of the time, too much is unknown.
 _MOST_CORRUPT_SHARE = 0.1
-# A model may lose its last op or two, such as a conversion. More looks like a run that stopped.
-_LEAST_LOST_TAIL = 3
 # The sum of a few ops is as noisy as they are.
 _LEAST_SHARED_SHARE = 0.5
 
@@ -40,6 +38,13 @@ class _Pairing:
     def known(self, index: int) -> list[float]:
         return [time for time in self.earlier[index] if time is not None]
 
+    def spread(self, index: int) -> float:
+        """The op's noise between passes, in the run or in its usual baseline."""
+        earlier = [
+            own[pairs[index]].spread for own, pairs in zip(self.baselines, self.pairs, strict=True) if index in pairs
+        ]
+        return max(self.ops[index].spread, median(earlier))
+
     def is_new(self, index: int) -> bool:
         return not any(index in pairs for pairs in self.pairs)
 
@@ -55,9 +60,9 @@ class _Pairing:
         ]
 
 
-def check(tally: Tally, ops: list[Op], baselines: list[list[Op]], rules: Rules) -> None:
-    """Adds its results to `tally`."""
-    matches = [match(baseline, ops) for baseline in baselines]
+def check(tally: Tally, ops: list[Op], baselines: list[list[Op]], rules: Rules, spread: float = 0) -> None:
+    """Adds its results to `tally`. `spread` is the noise of the total between passes."""
+    matches = [_match(baseline, ops) for baseline in baselines]
     pairs = [_same_work(own) for own in matches]
     earlier = [
         [baseline[own[i]].device_time_us if i in own else None for baseline, own in zip(baselines, pairs, strict=True)]
@@ -73,14 +78,25 @@ def check(tally: Tally, ops: list[Op], baselines: list[list[Op]], rules: Rules) 
     tally.compared_ops = len(compared)
     untimed = _account_for_untimed(tally, pairing)
     _account_for_op_changes(tally, pairing, rules)
-    totals = list(_totals(pairing, compared, rules))
-    if untimed:
-        # The ops without a time may hold what the others gained.
+    may_be_cut = not rules.sweep and _account_for_lost_rows(tally, pairing)
+    totals = list(_totals(pairing, compared, rules, spread))
+    if untimed or may_be_cut or tally.blockers:
+        # The ops that are not seen may hold what the others gained.
+        tally.has_unsure_gain = any(total.outcome == "improved" for total in totals)
         totals = [replace(total, outcome="unchanged") if total.outcome == "improved" else total for total in totals]
     moved = sorted(_ops_and_cases(pairing, compared, rules), key=lambda change: -abs(change.value - change.baseline))
+    if tally.blockers:
+        # With rows missing, an op may have been paired with a slower one of its kind.
+        moved = [change for change in moved if change.outcome != "improved"]
     tally.changes += [*totals, *moved]
-    if any(total.outcome != "unchanged" for total in totals):
+    if tally.added or tally.has_unsure_gain or any(total.outcome != "unchanged" for total in totals):
         tally.parts = _parts(pairing, rules)
+
+
+def _match(baseline: list[Op], ops: list[Op]) -> list[Match]:
+    matches = match(baseline, ops)
+    fused = set(added_ops.fused(baseline, ops, matches))
+    return [own._replace(is_same_work=False) if own in fused else own for own in matches]
 
 
 def _same_work(matches: list[Match]) -> dict[int, int]:
@@ -129,6 +145,8 @@ def _account_for_op_changes(tally: Tally, pairing: _Pairing, rules: Rules) -> No
             f"Against the last baseline, the run adds {units.count(len(added), 'op')} and drops {len(removed):,}. "
             f"They {treatment} the total."
         )
+    if not rules.sweep:
+        tally.added = added_ops.costly(added, time_of(ops))
     if {op.identity for op in (*added, *removed)} & {ops[i].identity for i in pairs}:
         tally.notes.append(
             "Some of those equal ops that stayed, so their times decided which came or went. "
@@ -136,43 +154,40 @@ def _account_for_op_changes(tally: Tally, pairing: _Pairing, rules: Rules) -> No
         )
     if reworked := [ops[m.after].id for m in matches if m.after is not None and not m.is_same_work]:
         tally.notes.append(
-            f"Ops that do other work than in the last baseline, such as on another shape, are not judged one by one: "
-            f"ID {units.listing(reworked)}. They {treatment} the total."
+            "Ops that do other work than in the last baseline, on another shape or in place of removed ops, "
+            f"are not judged one by one: ID {units.listing(reworked)}. They {treatment} the total."
         )
-    tail = _lost_tail(ops, last, pairs)
-    if not rules.sweep and len(tail) >= _LEAST_LOST_TAIL and _time(tail) > noise.TOTAL.floor * _time(last):
-        fact = f"The trace stops {units.count(len(tail), 'op')} before the end of its last baseline."
-        remedy = "If the run was cut short, profile again. If those ops are meant to go, make this run the baseline."
-        tally.blockers.append(Doubt("stops_early", "The trace stops early", fact, remedy))
 
 
-def _lost_tail(ops: list[Op], baseline: list[Op], pairs: dict[int, int]) -> list[Op]:
-    # Among equal layers, noise in the times could pass a run that stopped for one that lost an earlier layer.
-    if [op.case for op in ops] == [op.case for op in baseline[: len(ops)]]:
-        return baseline[len(ops) :]
-    return baseline[max(pairs.values()) + 1 :] if len(ops) - 1 in pairs else []
+def _account_for_lost_rows(tally: Tally, pairing: _Pairing) -> bool:
+    """Whether the run may lack rows."""
+    ops, last, matches = pairing.ops, pairing.baselines[-1], pairing.last_matches
+    shared = max(map(len, pairing.pairs))
+    if doubt := lost_rows.find(last, ops, matches):
+        tally.blockers.append(doubt)
+    elif shared < RELATED_SHARE * min(len(ops), len(last)):
+        fact = f"Only {shared:,} of its {len(ops):,} ops do the same work as in a baseline."
+        remedy = "Give baselines of the same model and input size, or make this run the baseline."
+        tally.blockers.append(Doubt("few_pairs", "The runs have little in common", fact, remedy))
+    return time_of(lost_rows.at_the_ends(last, ops, matches)) > noise.least_that_matters(time_of(last))
 
 
-def _time(ops: list[Op]) -> float:
-    return sum(op.device_time_us or 0 for op in ops)
-
-
-def _totals(pairing: _Pairing, compared: list[int], rules: Rules) -> Iterator[Change]:
+def _totals(pairing: _Pairing, compared: list[int], rules: Rules, spread: float) -> Iterator[Change]:
     ops = pairing.ops
     if not rules.sweep:
         new = [i for i in range(len(ops)) if pairing.is_new(i)]
         value, earlier = pairing.sums([*compared, *new])
-        earlier = [time + _time(pairing.removed(baseline)) for baseline, time in enumerate(earlier)]
-        yield rules.judge("total", value, earlier, noise.TOTAL, name="Total device time")
+        earlier = [time + time_of(pairing.removed(baseline)) for baseline, time in enumerate(earlier)]
+        yield rules.judge("total", value, earlier, noise.TOTAL.with_spread(spread), name="Total device time")
         if all(len(ops) == len(own) == len(b) for own, b in zip(pairing.pairs, pairing.baselines, strict=True)):
             return
     # Without this second total, dropping ops would pay for slowing the rest.
     shared = [i for i in compared if all(i in pairs for pairs in pairing.pairs)]
     value, earlier = pairing.sums(shared)
-    is_most = value >= _LEAST_SHARED_SHARE * _time(ops)
+    is_most = value >= _LEAST_SHARED_SHARE * time_of(ops)
     if shared and (is_most or rules.sweep):
         model = noise.TOTAL if is_most else noise.GROUP
-        yield rules.judge("total", value, earlier, model, name="Device time of the ops in all runs")
+        yield rules.judge("total", value, earlier, model.with_spread(spread), name="Device time of the ops in all runs")
 
 
 def _ops_and_cases(pairing: _Pairing, compared: list[int], rules: Rules) -> Iterator[Change]:
@@ -184,16 +199,19 @@ def _ops_and_cases(pairing: _Pairing, compared: list[int], rules: Rules) -> Iter
     tests = len(compared) + sum(len(calls) > 1 for calls in cases.values())
     # A few baselines can agree on one op by luck, so no op counts as steadier than the typical one.
     typical = median(noise.deviation(pairing.known(i)) for i in compared)
+    # Each case of a sweep is a program of its own, and a fixed margin is meant as it is given.
+    is_literal = rules.sweep or rules.op_margin_pct is not None
+    least = 0 if is_literal else noise.least_that_matters(median(map(time_of, pairing.baselines)))
     for calls in cases.values():
         first = ops[calls[0]]
         naming: dict[str, Any] = {"name": first.op_code, "tests": tests, "least_spread": typical}
-        single = noise.of_ops(first.category, 1)
+        single = noise.of_ops(first.category, 1).ignoring(least)
         changes = [
             rules.judge(
                 "op",
                 ops[i].device_time_us or 0,
                 pairing.known(i),
-                single,
+                single.with_spread(pairing.spread(i)),
                 detail=_detail(pairing, i),
                 ids=[ops[i].id],
                 **naming,
@@ -201,22 +219,22 @@ def _ops_and_cases(pairing: _Pairing, compared: list[int], rules: Rules) -> Iter
             for i in calls
         ]
         covered = ["unchanged"]
-        if len(calls) > 1 and (case := _case(pairing, calls, changes, rules, naming)):
+        if len(calls) > 1 and (case := _case(pairing, calls, changes, rules, naming, least)):
             covered.append(case.outcome)
             yield case
         yield from (change for change in changes if change.outcome not in covered)
 
 
 def _case(
-    pairing: _Pairing, calls: list[int], changes: list[Change], rules: Rules, naming: dict[str, Any]
+    pairing: _Pairing, calls: list[int], changes: list[Change], rules: Rules, naming: dict[str, Any], least: float
 ) -> Change | None:
     first = pairing.ops[calls[0]]
-    model = noise.of_ops(first.category, len(calls))
+    model = noise.of_ops(first.category, len(calls)).with_spread(median(map(pairing.spread, calls)))
     value, sums = pairing.sums(calls)
     earlier = [time for time, pairs in zip(sums, pairing.pairs, strict=True) if all(i in pairs for i in calls)]
     if not earlier:
         return None
-    case = rules.judge("case", value, earlier, model, detail=_detail(pairing, calls[0]), **naming)
+    case = rules.judge("case", value, earlier, model.ignoring(least), detail=_detail(pairing, calls[0]), **naming)
     sign = {"regressed": 1, "improved": -1}.get(case.outcome)
     agreeing = sum(model.direction(c.baseline, c.value, case.limit_pct / 200) == sign for c in changes)
     if not sign or 2 * agreeing <= len(calls):

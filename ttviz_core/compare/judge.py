@@ -10,6 +10,7 @@ from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.compare import noise
 from ttviz_core.compare.answers.check import Change, ChangeKind, ChangeOutcome, CheckResult, OpTypePart
+from ttviz_core.compare.answers.passes import ComparedPasses
 from ttviz_core.compare.noise import Noise
 
 _OUTCOMES: dict[int, ChangeOutcome] = {1: "regressed", 0: "unchanged", -1: "improved"}
@@ -22,6 +23,9 @@ class Tally:
     run: str
     baselines: list[str]
     compared_ops: int = 0
+    passes: ComparedPasses | None = None
+    added: str | None = None
+    has_unsure_gain: bool = False
     changes: list[Change] = field(default_factory=list)
     parts: list[OpTypePart] = field(default_factory=list)
     blockers: list[Doubt] = field(default_factory=list)

@@ -6,13 +6,19 @@ Noise grows with the figure, so the work is done on logarithms: a limit is a rat
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist, median
 
 # The chance that noise alone trips any one of a family of tests, were it normal. The floors cover its heavier tails.
 FALSE_ALARM = 0.005
 # With fewer runs than this, an odd one out cannot be told from a wide spread.
 _MIN_RUNS_TO_TRIM = 5
+# A change of an op or a case matters from this share of a pass.
+_LEAST_SHARE = 0.001
+# The cores of an op start up to about this far apart, whatever its length. In a very short pass that is not excused.
+_JITTER_US, _MOST_JITTER_SHARE = 1.0, 0.005
+# The deviation of a median, in deviations of the mean.
+_MEDIAN_ERROR = 1.25
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,13 @@ class Noise:
             return 1
         return -1 if value * (1 + limit) < level else 0
 
+    def with_spread(self, spread: float) -> "Noise":
+        """Passes share one process and one chip, so their spread can show more noise than is assumed, but not less."""
+        return replace(self, assumed=spread) if spread > self.assumed else self
+
+    def ignoring(self, least: float) -> "Noise":
+        return replace(self, least=least) if least > self.least else self
+
     def tells_apart(self, before: float, after: float) -> bool:
         """Whether two single runs differ by more than noise explains."""
         return self.direction(before, after, self.limit(spread=0, runs=1)) != 0
@@ -62,6 +75,11 @@ def of_ops(category: str | None, calls: int) -> Noise:
     return OP if calls == 1 else GROUP
 
 
+def least_that_matters(pass_us: float) -> float:
+    """The smallest change of an op or a case that counts in a pass of this length, in µs."""
+    return max(_LEAST_SHARE * pass_us, min(_JITTER_US, _MOST_JITTER_SHARE * pass_us))
+
+
 @functools.cache
 def _sigmas(tests: int) -> float:
     """Bonferroni's correction: the more figures are tested, the further noise alone takes the worst of them."""
@@ -79,9 +97,19 @@ def deviation(values: Sequence[float]) -> float:
 
 def spread(values: Sequence[float], noise: Noise, tests: int = 1) -> float:
     """The deviation without a lone outlier, which would otherwise widen the limit enough to hide a regression."""
-    if len(values) >= _MIN_RUNS_TO_TRIM:
-        centre = median(values)
-        *others, farthest = sorted(values, key=lambda value: abs(value - centre))
-        if noise.direction(centre, farthest, noise.limit(deviation(others), len(others), tests)):
-            return deviation(others)
-    return deviation(values)
+    return _trimmed(values, noise, tests) if len(values) >= _MIN_RUNS_TO_TRIM else deviation(values)
+
+
+def between_passes(values: Sequence[float], noise: Noise) -> float:
+    """The deviation of the median of these passes. However few they are, an odd one out may be a warm-up."""
+    if len(values) < 2:
+        return 0
+    # A few passes give only a rough spread, so the first two earn no narrowing.
+    return _trimmed(values, noise, 1) * min(1, _MEDIAN_ERROR / math.sqrt(max(1, len(values) - 2)))
+
+
+def _trimmed(values: Sequence[float], noise: Noise, tests: int) -> float:
+    centre = median(values)
+    *others, farthest = sorted(values, key=lambda value: abs(value - centre))
+    is_outlier = noise.direction(median(others), farthest, noise.limit(deviation(others), len(others), tests))
+    return deviation(others if is_outlier else values)

@@ -6,11 +6,18 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ttviz_core.basics.align import Item, align, family
+from ttviz_core.basics.answer import Row
 from ttviz_core.compare import equal_ops
+
+# With fewer pairs than this, two runs are probably of different models.
+RELATED_SHARE = 0.3
 
 
 class Op(NamedTuple):
-    """A device op, as `_compared` has it. `shape` is that of its first input, and `shapes` of its first two."""
+    """A device op, as `_compared` has it. `shape` is that of its first input, and `shapes` of its first two.
+
+    `spread` is the noise of its time, where several passes show it.
+    """
 
     id: int
     op_code: str
@@ -21,6 +28,14 @@ class Op(NamedTuple):
     shapes: str | None
     device_time_us: float | None
     has_timing: bool
+    call_count: int | None = None
+    devices: int = 1
+    launch_position: int = 0
+    spread: float = 0
+
+    @classmethod
+    def of(cls, row: Row) -> "Op":
+        return cls(*(row[name] for name in cls._fields if name != "spread"))
 
     @property
     def identity(self) -> tuple[str, int]:
@@ -46,6 +61,11 @@ class Match(NamedTuple):
     after: int | None
     has_moved: bool = False
     is_same_work: bool = True
+
+
+def time_of(ops: Sequence[Op]) -> float:
+    """Of the ops that have a time."""
+    return sum(op.device_time_us or 0 for op in ops)
 
 
 def match(before: Sequence[Op], after: Sequence[Op]) -> list[Match]:
@@ -76,6 +96,8 @@ def match(before: Sequence[Op], after: Sequence[Op]) -> list[Match]:
     pair_in_place(attrgetter("shape"))
     same_work = set(pairs)
     pair_in_place(lambda op: None)
+    # A shape that one trace does not record has not been seen to change.
+    same_work.update(i for i, j in pairs.items() if None in (before[i].shape, after[j].shape))
     pair_anywhere(attrgetter("outline"))
 
     paired = [Match(i, j, aligned.get(i) != j, i in same_work) for i, j in sorted(pairs.items())]

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 class CompareQuestions(Questions):
     def diff(self, before: Self, *, window: Window | None = None, rank: int | None = None) -> "Diff":
-        """What changed from an earlier run to this one. `window` applies to both traces."""
+        """What changed from an earlier run to this one. `window` applies to both; the default is one pass."""
         from ttviz_core.compare import runs
 
-        return runs.between(before._database, self._database, window or Window(), rank)
+        return runs.between(before._database, self._database, window or Window(one_pass=True), rank)

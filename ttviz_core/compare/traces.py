@@ -6,18 +6,19 @@ from pathlib import Path
 from ttviz_core.basics import progress, units
 from ttviz_core.basics.align import family
 from ttviz_core.basics.doubt import Doubt
-from ttviz_core.compare import noise, pairing
+from ttviz_core.compare import lost_rows, noise, one_pass, pairing
+from ttviz_core.compare.answers.passes import ComparedPasses
 from ttviz_core.compare.answers.traces import OpTypeChange, TraceDiff, TraceTotals
-from ttviz_core.compare.pairing import Op
+from ttviz_core.compare.one_pass import Trace
+from ttviz_core.compare.pairing import RELATED_SHARE, Match, Op, time_of
 from ttviz_core.engine import cache
 from ttviz_core.engine.catalog import literal, pattern
 from ttviz_core.engine.database import Query, connect
-from ttviz_core.perf import performance
+from ttviz_core.perf import passes, performance
 from ttviz_core.perf.doubts import trace_doubts
-from ttviz_core.perf.window import ResolvedWindow
+from ttviz_core.perf.window import ResolvedWindow, Window
 
-# With fewer pairs than this, the runs are probably of different models.
-_RELATED_SHARE = 0.3
+_Side = tuple[ResolvedWindow, Trace]
 
 _OPS = "SELECT *, row_number() OVER (ORDER BY position) - 1 AS n FROM _compared('this') ORDER BY position"
 _CALLS = """
@@ -65,7 +66,7 @@ _PAIRED = """
     )
     SELECT
         coalesce(a.label, b.label) AS label,
-        coalesce(a.device_time_us, 0) - coalesce(b.device_time_us, 0) AS delta_us,
+        if(a.id IS NULL, 0, a.device_time_us) - if(b.id IS NULL, 0, b.device_time_us) AS delta_us,
         b.device_time_us AS before_us, a.device_time_us AS after_us,
         nullif(concat_ws('; ',
             CASE WHEN has_moved THEN 'runs at another point' END,
@@ -75,7 +76,8 @@ _PAIRED = """
             changed('fidelity', b.fidelity, a.fidelity), text
         ), '') AS differences,
         CASE WHEN b.id IS NULL THEN 'added' WHEN a.id IS NULL THEN 'removed' WHEN delta_us > 0 THEN 'slower'
-            WHEN delta_us < 0 THEN 'faster' WHEN differences IS NOT NULL THEN 'same time' ELSE 'same' END AS change,
+            WHEN delta_us < 0 THEN 'faster' WHEN differences IS NULL THEN 'same'
+            WHEN delta_us IS NULL THEN 'not timed' ELSE 'same time' END AS change,
         b.id AS before_id, a.id AS after_id, coalesce(a.source, b.source) AS source,
         coalesce(a.op_code, b.op_code) AS op_code, coalesce(a.category, b.category) AS category, a.operation_id
     FROM ops LEFT JOIN cases ON before_case = b.case_id AND after_case = a.case_id
@@ -87,35 +89,98 @@ _MACROS = """
         changed(trim(name || ' ' || what), old[list_position(old_names, name)], new[list_position(new_names, name)])
         FOR name, position IN old_names IF list_position(old_names, name) = position
     ], '; ')"""
+# An op that only one run has timed is left out on both sides.
 _TOTALS = """
-    SELECT sum(before_us) AS before_us, sum(after_us) AS after_us,
+    SELECT coalesce(sum(before_us) FILTER (delta_us IS NOT NULL), sum(before_us)) AS before_us,
+        coalesce(sum(after_us) FILTER (delta_us IS NOT NULL), sum(after_us)) AS after_us,
         CASE WHEN count(before_us) > 0 AND count(after_us) > 0 THEN sum(delta_us) END AS delta_us,
         count(before_id + after_id) AS paired, count(*) FILTER (change = 'added') AS added,
         count(*) FILTER (change = 'removed') AS removed, count(*) FILTER (change != 'same') AS changed,
         $before_host_us::DOUBLE AS before_host_us, $after_host_us::DOUBLE AS after_host_us
     FROM this"""
 _BY_OP_CODE = """
-    SELECT op_code, sum(delta_us) AS delta_us, count(before_id) AS before_ops, count(after_id) AS after_ops,
-        [op_code] AS op_codes
+    SELECT op_code, coalesce(sum(delta_us), 0) AS delta_us, count(before_id) AS before_ops,
+        count(after_id) AS after_ops, [op_code] AS op_codes
     FROM this GROUP BY op_code ORDER BY after_ops DESC, op_code"""
 _CHANGED = "SELECT label, change, * EXCLUDE (label, change) FROM this WHERE change != 'same'"
 
 
 def between(before: ResolvedWindow, after: ResolvedWindow) -> TraceDiff:
-    ops = after.database.query(
-        f"FROM read_parquet({literal(pattern(_file(before, after)))}, hive_partitioning = false)"
-    )
+    old, new = one_pass.alike([_trace(before), _trace(after)])
+    before, after = _span(before, old), _span(after, new)
+    path = _file((before, old), (after, new))
+    ops = after.database.query(f"FROM read_parquet({literal(pattern(path))}, hive_partitioning = false)")
     old_host_us, new_host_us = (performance.time_split(span).host_us for span in (before, after))
     (totals,) = ops.then(_TOTALS, before_host_us=old_host_us, after_host_us=new_host_us).records(TraceTotals)
     old_us, new_us = totals.before_us, totals.after_us
+    model = noise.TOTAL.with_spread(max(old.spread, new.spread))
+    counts = ComparedPasses(old.count(), new.count())
+    matches = _matches(ops, old, new)
+    lost = lost_rows.find(old.ops, new.ops, matches)
+    is_beyond_noise = old_us is not None and new_us is not None and model.tells_apart(old_us, new_us)
     return TraceDiff(
         totals=totals,
         op_types=_by_op_type(ops),
         changed_ops=ops.then(_CHANGED).arrow(),
-        is_beyond_noise=old_us is not None and new_us is not None and noise.TOTAL.tells_apart(old_us, new_us),
-        scope=_scope(before, after),
-        caveats=_doubts(before, after, totals),
+        is_beyond_noise=is_beyond_noise or _is_explained(old.ops, new.ops, matches, totals.delta_us or 0),
+        scope=counts.joining() or _scope(before, after, counts),
+        caveats=[*_doubts(before, after, totals), *([replace(lost, fact=f"After: {lost.fact}")] if lost else [])],
+        passes=counts,
+        shortfall="is incomplete" if lost or new.is_cut_off else _shortfall(old.ops, new.ops, matches),
     )
+
+
+def _trace(span: ResolvedWindow) -> Trace:
+    if span.window == Window(one_pass=True):
+        return one_pass.read(span.database)
+    ops = [Op.of(row) for row in span.scores().then(_OPS).rows()]
+    return Trace([ops], ops)
+
+
+def _span(span: ResolvedWindow, trace: Trace) -> ResolvedWindow:
+    if trace.joined == 1:
+        return span
+    positions = [op.launch_position for op in trace.ops]
+    return replace(span, first_position=min(positions), last_position=max(positions))
+
+
+def _matches(ops: Query, old: Trace, new: Trace) -> list[Match]:
+    old_places, new_places = ({op.id: index for index, op in enumerate(trace.ops)} for trace in (old, new))
+    rows = ops.then("SELECT before_id, after_id FROM this").rows()
+    return [Match(old_places.get(row["before_id"]), new_places.get(row["after_id"])) for row in rows]
+
+
+def _is_explained(before: list[Op], after: list[Op], matches: list[Match], delta_us: float) -> bool:
+    """Whether the ops that were changed, added or removed make up the change, which then has only their noise."""
+    kept = [
+        own
+        for own in matches
+        if own.before is not None and own.after is not None and before[own.before].identity == after[own.after].identity
+    ]
+    old_kept, new_kept = {own.before for own in kept}, {own.after for own in kept}
+    old = [op for index, op in enumerate(before) if index not in old_kept]
+    new = [op for index, op in enumerate(after) if index not in new_kept]
+    if not delta_us or any(op.device_time_us is None for op in (*old, *new)):
+        return False
+    model = noise.COLLECTIVE if any(op.category == "CCL" for op in (*old, *new)) else noise.OP
+    model = model.ignoring(noise.least_that_matters(time_of(before)))
+    explained_us = time_of(new) - time_of(old)
+    return model.tells_apart(time_of(old), time_of(new)) and abs(delta_us - explained_us) < abs(explained_us) / 2
+
+
+def _shortfall(before: list[Op], after: list[Op], matches: list[Match]) -> str | None:
+    untimed = sum(
+        after[own.after].device_time_us is None
+        and (own.before is None or before[own.before].device_time_us is not None)
+        for own in matches
+        if own.after is not None
+    )
+    if untimed:
+        return f"has no time for {units.count(untimed, 'op')}"
+    ends = lost_rows.at_the_ends(before, after, matches)
+    if time_of(ends) > noise.least_that_matters(time_of(before)):
+        return f"lacks {units.count(len(ends), 'op')} at its start or end, as a file that was cut would"
+    return None
 
 
 def _by_op_type(ops: Query) -> list[OpTypeChange]:
@@ -136,7 +201,10 @@ def _by_op_type(ops: Query) -> list[OpTypeChange]:
     return sorted(merged, key=lambda change: -abs(change.delta_us))
 
 
-def _scope(before: ResolvedWindow, after: ResolvedWindow) -> str:
+def _scope(before: ResolvedWindow, after: ResolvedWindow, counts: ComparedPasses) -> str:
+    if counts.has_repeats:
+        old, new = (passes.describe(span.database).scope() for span in (before, after))
+        return f"Before: {old} After: {new} From three passes on, each op has its median time over them."
     if before.label == after.label and not before.left_out() and not after.left_out():
         return f"Both times are for {after.label}."
     sides = (("Before", before), ("After", after))
@@ -155,15 +223,17 @@ def _doubts(before: ResolvedWindow, after: ResolvedWindow, totals: TraceTotals) 
     if old_chip != new_chip:
         fact = f"The runs are scored as different chips: {old_chip} and {new_chip}."
         found.append(Doubt("different_chips", "The chips differ", fact))
-    if totals.paired < _RELATED_SHARE * (totals.paired + max(totals.added, totals.removed)):
+    if totals.paired < RELATED_SHARE * (totals.paired + max(totals.added, totals.removed)):
         fact = f"Only {units.count(totals.paired, 'op')} could be paired. These may be different models."
         found.append(Doubt("few_pairs", "The runs have little in common", fact))
     return found
 
 
-def _file(before: ResolvedWindow, after: ResolvedWindow) -> Path:
+def _file(before: _Side, after: _Side) -> Path:
     """One row per pair of ops, and per op that only one side has. Cached, since pairing 100,000 ops takes seconds."""
-    sides = [(s.database.tables.path("perf_ops"), s.window, s.first_position, s.last_position) for s in (before, after)]
+    sides = [
+        (s.database.tables.path("perf_ops"), s.window, s.first_position, s.last_position) for s, _ in (before, after)
+    ]
     path = cache.root() / cache.digest([cache.version(), *sides]) / "op_changes.parquet"
     cache.ensure_published(
         [path], lambda scratch: _write(before, after, scratch / path.name), failure="The comparison could not be saved"
@@ -171,17 +241,18 @@ def _file(before: ResolvedWindow, after: ResolvedWindow) -> Path:
     return path
 
 
-def _write(before: ResolvedWindow, after: ResolvedWindow, path: Path) -> None:
+def _write(before: _Side, after: _Side, path: Path) -> None:
     import pyarrow as pa
 
     progress.report("Pairing the ops", 0)
-    tables, runs = {}, []
-    for side, span in (("before", before), ("after", after)):
-        ops = tables[f"{side}_ops"] = span.scores().then(_OPS).arrow()
+    tables = {}
+    for side, (span, trace) in (("before", before), ("after", after)):
+        ops = span.scores().then(_OPS).arrow().drop_columns("device_time_us")
+        times = pa.array([op.device_time_us for op in trace.ops], pa.float64())
+        tables[f"{side}_ops"] = ops.append_column("device_time_us", times)
         tables[f"{side}_calls"] = span.ops().then(_CALLS).arrow()
         tables[f"{side}_cases"] = span.database.query(_CASES).arrow()
-        runs.append([Op(**row) for row in ops.select(Op._fields).to_pylist()])
-    matches = pairing.match(*runs)
+    matches = pairing.match(before[1].ops, after[1].ops)
     columns = {"before": pa.int64(), "after": pa.int64(), "has_moved": pa.bool_()}
     tables["matches"] = pa.table(
         {name: pa.array([getattr(match, name) for match in matches], kind) for name, kind in columns.items()}

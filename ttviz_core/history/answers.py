@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer
 from ttviz_core.basics.doubt import Doubt
+from ttviz_core.compare.answers.passes import ComparedPasses, PassCount
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -34,6 +35,9 @@ class SeriesRun(Answer):
     has_failed: bool | None
     comparable_peaks: list[str]
     problem: str | None
+    passes: int | None
+    may_be_layers: bool | None
+    incomplete: str | None
 
     def peak_bytes(self, measure: str) -> int | None:
         """`measure` is one of `PEAKS`."""
@@ -53,11 +57,12 @@ class SeriesRun(Answer):
             "l1_peak_bytes": self.l1_peak_bytes,
             "l1_small_peak_bytes": self.l1_small_peak_bytes or None,
             "dram_peak_bytes": self.dram_peak_bytes,
+            "passes": self.passes,
             "ops": self.ops,
             "untimed_ops": self.untimed_ops or None,
             "perf_report": self.perf_report,
             "memory_report": self.memory_report,
-            "note": "The run failed." if self.has_failed else self.problem,
+            "note": "The run failed." if self.has_failed else self.problem or (self.incomplete and "Incomplete."),
         }
 
 
@@ -73,6 +78,7 @@ class LevelShift(Answer):
     level_after: float
     change_pct: float | None
     is_confirmed: bool
+    call_number: int | None
 
 
 @dataclass(frozen=True)
@@ -133,7 +139,8 @@ class Series(Answer):
             values = [
                 getattr(run, column)
                 for run in runs
-                if getattr(run, column) and (measure not in PEAKS or measure in run.comparable_peaks)
+                if getattr(run, column)
+                and (measure in run.comparable_peaks if measure in PEAKS else not run.incomplete)
             ]
             if shift := next((shift for shift in shifts if shift.measure == measure), None):
                 sentences.append(_shift_sentence(name, shift, runs) + _cause(shift, shifts) + ".")
@@ -143,8 +150,10 @@ class Series(Answer):
             listed = " or ".join(filter(None, (", ".join(steady[:-1]), steady[-1])))
             sentences.append(f"Over {len(runs):,} runs, there is no lasting change in {listed}.")
         if not sentences:
-            return "There is nothing to compare yet. Add another run to this series to see what changes."
-        return " ".join([*sentences, *_about_cases(runs, shifts)])
+            sentences = ["There is nothing to compare yet. Add another run to this series to see what changes."]
+        if runs[-1].incomplete:
+            sentences.append("The latest run is incomplete, so its time is not judged.")
+        return " ".join([*sentences, *_about_cases(runs, shifts), *_about_passes(runs)])
 
     def doubts(self) -> list[Doubt]:
         found, latest = [], self.runs[-1]
@@ -162,6 +171,10 @@ class Series(Answer):
                 "it is from another chip or another kind of capture."
             )
             found.append(Doubt("unlike_captures", "Some peaks are left out", fact, "Record all runs alike."))
+        if partial := [run for run in self.runs if run.incomplete]:
+            numbers = units.listing([run.run_number for run in partial])
+            fact = f"Left out as incomplete: run {numbers}. {partial[-1].incomplete}"
+            found.append(Doubt("incomplete_run", "A run is incomplete", fact))
         if latest.has_failed:
             fact = "The latest run failed, so its memory peaks cover only part of it."
             found.append(Doubt("failed_run", "The run failed", fact))
@@ -201,10 +214,30 @@ def _cause(total: LevelShift, shifts: list[LevelShift]) -> str:
 def _about_cases(runs: list[SeriesRun], shifts: list[LevelShift]) -> list[str]:
     """Slower cases that no shift of the total draws attention to."""
     since = max((shift.run_number for shift in shifts if shift.measure == "device_time"), default=0)
-    latest = {shift.subject: shift for shift in reversed(shifts) if shift.measure == "case"}
-    slower = [shift for shift in latest.values() if shift.run_number > since and shift.level_after > shift.level_before]
+    latest = {
+        (shift.subject, shift.call_number): shift for shift in reversed(shifts) if shift.measure in ("case", "call")
+    }
+    # A call's own shift is named even beside one of the total, which it may explain.
+    slower = [
+        shift
+        for shift in latest.values()
+        if shift.run_number + (shift.measure == "call") > since and shift.level_after > shift.level_before
+    ]
     if not slower:
         return []
     worst = max(slower, key=lambda shift: shift.level_after - shift.level_before)
-    which = "One case" if len(slower) == 1 else f"{len(slower):,} cases got slower. The worst"
-    return [f"{which}, of {worst.name}, got {units.percent(worst.change_pct)} slower at {_place(worst, runs)}."]
+    cases = len({shift.subject for shift in slower})
+    which = "One case" if cases == 1 else f"{cases:,} cases got slower. The worst"
+    call = f" in its call number {worst.call_number}" if worst.call_number else ""
+    return [f"{which}, of {worst.name}, got {units.percent(worst.change_pct)} slower{call} at {_place(worst, runs)}."]
+
+
+def _about_passes(runs: list[SeriesRun]) -> list[str]:
+    """How many passes the runs have, and where that last changed."""
+    traced = [run for run in runs if run.passes and not run.incomplete]
+    counts = [PassCount(run.passes or 1, bool(run.may_be_layers)) for run in traced]
+    changes = [place for place in range(1, len(counts)) if counts[place].passes != counts[place - 1].passes]
+    if changes:
+        place = changes[-1]
+        return [ComparedPasses(counts[place - 1], counts[place]).sentence(f" at run {traced[place].run_number}")]
+    return [ComparedPasses(own, own).sentence() for own in counts[:1] if own.passes > 1]

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from ttviz_core.basics import progress, units
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.compare import check
+from ttviz_core.compare import check, one_pass
 from ttviz_core.compare.answers.check import CheckResult
+from ttviz_core.compare.check import Measured
 from ttviz_core.compare.judge import Rules
 from ttviz_core.engine.database import Database
 from ttviz_core.engine.source import Source
-from ttviz_core.history import level_shifts
+from ttviz_core.history import completeness, level_shifts
 from ttviz_core.library import series
 
 # Enough to measure a spread, and recent enough to describe today's code.
@@ -45,7 +46,23 @@ def against(database: Database, name: str, rules: Rules) -> CheckResult:
         advice = problems[-1] if problems else "Add one with `ttviz add PATH --series NAME`."
         raise ReportError(f"The series {name!r} has no other run of this kind to compare with. {advice}")
     notes = [f"Skipped {units.count(len(problems), 'report')} of the series. {error}" for error in problems[-1:]]
+    if not rules.sweep:
+        measured = _without_incomplete(measured, notes)
     return check.judge_run(database, measured, replace(rules, settle=level_shifts.settled), notes)
+
+
+def _without_incomplete(baselines: list[Measured], notes: list[str]) -> list[Measured]:
+    """A part of a trace is no baseline, though the memory report beside it may be."""
+    reviews = completeness.review(baseline.passes for baseline in baselines if baseline.trace)
+    kept = []
+    for baseline in baselines:
+        if baseline.trace and next(reviews).doubt:
+            notes.append(f"The trace of {baseline.name} is incomplete, so it is no baseline.")
+            if baseline.peaks:
+                kept.append(replace(baseline, passes=one_pass.from_rows([]), trace=None))
+        else:
+            kept.append(baseline)
+    return kept
 
 
 def _is_same(source: Source, other: Source) -> bool:

@@ -4,13 +4,18 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from ttviz_core.basics.answer import Table
+from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import QueryError
 from ttviz_core.engine.questions import Questions
 from ttviz_core.history.answers import VIEWS, CaseTime, HistoryRows, LevelShift, OpTypeTime, Series, SeriesRun
 from ttviz_core.library import series as labelled
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     import pandas as pd
+
+    from ttviz_core.library import Report
 
 _RUNS = """
     SELECT *, _short_commit(commit) AS short_commit, coalesce(short_commit, perf_report, memory_report) AS short_name,
@@ -45,7 +50,8 @@ _CASES = """
     last_shifts AS (
         SELECT DISTINCT ON (subject) subject AS case_key, run_number AS shifted_at_run, change_pct,
             abs(level_after - level_before) AS size
-        FROM history_shifts WHERE series = $series AND measure = 'case' ORDER BY subject, run_number DESC
+        FROM history_shifts WHERE series = $series AND measure IN ('case', 'call')
+        ORDER BY subject, run_number DESC, size DESC
     )
     SELECT op_type, setup, time_per_call_us, calls, change_pct AS last_shift_pct, shifted_at_run,
         nullif(last_run, (SELECT max(last_run) FROM cases)) AS gone_after_run, case_key
@@ -55,6 +61,7 @@ _CASES = """
 _SHIFT_TABLE = """
     SELECT run_number, _short_commit(commit) AS commit,
         CASE measure WHEN 'device_time' THEN 'Total device time' WHEN 'op_type' THEN subject
+            WHEN 'call' THEN format('{}, call {} of {}', op_type, call_number, coalesce(nullif(setup, ''), 'its case'))
             ELSE replace(upper(measure), '_PEAK', ' peak') END AS figure,
         change_pct,
         if(is_time, level_before, NULL) AS time_before_us, if(is_time, level_after, NULL) AS time_after_us,
@@ -62,8 +69,10 @@ _SHIFT_TABLE = """
         if(is_time, NULL, level_after) AS memory_after_bytes,
         is_confirmed, previous_run_number
     FROM (SELECT *, NOT ends_with(measure, '_peak') AS is_time FROM history_shifts)
+    LEFT JOIN (SELECT series, run_number, case_key AS subject, op_type, setup FROM history_cases)
+        USING (series, run_number, subject)
     WHERE series = $series AND measure != 'case'
-    ORDER BY run_number DESC, measure = 'op_type', NOT is_time, abs(level_after - level_before) DESC"""
+    ORDER BY run_number DESC, measure IN ('op_type', 'call'), NOT is_time, abs(level_after - level_before) DESC"""
 
 
 class HistoryQuestions(Questions):
@@ -95,8 +104,14 @@ class HistoryQuestions(Questions):
             runs = database.query(_RUNS.format(peaks=comparable_peaks("_history_runs")), series=name).records(SeriesRun)
             return Series(name, runs, database.query(_SHIFTS, series=name).records(LevelShift))
 
+    def incomplete_runs(self, reports: "Iterable[Report]") -> dict[str, Doubt]:
+        """Those of these reports of the library whose trace is only a part of a run of their series, by name."""
+        from ttviz_core.history import completeness
+
+        return {report.name: doubt for report, doubt in completeness.of_reports(reports)}
+
     def series_shifts(self, name: str) -> Table:
-        """The shifts of the totals and op types in words, the latest first. Those of cases are in `series_cases`."""
+        """The shifts of the totals, op types and single calls, the latest first. Cases are in `series_cases`."""
         return self._database.query(_SHIFT_TABLE, series=name).table()
 
     def series_op_types(self, name: str, *, most: int) -> list[OpTypeTime]:

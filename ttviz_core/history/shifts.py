@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from statistics import median
 
 from ttviz_core.basics.answer import Row
 from ttviz_core.compare import noise
@@ -9,6 +10,9 @@ from ttviz_core.compare.captures import LEAST_RELATIVE_COVERAGE
 from ttviz_core.engine import catalog
 from ttviz_core.engine.job import Job
 from ttviz_core.history import level_shifts
+
+# The profiler corrupts an odd timing in healthy runs too.
+_MOST_UNTIMED_SHARE = 0.02
 
 
 def comparable_peaks(runs: str) -> str:
@@ -28,39 +32,60 @@ def comparable_peaks(runs: str) -> str:
             >= {LEAST_RELATIVE_COVERAGE} * greatest(l1_coverage_pct, median(l1_coverage_pct) OVER whole)"""
 
 
-# Times that lack more timings than is usual in their series are left out, as they would look like gains.
+# Incomplete traces, and times that lack more timings than is usual in their series, are left out, as they would look
+# like gains. A call is known by its number, so it is followed only through runs that call its case equally often.
 _TRACKS = f"""
     WITH _history_cases AS (FROM read_parquet($cases)),
     types AS ({catalog.relations()["_history_op_types"].body}),
+    whole AS (
+        SELECT series, run_number, stretch, spread AS run_spread FROM read_parquet($runs) WHERE incomplete IS NULL
+    ),
     times AS (
         SELECT series, run_number, 'op_type' AS measure, op_type AS subject, category, ops AS calls,
-            untimed_ops AS untimed, device_time_us AS value
+            untimed_ops AS untimed, device_time_us AS value, NULL::DOUBLE AS spread, NULL::BIGINT[] AS call
         FROM types
         UNION ALL
-        SELECT series, run_number, 'device_time', NULL, NULL, sum(ops), sum(untimed_ops), sum(device_time_us)
+        SELECT series, run_number, 'device_time', NULL, NULL, sum(ops), sum(untimed_ops), sum(device_time_us),
+            NULL, NULL
         FROM types GROUP BY series, run_number
         UNION ALL
-        SELECT series, run_number, 'case', case_key, category, ops, untimed_ops,
-            device_time_us / nullif(ops - untimed_ops, 0)
-        FROM _history_cases
+        SELECT series, run_number, 'case', case_key, min(category), count(*), count(*) - count(device_time_us),
+            avg(device_time_us), median(spread), NULL
+        FROM calls WHERE is_of_pass GROUP BY series, run_number, case_key
+        UNION ALL
+        SELECT series, run_number, 'call', case_key, category, 1, 0, device_time_us, spread,
+            [row_number() OVER (own ORDER BY position), count(*) OVER own]
+        FROM calls WHERE is_tracked_singly
+        WINDOW own AS (PARTITION BY series, run_number, case_key) QUALIFY count(*) OVER own > 1
     ),
     points AS (
-        FROM times QUALIFY untimed <= quantile_disc(untimed, 0.5) OVER (PARTITION BY series, measure, subject)
+        FROM times JOIN whole USING (series, run_number) WINDOW track AS (PARTITION BY series, measure, subject)
+        QUALIFY untimed <= quantile_disc(untimed, 0.5) OVER track
+            AND untimed <= min(untimed) OVER track + {_MOST_UNTIMED_SHARE} * calls
         UNION ALL BY NAME
         ({comparable_peaks("read_parquet($runs)")})
     )
-    SELECT series, measure, subject, min(category) AS category, max(calls) AS calls,
+    SELECT series, measure, subject, call[1] AS call_number, min(category) AS category, max(calls) AS calls,
+        coalesce(median(coalesce(spread, run_spread)), 0) AS spread,
         list(run_number ORDER BY run_number) AS runs, list(value ORDER BY run_number) AS values
-    FROM points WHERE value > 0 OR (value = 0 AND coalesce(calls, 0) = 0) GROUP BY series, measure, subject"""
+    FROM points WHERE value > 0 OR (value = 0 AND coalesce(calls, 0) = 0)
+    GROUP BY series, measure, subject, call, stretch ORDER BY measure = 'call'"""
 
 
 def find(job: Job) -> Iterator[Row]:
-    """The rows of `_history_shifts`, from the two other history tables in the job's folder."""
+    """The rows of `_history_shifts`, from the two other history tables in the job's folder and its view `calls`."""
     tracks = job.rows(_TRACKS, cases=job.pattern("_history_cases"), runs=job.pattern("_history_runs"))
     peers = Counter((track["series"], track["measure"]) for track in tracks)
+    pass_us = {track["series"]: median(track["values"]) for track in tracks if track["measure"] == "device_time"}
+    shifted_cases = set()
     for track in tracks:
         series, measure, runs = track["series"], track["measure"], track["runs"]
-        for shift in level_shifts.find(track["values"], _noise(track), peers[series, measure]):
+        for shift in level_shifts.find(track["values"], _noise(track, pass_us.get(series, 0)), peers[series, measure]):
+            place = series, track["subject"], runs[shift.start]
+            if measure == "case":
+                shifted_cases.add(place)
+            elif measure == "call" and place in shifted_cases:
+                continue
             yield {
                 "series": series,
                 "run_number": runs[shift.start],
@@ -70,10 +95,15 @@ def find(job: Job) -> Iterator[Row]:
                 "level_before": shift.before,
                 "level_after": shift.after,
                 "is_confirmed": shift.is_confirmed,
+                "call_number": track["call_number"],
             }
 
 
-def _noise(track: Row) -> noise.Noise:
+def _noise(track: Row, pass_us: float) -> noise.Noise:
     if track["measure"].endswith("_peak"):
         return noise.MEMORY
-    return noise.TOTAL if track["measure"] == "device_time" else noise.of_ops(track["category"], track["calls"])
+    if track["measure"] == "device_time":
+        return noise.TOTAL.with_spread(track["spread"])
+    # The figure of a case is its time per call.
+    least = noise.least_that_matters(pass_us) / (track["calls"] if track["measure"] == "case" else 1)
+    return noise.of_ops(track["category"], track["calls"]).with_spread(track["spread"]).ignoring(least)

@@ -4,12 +4,15 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ttviz_core.basics import progress
 from ttviz_core.basics.align import family
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.errors import ReportError
+from ttviz_core.compare.one_pass import Trace
 from ttviz_core.engine import cache
 from ttviz_core.engine.catalog import pattern
 from ttviz_core.engine.checksum import is_whole
@@ -18,26 +21,30 @@ from ttviz_core.engine.job import Job
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.source import Source
 from ttviz_core.engine.tables import Tables
-from ttviz_core.history import shifts
+from ttviz_core.history import completeness, shifts, tracked
 from ttviz_core.history.registration import SUBJECT
 from ttviz_core.library import Report, series
 from ttviz_core.library.series import SeriesEntry
 
-_TRACKED = {"perf": ("_tracked_ops",), "memory": ("_tracked_peaks", "_tracked_state")}
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_TRACKED = ("_tracked_peaks", "_tracked_state")
 _PEAK_COLUMNS = {"L1": "l1_peak_bytes", "L1_SMALL": "l1_small_peak_bytes", "DRAM": "dram_peak_bytes"}
 # An outdated history is kept this long for the queries that may still be reading it.
 _GRACE_SECONDS = 600
 
 _CASES = """
-    SELECT series, run_number, left(md5(family || chr(10) || setup), 12) AS case_key,
+    SELECT series, run_number, case_key,
         last(min(op_code)) OVER (
             PARTITION BY series, family ORDER BY run_number, min(op_code)
             ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
         ) AS op_type,
         min(category) AS category, setup, count(*) AS ops, count(*) - count(device_time_us) AS untimed_ops,
         sum(device_time_us) AS device_time_us
-    FROM ops JOIN traces USING (filename) JOIN families USING (op_code)
-    GROUP BY series, run_number, family, setup ORDER BY series, run_number"""
+    FROM calls WHERE is_of_pass
+    GROUP BY series, run_number, family, setup, case_key ORDER BY series, run_number"""
+_CALLS = "CREATE VIEW calls AS SELECT *, left(md5(family || chr(10) || setup), 12) AS case_key FROM ops"
 
 
 def tables() -> dict[str, Path]:
@@ -80,11 +87,11 @@ def _problem(report: Report, error: ReportError) -> str:
 
 
 def _tracked(source: Source, stem: Path) -> list[str]:
-    """Copies of what is tracked of one report, since converting the next may evict it.
+    """Copies of what is tracked of a memory report, since converting the next may evict it.
 
     The originals stay cached, so a new run costs only its own conversion.
     """
-    names, own = _TRACKED[source.kind], Tables([source], TraceOptions())
+    names, own = _TRACKED, Tables([source], TraceOptions())
     paths = [path for name in names if (path := own.path(name))]
     if not all(map(is_whole, paths)):
         with closing(Database([source], TraceOptions())) as database:
@@ -94,27 +101,74 @@ def _tracked(source: Source, stem: Path) -> list[str]:
 
 
 def _write(job: Job, entries: list[SeriesEntry], sources: dict[str, Source | str]) -> None:
-    runs, traces = [], []
-    for done, entry in enumerate(entries):
-        progress.report(f"Reading the history of {entry.series}", done, len(entries))
-        place = {"series": entry.series, "run_number": entry.number}
-        run: Row = place | {"commit": entry.commit, "date": entry.date}
-        for report in entry.reports:
-            run[f"{report.kind}_report"] = report.name
-            source = sources[report.id]
-            try:
+    runs, calls = [], [_calls({"series": "", "run_number": 0}, Trace([[]], []))]
+    for _, members in groupby(entries, key=lambda entry: entry.series):
+        traced = []
+        for entry in members:
+            run: Row = {"series": entry.series, "run_number": entry.number, "commit": entry.commit, "date": entry.date}
+            runs.append(run)
+            for report in entry.reports:
+                run[f"{report.kind}_report"] = report.name
+                source = sources[report.id]
                 if isinstance(source, str):
                     run["problem"] = source
                 elif report.kind == "perf":
-                    traces.append(place | {"filename": _tracked(source, job.scratch / report.id)[0]})
+                    traced.append((run, report, source))
                 else:
-                    run.update(_memory_columns(job, *_tracked(source, job.scratch / report.id)))
-            except ReportError as error:
-                run["problem"] = _problem(report, error)
-        runs.append(run)
+                    progress.report(f"Reading the history of {entry.series}", len(runs) - 1, len(entries))
+                    try:
+                        run.update(_memory_columns(job, *_tracked(source, job.scratch / report.id)))
+                    except ReportError as error:
+                        run["problem"] = _problem(report, error)
+        calls += _read_traces(traced)
     job.write_rows("_history_runs", runs)
-    _write_cases(job, traces)
+    _write_cases(job, calls)
     job.write_rows("_history_shifts", shifts.find(job))
+
+
+def _read_traces(traced: list[tuple[Row, Report, Source]]) -> Iterator["pa.Table"]:
+    """The calls of each run of one series. What its trace says of the run as a whole goes into the run's row."""
+    readable: list[Row] = []
+
+    def traces() -> Iterator[Trace]:
+        found = tracked.traces([source for _, _, source in traced])
+        for (run, report, _), trace in zip(traced, found, strict=True):
+            if isinstance(trace, ReportError):
+                run["problem"] = _problem(report, trace)
+            else:
+                readable.append(run)
+                yield trace
+
+    for place, reviewed in enumerate(completeness.review(traces())):
+        run, trace = readable[place], reviewed.trace
+        run.update(passes=len(trace.passes), may_be_layers=trace.may_be_layers, spread=trace.spread)
+        run.update(incomplete=reviewed.doubt and str(reviewed.doubt), stretch=reviewed.stretch)
+        yield _calls(run, trace)
+
+
+def _calls(run: Row, trace: Trace) -> "pa.Table":
+    """The ops of one pass, and those whose calls are tracked singly: of every repeat, if these may be layers."""
+    import pyarrow as pa
+
+    rows = [(op, True, not trace.may_be_layers) for op in trace.ops]
+    if trace.may_be_layers:
+        rows += [(op, False, True) for op in trace.every_pass()]
+    ops = [op for op, _, _ in rows]
+    return pa.table(
+        {
+            "series": pa.array([run["series"]] * len(ops), pa.string()),
+            "run_number": pa.array([run["run_number"]] * len(ops), pa.int32()),
+            "position": pa.array(range(len(ops)), pa.int32()),
+            "op_code": pa.array([op.op_code for op in ops], pa.string()),
+            "family": pa.array([family(op.op_code) for op in ops], pa.string()),
+            "category": pa.array([op.category for op in ops], pa.string()),
+            "setup": pa.array([op.setup for op in ops], pa.string()),
+            "device_time_us": pa.array([op.device_time_us for op in ops], pa.float64()),
+            "spread": pa.array([op.spread for op in ops], pa.float64()),
+            "is_of_pass": pa.array([is_of_pass for _, is_of_pass, _ in rows], pa.bool_()),
+            "is_tracked_singly": pa.array([is_single for _, _, is_single in rows], pa.bool_()),
+        }
+    )
 
 
 def _memory_columns(job: Job, peaks: str, state: str) -> Iterator[tuple[str, object]]:
@@ -124,18 +178,11 @@ def _memory_columns(job: Job, peaks: str, state: str) -> Iterator[tuple[str, obj
     yield from job.rows("FROM read_parquet($path)", path=pattern(state))[0].items()
 
 
-def _write_cases(job: Job, traces: list[Row]) -> None:
-    if not traces:
-        job.write_rows("_history_cases", [])
-        return
-    files = [pattern(trace["filename"]) for trace in traces]
-    job.cursor.read_parquet(files, filename=True, hive_partitioning=False).create_view("ops")
-    codes = [row["op_code"] for row in job.rows("SELECT DISTINCT op_code FROM ops")]
-    job.cursor.execute("CREATE TABLE traces AS SELECT unnest(?, recursive := true)", [traces])
-    job.cursor.execute(
-        "CREATE TABLE families AS SELECT unnest(?::VARCHAR[]) AS op_code, unnest(?::VARCHAR[]) AS family",
-        [codes, [family(code) for code in codes]],
-    )
+def _write_cases(job: Job, calls: list["pa.Table"]) -> None:
+    import pyarrow as pa
+
+    job.cursor.register("ops", pa.concat_tables(calls))
+    job.cursor.execute(_CALLS)
     job.write("_history_cases", _CASES)
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer, to_json
 from ttviz_core.basics.doubt import Doubt
+from ttviz_core.compare.answers.passes import ComparedPasses
 
 ChangeKind = Literal["total", "case", "op", "memory"]
 ChangeOutcome = Literal["regressed", "improved", "unchanged"]
@@ -70,6 +71,8 @@ class CheckResult(Answer):
     """`changes` has every total and memory peak, and the ops and cases that moved, largest move first.
 
     `blockers` are reasons why the run cannot pass, whatever its figures. `notes` do not affect the result.
+    `passes` and `added` are against the last baseline.
+    `has_unsure_gain` when lost rows or times may explain a lower total.
     """
 
     run: str
@@ -79,6 +82,9 @@ class CheckResult(Answer):
     parts: list[OpTypePart]
     blockers: list[Doubt]
     notes: list[str]
+    passes: ComparedPasses | None = None
+    added: str | None = None
+    has_unsure_gain: bool = False
 
     @property
     def doubts(self) -> list[str]:
@@ -108,6 +114,9 @@ class CheckResult(Answer):
         return self.status == "passed"
 
     def headline(self) -> str:
+        return " ".join(filter(None, (self._outcome(), self.added, self.passes and self.passes.sentence())))
+
+    def _outcome(self) -> str:
         against = self.baselines[0] if len(self.baselines) == 1 else units.count(len(self.baselines), "baseline")
         if self.regressions:
             gains = [f" Even so, {change.clause()}." for change in self.improvements if change.kind == "total"]
@@ -116,6 +125,8 @@ class CheckResult(Answer):
             return f"{self.run} is incomplete, so it cannot pass against {against}."
         if self.improvements:
             return f"{self.run} passes against {against}, and improved: {self._gist(self.improvements)}."
+        if self.has_unsure_gain:
+            return f"{self.run} passes against {against}. Its total is lower, but lost rows or times may be why."
         return f"{self.run} passes against {against}: nothing moved beyond its limit."
 
     def as_dict(self) -> dict[str, Any]:
@@ -129,6 +140,7 @@ class CheckResult(Answer):
             "run": self.run,
             "baselines": self.baselines,
             "compared_ops": self.compared_ops,
+            "passes": to_json(self.passes),
             "regressions": to_json(self.regressions),
             "improvements": to_json(self.improvements),
             "unchanged": to_json(self.unchanged),

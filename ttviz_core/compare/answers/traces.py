@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer, Table, to_json
 from ttviz_core.basics.doubt import Doubt
+from ttviz_core.compare.answers.passes import ComparedPasses
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,7 +20,10 @@ _MEANINGS = {
 
 @dataclass(frozen=True)
 class TraceTotals(Answer):
-    """A run in which no op has a time has no device time, and then the change is unknown too."""
+    """A run in which no op has a time has no device time, and then the change is unknown too.
+
+    An op that only one of the runs has timed is left out of both totals.
+    """
 
     before_us: float | None
     after_us: float | None
@@ -47,7 +51,9 @@ class OpTypeChange(Answer):
 class TraceDiff(Answer):
     """`op_types` and `changed_ops` have the largest change first. `scope` says which windows are compared.
 
-    `is_beyond_noise` is whether a check against the earlier run alone would flag a total that moved this far.
+    `is_beyond_noise` is whether a check against the earlier run alone would flag a total that moved this far,
+    or the ops that were changed account for the move.
+    `shortfall` completes "The later run …" with why a lower total would be no gain.
     """
 
     totals: TraceTotals
@@ -56,6 +62,8 @@ class TraceDiff(Answer):
     is_beyond_noise: bool
     scope: str
     caveats: list[Doubt]
+    passes: ComparedPasses
+    shortfall: str | None
 
     def changes(self, only: Sequence[str] = (), *, op_codes: Sequence[str] = ()) -> Table:
         """The ops that differ in any way, or `only` in these ways."""
@@ -71,19 +79,29 @@ class TraceDiff(Answer):
         return Table(frame.reset_index(drop=True), ("perf_ops",), _MEANINGS)
 
     def verdict(self) -> str:
+        return f"{self._outcome()} {self.passes.sentence()}".rstrip()
+
+    def _outcome(self) -> str:
         before, after, delta = self.totals.before_us, self.totals.after_us, self.totals.delta_us
         if not before and not after:
             return "Neither run has any device time, so their speed cannot be compared."
-        if not before or not after or delta is None:
+        if not before or not after:
             side = "later" if before else "earlier"
             return f"The {side} run does not have any device time, so their speed cannot be compared."
+        if delta is None:
+            return "No op has a time in both runs, so their speed cannot be compared."
         if not self.totals.changed:
+            if self.passes.before.passes != self.passes.after.passes:
+                return f"Device time is the same: {units.duration(after)} a pass, op for op."
             return f"Nothing changed: both runs take {units.duration(after)} of device time, op for op."
         ends = f"from {units.duration(before)} to {units.duration(after)}"
+        if self.shortfall and (delta <= 0 or not self.is_beyond_noise):
+            return f"The later run {self.shortfall}, so it cannot be called faster. The time that is known went {ends}."
         top = self.op_types[0]
         largest = f"The largest change is in {top.op_code}, {units.signed(units.duration, top.delta_us)}."
         if not self.is_beyond_noise:
-            return f"Device time is about the same: it went {ends}. {largest}"
+            moved = f"{ends} ({units.signed(units.duration, delta)})"
+            return f"Device time is about the same: it went {moved}. {largest}"
         verb = "rose" if delta > 0 else "fell"
         share = units.percent(100 * abs(delta) / before)
         return f"Device time {verb} by {units.duration(abs(delta))} ({share}), {ends}. {largest}"
@@ -98,4 +116,5 @@ class TraceDiff(Answer):
             "totals": self.totals.as_json(),
             "op_types": to_json(self.op_types),
             "scope": self.scope,
+            "passes": self.passes.as_json(),
         }

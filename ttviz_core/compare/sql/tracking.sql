@@ -37,14 +37,19 @@ FROM worded;
 
 -- The ops that diff, check and the history compare, out of a window's scores. Their times add up to its device time.
 CREATE MACRO _compared(scores) AS TABLE
-SELECT id, position, case_id, op_code, label, category, cores, fidelity, setup, variant, shape, shapes, device_time_us, has_timing
+SELECT id, position, case_id, op_code, label, category, cores, fidelity, setup, variant, shape, shapes, device_time_us, has_timing,
+    call_count, devices, launch_position
 FROM query_table(scores) JOIN _compared_cases USING (case_id) WHERE kind = 'device';
 
+-- The ops of every pass, and without a `pass_number` the others of the default window.
 CREATE TABLE _tracked_ops AS
-WITH in_window AS (
-    SELECT s.* FROM _merged_scores s, _perf_default_window WHERE launch_position BETWEEN first_position AND last_position
-)
-FROM _compared('in_window') ORDER BY position;
+WITH recurring AS (FROM _merged_scores WHERE NOT is_one_time),
+in_passes AS (SELECT id, p.* FROM _pass_scores JOIN _perf_passes p USING (pass_number))
+SELECT c.*, pass_number, is_judged, found_by, may_be_layers,
+    (SELECT bool_or(cut_off_line IS NOT NULL) FROM _perf_files) AS is_cut_off
+FROM _compared('recurring') c LEFT JOIN in_passes USING (id), _perf_default_window w
+WHERE pass_number IS NOT NULL OR launch_position BETWEEN w.first_position AND w.last_position
+ORDER BY position;
 
 -- The peaks of the fullest host. A report that lists no buffers has NULL for what only buffers would tell.
 CREATE TABLE _tracked_peaks AS

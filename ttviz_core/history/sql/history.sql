@@ -5,7 +5,8 @@ CREATE MACRO _short_commit(text) AS if(regexp_full_match(text, '[0-9a-f]{12,}'),
 CREATE TABLE _history_runs (
     series VARCHAR, run_number INTEGER, commit VARCHAR, date TIMESTAMP, perf_report VARCHAR, memory_report VARCHAR,
     l1_peak_bytes BIGINT, l1_small_peak_bytes BIGINT, dram_peak_bytes BIGINT, l1_coverage_pct DOUBLE,
-    has_failed BOOLEAN, arch VARCHAR, problem VARCHAR
+    has_failed BOOLEAN, arch VARCHAR, problem VARCHAR,
+    passes INTEGER, may_be_layers BOOLEAN, incomplete VARCHAR, stretch INTEGER, spread DOUBLE
 );
 
 CREATE TABLE _history_cases (
@@ -15,7 +16,7 @@ CREATE TABLE _history_cases (
 
 CREATE TABLE _history_shifts (
     series VARCHAR, run_number INTEGER, previous_run_number INTEGER, measure VARCHAR, subject VARCHAR,
-    level_before DOUBLE, level_after DOUBLE, is_confirmed BOOLEAN
+    level_before DOUBLE, level_after DOUBLE, is_confirmed BOOLEAN, call_number INTEGER
 );
 
 --: One row per run of each series in the library, whichever reports are chosen. `ttviz add --series` puts a report in a series.
@@ -27,7 +28,7 @@ SELECT
     date,  --: The date that the run was labelled with, in UTC.
     perf_report,  --: Library name of the run's performance report.
     memory_report,  --: Library name of the run's memory report.
-    device_time_us,  --: Time that the kernels ran in the default window, in µs. A lower bound when there are untimed ops.
+    device_time_us,  --: Time that the kernels ran in one pass, in µs. A lower bound when there are untimed ops.
     ops,  --: Number of ops that ran on the chip.
     untimed_ops,  --: How many of the ops have a missing or corrupt time.
     l1_peak_bytes,  --: The most L1 (the small, fast memory inside each core) in use on one core, with the circular buffers that the report shows.
@@ -35,7 +36,10 @@ SELECT
     dram_peak_bytes,  --: The most DRAM (the large memory off the chip) in use in one bank.
     l1_coverage_pct,  --: Share of the operations whose circular buffers the report shows. It depends on how the run was captured, and a lower share can hide part of the L1 peak.
     has_failed,  --: The memory report records an error or a call that never returned, so its peaks cover only part of the run.
-    problem  --: Why a report of the run could not be read.
+    problem,  --: Why a report of the run could not be read.
+    passes,  --: How often the trace runs the model. From three passes on, each op counts with its median time.
+    may_be_layers,  --: Only their repetition says that the passes are passes, so they may be the layers of one.
+    incomplete  --: Why the trace looks like only a part of a run. Its times then make no shift.
 FROM _history_runs LEFT JOIN (
     SELECT series, run_number, sum(device_time_us) AS device_time_us, sum(ops)::BIGINT AS ops, sum(untimed_ops)::BIGINT AS untimed_ops
     FROM _history_cases GROUP BY series, run_number
@@ -83,11 +87,12 @@ CREATE VIEW history_shifts AS
 SELECT
     series, run_number, commit, date,
     previous_run_number,  --: The last run at the old level.
-    measure,  --: What shifted: device_time, op_type, case (all in µs), or l1_peak, l1_small_peak, dram_peak (in bytes).
+    measure,  --: What shifted: device_time, op_type, case, call (all in µs), or l1_peak, l1_small_peak, dram_peak (in bytes).
     subject,  --: The op type or the case_key, for those measures.
     level_before,  --: Median of the runs at the old level.
     level_after,  --: Median of the runs at the new level.
     _pct(level_after - level_before, level_before) AS change_pct,  --: Change from the earlier level. Positive is slower or larger.
-    is_confirmed  --: A later run has followed. Until then, the shift may be a one-off.
+    is_confirmed,  --: A later run has followed. Until then, the shift may be a one-off.
+    call_number  --: For the measure call: which of the case's calls shifted, from 1, while the case as a whole did not.
 FROM _history_shifts JOIN _history_runs USING (series, run_number)
 ORDER BY series, run_number, measure, subject;

@@ -32,6 +32,11 @@ CREATE MACRO _is_collective(op_code) AS regexp_matches(op_code, 'AllGather|Reduc
 
 CREATE MACRO _clean_text(cell) AS trim(regexp_replace(coalesce(cell, ''), '[\x00-\x08\x0a-\x1f\x7f-\x9f]', '', 'g'));
 
+-- A stale start cycle gives a huge duration, and a negative gap of about the same size.
+CREATE MACRO _sound_kernel_ns(kernel_ns, latency_ns) AS
+CASE WHEN kernel_ns >= 0 AND isfinite(kernel_ns) AND NOT coalesce(latency_ns < -1e6 AND -latency_ns > kernel_ns / 2, false)
+    THEN kernel_ns END;
+
 CREATE VIEW _perf_sorted AS
 SELECT
     file_row_number + 2 AS id,
@@ -49,9 +54,7 @@ SELECT
         _within(cores, 1, 1048576) AS cores,
         coalesce(_within(available_cores, 1, 1048576), worker_cores) AS available_cores,
         _finite(latency_ns) AS latency_ns,
-        -- A stale start cycle gives a huge duration, and a negative gap of about the same size.
-        CASE WHEN kernel_ns >= 0 AND isfinite(kernel_ns) AND NOT coalesce(latency_ns < -1e6 AND -latency_ns > kernel_ns / 2, false)
-            THEN kernel_ns END AS kernel_ns
+        _sound_kernel_ns(kernel_ns, latency_ns) AS kernel_ns
     ),
     coalesce(isfinite(r.kernel_ns), false) AS has_timing,
     coalesce(try_cast(trim(const_eval) AS BOOLEAN), false) AS is_one_time

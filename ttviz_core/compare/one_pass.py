@@ -1,0 +1,132 @@
+"""The one pass that stands for a trace in `diff`, `check` and the history."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import median
+
+from ttviz_core.basics.answer import Row
+from ttviz_core.compare import noise
+from ttviz_core.compare.answers.passes import PassCount
+from ttviz_core.compare.pairing import Op, match
+from ttviz_core.engine.database import Database
+
+# With fewer times than this, the median cannot leave out a warm-up.
+_LEAST_FOR_MEDIAN = 3
+# A pass is taken for several of another run's if it is this much longer, and this share of its ops is of their kinds.
+_LEAST_LENGTH_RATIO = 1.4
+_LEAST_FAMILIAR_SHARE = 0.7
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The device ops of each pass. `judged` indexes `passes`, and `window` also has the ops around them."""
+
+    passes: list[list[Op]]
+    window: list[Op]
+    judged: int = 0
+    found_by: str | None = None
+    may_be_layers: bool = False
+    is_cut_off: bool = False
+    joined: int = 1
+
+    @cached_property
+    def ops(self) -> list[Op]:
+        """The judged pass, each op with its median time over the passes and the noise of that."""
+        own = self.passes[self.judged]
+        if len(self.passes) == 1:
+            return own
+        return [_typical(op, times) for op, times in zip(own, zip(*self._times, strict=True), strict=True)]
+
+    @cached_property
+    def spread(self) -> float:
+        """The noise of the total, going by the passes."""
+        totals = [
+            sum(time or op.device_time_us or 0 for op, time in zip(self.ops, times, strict=True))
+            for times in self._times
+        ]
+        return noise.between_passes(totals, noise.TOTAL)
+
+    @cached_property
+    def _times(self) -> list[list[float | None]]:
+        """For each pass, its time for each op of the judged one."""
+        return [_times_in(other, self.passes[self.judged]) for other in self.passes]
+
+    def count(self) -> PassCount:
+        return PassCount(len(self.passes), self.may_be_layers, self.joined)
+
+    def every_pass(self) -> list[Op]:
+        return [op for own in self.passes for op in own]
+
+    def like(self, other: "Trace") -> "Trace":
+        """With its passes joined, if a pass of `other` is several of them.
+
+        Repetition can find the layers in one run and the whole model in another, whose times must not be compared.
+        """
+        ours, theirs = self.passes[self.judged], other.passes[other.judged]
+        is_stated = self.found_by != "repetition" and other.found_by is not None
+        if len(self.passes) in (1, len(other.passes)) or is_stated or len(theirs) < _LEAST_LENGTH_RATIO * len(ours):
+            return self
+        kinds = {op.outline for op in ours}
+        size = max(2, round(sum(op.outline in kinds for op in theirs) / max(len(ours), 1)))
+        if size >= len(self.passes):
+            kinds = {op.outline for op in self.window}
+        if sum(op.outline in kinds for op in theirs) < _LEAST_FAMILIAR_SHARE * len(theirs):
+            return self
+        if size >= len(self.passes):
+            return replace(self, passes=[self.window], judged=0, may_be_layers=False, joined=len(self.passes))
+        starts = range(0, len(self.passes) - size + 1, size)
+        passes = [[op for own in self.passes[start : start + size] for op in own] for start in starts]
+        return replace(self, passes=passes, judged=len(passes) - 1, may_be_layers=False, joined=size)
+
+
+def read(database: Database) -> Trace:
+    return from_rows(database.query("FROM _tracked_ops").rows())
+
+
+def from_rows(rows: Iterable[Row]) -> Trace:
+    """`rows` are those of `_tracked_ops`, in order."""
+    passes: dict[int, list[Op]] = {}
+    window, judged = [], None
+    for row in rows:
+        window.append(Op.of(row))
+        if row["pass_number"] is not None:
+            passes.setdefault(row["pass_number"], []).append(window[-1])
+        if row["is_judged"]:
+            judged = row
+    if judged is None:
+        return Trace([[]], [])
+    return Trace(
+        passes=list(passes.values()),
+        window=window,
+        judged=list(passes).index(judged["pass_number"]),
+        found_by=judged["found_by"],
+        may_be_layers=bool(judged["may_be_layers"]),
+        is_cut_off=judged["is_cut_off"],
+    )
+
+
+def alike(traces: Sequence[Trace]) -> list[Trace]:
+    """The traces, with passes of the same extent."""
+    longest = max(traces, key=lambda trace: len(trace.passes[trace.judged]))
+    return [trace.like(longest) for trace in traces]
+
+
+def _times_in(other: list[Op], judged: list[Op]) -> list[float | None]:
+    if len(other) == len(judged) and all(a.op_code == b.op_code for a, b in zip(other, judged, strict=True)):
+        return [op.device_time_us for op in other]
+    times = {
+        own.after: other[own.before].device_time_us
+        for own in match(other, judged)
+        if own.before is not None and own.is_same_work
+    }
+    return [times.get(index) for index in range(len(judged))]
+
+
+def _typical(op: Op, times: Sequence[float | None]) -> Op:
+    known = [time for time in times if time]
+    if not known:
+        return op
+    time = median(known) if len(known) >= _LEAST_FOR_MEDIAN else op.device_time_us or known[-1]
+    spread = noise.between_passes(known, noise.of_ops(op.category, 1))
+    return op._replace(device_time_us=time, has_timing=True, spread=spread)
