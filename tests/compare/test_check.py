@@ -209,7 +209,7 @@ def test_real_repeats_pass_and_planted_slowdowns_do_not(sample_cache):
         assert judged(run, *others).passed
         for baselines in (others, others[:1]):
             assert "Total device time" in titles(judged(slower, *baselines).regressions)
-            assert [victim.id] in [change.ids for change in judged(planted, *baselines).regressions]
+            assert [victim.id] in [change.ids for change in judged(planted, *baselines, sweep=True).regressions]
 
 
 def test_a_capture_without_circular_buffers_is_no_gain(sample_cache):
