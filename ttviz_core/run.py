@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
@@ -107,8 +108,17 @@ def open_run(*paths: str | os.PathLike[str], options: TraceOptions | None = None
     """Opens files, folders, archives or library names as one run.
 
     A run has at most one memory report. Several ops CSVs are its hosts, in the order given.
+    A stored run brings its settings, where `options` leaves them open.
     """
-    return Run([source for path in paths for source in _sources_at(os.fspath(path))], options)
+    sources: list[Source] = []
+    options = options or TraceOptions()
+    for path in map(os.fspath, paths):
+        stored = _stored_as(path, prefer_report=len(paths) > 1)
+        sources += stored.sources() if stored else _files_at(path)
+        if stored and stored.report("perf"):
+            arch, experts = stored.settings.arch, stored.settings.active_experts
+            options = replace(options, arch=options.arch or arch, active_experts=options.active_experts or experts)
+    return Run(sources, options)
 
 
 def missing(role: str) -> str:
@@ -122,9 +132,18 @@ def _history_tables() -> dict[str, Path]:
     return store.tables()
 
 
+def _stored_as(path: str, *, prefer_report: bool = False) -> library.StoredRun | None:
+    if os.path.lexists(os.path.expanduser(path)):  # noqa: PTH111
+        return None
+    return library.named(path, prefer_report=prefer_report)
+
+
 def _sources_at(path: str) -> list[Source]:
-    if not os.path.lexists(os.path.expanduser(path)) and (report := library.find(path)):  # noqa: PTH111
-        return [report.source()]
+    stored = _stored_as(path)
+    return stored.sources() if stored else _files_at(path)
+
+
+def _files_at(path: str) -> list[Source]:
     search = detect.search(Path(path))
     kinds = [source.kind for source in search.sources]
     if len(kinds) > len(set(kinds)):

@@ -11,4 +11,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    list_command.show(list(demo.install().values()), as_json=arguments.json)
+    reports = [report for run in demo.install().values() for report in run.reports]
+    list_command.show(reports, as_json=arguments.json)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ttviz_core import library
 from ttviz_core.demo import modelled_trace
+from ttviz_core.library import grouping
 
 _FOLDER = Path(__file__).parent
 _WITH_TRACE = ("wh_encoder_tidy", "wh_encoder")
@@ -14,18 +15,17 @@ FAILED = "wh_oom"
 TRACE = "wh_encoder (modelled timings)"
 
 
-def install() -> dict[str, library.Report]:
-    """Adds what the library lacks of the demo. Returns its reports by their original names."""
+def install() -> dict[str, library.StoredRun]:
+    """Adds what the library lacks of the demo. Returns its runs, by the original names of their memory reports."""
     installed = {}
     for name in (FAILED, *_WITH_TRACE):
-        folder = _FOLDER / name
-        files = {f"{name}/{path.name}": path.read_bytes() for path in folder.iterdir()}
-        installed[name] = _existing(name) or _add(files)
+        files = {f"{name}/{path.name}": path.read_bytes() for path in (_FOLDER / name).iterdir()}
+        memory = _existing(name) or _add(files)
         if name in _WITH_TRACE:
-            trace = f"{name} (modelled timings)"
-            installed[trace] = _existing(trace) or _add(
-                {f"{trace}.csv": modelled_trace.csv_for(installed[name].source())}
-            )
+            title = f"{name} (modelled timings)"
+            trace = _existing(title) or _add({f"{title}.csv": modelled_trace.csv_for(memory.source())})
+            grouping.unite([memory, trace])
+        installed[name] = library.runs_holding([memory])[0]
     return installed
 
 

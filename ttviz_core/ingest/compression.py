@@ -34,6 +34,10 @@ class Allowance:
             self._bytes_left = plausible
             self._excess = f"it unpacks to more than {ratio:,} times its size (TTVIZ_MAX_EXPANSION)"
 
+    @property
+    def is_exceeded(self) -> bool:
+        return self._bytes_left < 0 or self._files_left < 0
+
     def spend(self, *, size: int = 0, files: int = 0) -> None:
         self._bytes_left -= size
         self._files_left -= files

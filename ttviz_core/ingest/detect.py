@@ -19,18 +19,27 @@ _NEVER_REPORTS = re.compile(
 )
 _SKIPPED_FOLDERS = {"__MACOSX", "__pycache__", "node_modules", "tensors", "third_party"}
 _BUILD_FOLDER_MARKS = {"pyvenv.cfg", "CMakeCache.txt"}
+_YAML_SUFFIXES = (".yaml", ".yml")
 _ARCHIVE_SUFFIX = re.compile(r"\.(zip|tgz|tar(\.\w+)?)$", re.IGNORECASE)
 
 
 @dataclass
 class Search:
-    """`folder` is what the reports' paths are relative to: for an archive, its unpacked copy."""
+    """`folder` is what the reports' paths are relative to: for an archive, its unpacked copy.
+
+    `refused` says why each file that was opened is no report. With `any_yaml`, a descriptor may have any name.
+    """
 
     folder: Path
     sources: list[Source] = field(default_factory=list)
-    problems: list[ReportError] = field(default_factory=list)
     archives: list[Path] = field(default_factory=list)
+    refused: dict[Path, ReportError] = field(default_factory=dict)
+    any_yaml: bool = False
     _held: set[Path] = field(default_factory=set)
+
+    @property
+    def problems(self) -> list[ReportError]:
+        return [problem for problem in self.refused.values() if not isinstance(problem, Unrelated)]
 
     @property
     def damage(self) -> list[ReportError]:
@@ -68,7 +77,15 @@ def search(path: Path) -> Search:
 
 def search_folder(folder: Path, shown_name: str) -> Search:
     """`shown_name` stands for the folder in messages, and in the names of reports that lie directly in it."""
-    found = Search(folder)
+    found = look_through(folder, shown_name)
+    if not found.sources:
+        raise why_empty(found, shown_name)
+    return found
+
+
+def look_through(folder: Path, shown_name: str, *, any_yaml: bool = False) -> Search:
+    """As `search_folder`, but finding nothing is no error."""
+    found = Search(folder, any_yaml=any_yaml)
     root_name = archive_stem(shown_name)
     raw_logs: list[Path] = []
     for parent, folders, names in os.walk(folder):
@@ -82,16 +99,18 @@ def search_folder(folder: Path, shown_name: str) -> Search:
     # The profiler's `.logs` repeats the newest report's device log, so it counts only when nothing else does.
     for logs in [] if found.sources else raw_logs:
         _search_files(found, logs, [entry.name for entry in logs.iterdir()], root_name)
-    if found.sources:
-        return found
+    return found
+
+
+def why_empty(found: Search, shown_name: str) -> ReportError:
     if found.problems:
-        raise found.problems[0]
+        return found.problems[0]
     if found.archives:
-        raise ReportError(
+        return ReportError(
             f"{shown_name} holds only archives, which are not searched. "
             f"Take out {found.archives[0].name} or another of them, and open that."
         )
-    raise ReportError(
+    return ReportError(
         f"{shown_name} holds no TT-NN report. Choose a folder with a db.sqlite or an ops_perf_results CSV in it."
     )
 
@@ -119,21 +138,32 @@ def _search_files(found: Search, folder: Path, names: list[str], folder_name: st
         else:
             for path in paths:
                 found.add(replace(own.describe(path, folder_name), name=path.stem))
+    if found.any_yaml:
+        for role, own in formats.BY_ROLE.items():
+            for path in by_role[role]:
+                if path.suffix in _YAML_SUFFIXES and not found.holds_any([path]):
+                    found.add(own.describe(path, folder_name))
 
 
 def _recognised(found: Search, paths: list[Path]) -> dict[str, list[Path]]:
     by_role: dict[str, list[Path]] = {role: [] for role in (*formats.BY_ROLE, ARCHIVE)}
     for path in paths:
-        if _NEVER_REPORTS.search(path.name) and not any(own.is_searched(path.name) for own in formats.BY_ROLE.values()):
+        if not _is_opened(path, any_yaml=found.any_yaml):
             continue
         try:
             if path.is_file():
                 by_role[sniff(path)].append(path)
-        except Unrelated:
-            continue
         except ReportError as problem:
-            found.problems.append(problem)
+            found.refused[path] = problem
     return by_role
+
+
+def _is_opened(path: Path, *, any_yaml: bool) -> bool:
+    if not _NEVER_REPORTS.search(path.name):
+        return True
+    if any_yaml and path.suffix in _YAML_SUFFIXES and not path.name.startswith("."):
+        return True
+    return any(own.is_searched(path.name) for own in formats.BY_ROLE.values())
 
 
 def _named_alone(path: Path, own: Format) -> Source:

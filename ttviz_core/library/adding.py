@@ -1,32 +1,21 @@
 """Adding reports. Each is converted far enough to show damage before its record is written."""
 
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.source import Source
-from ttviz_core.ingest import archive, detect
-from ttviz_core.ingest.compression import Allowance
-from ttviz_core.ingest.sniff import ARCHIVE, sniff
-from ttviz_core.library import records
+from ttviz_core.ingest import detect
+from ttviz_core.library import grouping, records, run_changes, stored_runs, uploads
 from ttviz_core.library.batch import Batch, Stored, batch, link
+from ttviz_core.library.fates import Added, Ledger, as_named
+from ttviz_core.library.grouping import Arrival
 from ttviz_core.library.labels import Labelling
 from ttviz_core.library.records import Report
-
-
-@dataclass
-class Added:
-    """`problems` are the files that were passed over while others were added.
-
-    `earlier` holds, by id, the former records of the reports that were listed already.
-    """
-
-    reports: list[Report] = field(default_factory=list)
-    problems: list[ReportError] = field(default_factory=list)
-    earlier: dict[str, Report] = field(default_factory=dict)
+from ttviz_core.library.stored_runs import StoredRun
 
 
 def add_path(path: Path, *, name: str | None = None) -> Added:
@@ -41,7 +30,7 @@ def add_paths(
     searches = [(Path(os.path.normpath(path.expanduser().absolute())), detect.search(path)) for path in paths]
     # Runs that overwrite the same files have the same name, so their copies are told apart by commit.
     commit = labelling.stated.get("commit", "") if labelling and copy else ""
-    problems: list[ReportError] = []
+    ledger = Ledger()
     seen: set[Path] = set()
     with batch() as pending:
         for path, search in searches:
@@ -50,35 +39,27 @@ def add_paths(
             named = [replace(source, name=name or f"{source.name} {commit[:8]}".rstrip()) for source in new]
             is_archive = path.is_file() and search.folder != path.parent
             location = None if copy else str(path if is_archive else search.folder)
-            problems += search.damage
-            problems += _stage_all(pending, named, search.folder, origin="copy" if copy else "path", location=location)
-        return _added(pending.commit(labelling), problems)
+            ledger.note(search, shown=PurePosixPath(path.name if is_archive else search.folder.name))
+            fields = {"origin": "copy" if copy else "path", "location": location}
+            _stage_all(pending, named, search.folder, ledger, **fields)
+        stored = pending.commit(labelling)
+    relabelled = [each.report for each in stored if each.earlier and each.earlier.labels != each.report.labels]
+    if labelling and relabelled:
+        run_changes.label_reports(relabelled, labelling)
+    group(stored, name=name)
+    return ledger.added(stored)
 
 
 def add_files(files: Iterable[tuple[str, IO[bytes]]], *, origin: str = "upload", owner: str | None = None) -> Added:
     """Stores a copy of every report among these files. Names may hold folders; archives are unpacked."""
     with records.staging() as staging:
-        received = staging / "received"
-        unpacker = archive.Unpacker(received, Allowance("The upload"))
-        for name, stream in files:
-            unpacker.add(name, stream)
-        paths = [path for path in received.rglob("*") if path.is_file()]
-        if not paths:
-            raise ReportError("The upload holds no files. Choose a report's folder, file or archive.")
-        if len(paths) == 1:
-            sniff(paths[0])  # A lone file gets its own message, not the one for a folder.
-        (staging / "packed").mkdir()
-        archives = list(filter(_is_archive, paths))
-        # They share one allowance, or many small ones would multiply the limits.
-        allowance = Allowance("The upload", sum(path.stat().st_size for path in archives))
-        for path in archives:
-            packed = path.rename(staging / "packed" / path.name)
-            archive.unpack(packed, path.with_name(detect.archive_stem(path.name)), allowance)
-            packed.unlink()
-        search = detect.search_folder(received, paths[0].name if len(paths) == 1 else "upload")
+        ledger = Ledger()
+        search = uploads.receive(files, staging, ledger)
         with batch() as pending:
-            failures = _stage_all(pending, search.sources, received, origin=origin, location=None, owner=owner)
-            return _added(pending.commit(), search.damage + failures)
+            _stage_all(pending, search.sources, search.folder, ledger, origin=origin, location=None, owner=owner)
+            stored = pending.commit()
+    group(stored)
+    return ledger.added(stored)
 
 
 def store_synced(
@@ -92,9 +73,12 @@ def store_synced(
     with records.staging() as folder:
         for relative, path in files.items():
             link(path, folder / relative)
-        search = detect.search_folder(folder, name)
-        if search.damage:
-            raise search.damage[0]
+        search = detect.look_through(folder, name)
+        for path, problem in search.refused.items():
+            if problem in search.damage:
+                raise as_named(problem, path, f"{name}/{path.relative_to(folder).as_posix()}")
+        if not search.sources:
+            raise detect.why_empty(search, name)
         first, *others = search.sources
         # Files that no report reads are kept too, or the next sync would fetch them again.
         read = {path for source in search.sources for path in source.paths()}
@@ -103,30 +87,37 @@ def store_synced(
         fields = {"origin": "sync", "location": None, "remote": remote | {"parts": len(sources)}, "owner": owner}
         with batch() as pending:
             for source in sources:
-                pending.stage(source, folder, convert=convert, **fields)
+                try:
+                    pending.stage(source, folder, convert=convert, **fields)
+                except ReportError as failure:
+                    shown = f"{name}/{source.main.relative_to(folder).as_posix()}"
+                    raise as_named(failure, source.main, shown) from failure
             return [stored.report for stored in pending.commit()]
 
 
-def _is_archive(path: Path) -> bool:
-    try:
-        return sniff(path) == ARCHIVE
-    except ReportError:
-        return False
+def group_synced(reports: Iterable[Report], *, known_ids: Set[str]) -> list[StoredRun]:
+    """Makes runs of the reports of one sync, and returns them. `known_ids` are the library's reports before it."""
+    arrivals = [
+        Arrival(report, PurePosixPath(report.remote["folder"], report.main), is_new=report.id not in known_ids)
+        for report in reports
+        if report.remote
+    ]
+    grouping.join(arrivals)
+    return stored_runs.runs_holding(each.report for each in arrivals)
 
 
-def _stage_all(pending: Batch, sources: list[Source], folder: Path, **fields: Any) -> list[ReportError]:
-    """Returns the failures. One bad report in a folder does not stop the others; it is an error only if all are bad."""
+def group(stored: list[Stored], *, name: str | None = None) -> None:
+    """Makes runs of the reports of one batch."""
+    grouping.join([Arrival(each.report, each.arrived.main, is_new=not each.earlier) for each in stored], name=name)
+
+
+def _stage_all(pending: Batch, sources: list[Source], folder: Path, ledger: Ledger, **fields: Any) -> None:
+    """One bad report in a folder does not stop the others; it is an error only if all are bad."""
     failures: list[ReportError] = []
     for source in sources:
         try:
             pending.stage(source, folder, **fields)
         except ReportError as failure:
-            failures.append(failure)
+            failures.append(ledger.skip(source.main, failure))
     if failures and len(failures) == len(sources):
         raise failures[0]
-    return failures
-
-
-def _added(stored: list[Stored], problems: list[ReportError]) -> Added:
-    earlier = {each.report.id: each.earlier for each in stored if each.earlier}
-    return Added([each.report for each in stored], problems, earlier)

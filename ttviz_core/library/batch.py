@@ -13,17 +13,18 @@ from typing import Any
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.source import Source
 from ttviz_core.ingest.sqlite_file import journal_beside
-from ttviz_core.library import records, report_facts
+from ttviz_core.library import records, report_facts, run_file, stored_runs
 from ttviz_core.library.labels import Labelling
 from ttviz_core.library.records import Report
 
 
 @dataclass(frozen=True)
 class Stored:
-    """`earlier` is the record as it was, if the report was listed already."""
+    """`earlier` is the record as it was, if the report was listed already. `arrived` has its files as they came."""
 
     report: Report
     earlier: Report | None
+    arrived: Source
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class _Draft:
     report: Report
     folder: Path
     main: Path
+    arrived: Source
 
 
 @contextmanager
@@ -46,10 +48,11 @@ class Batch:
     def __init__(self, staging: Path) -> None:
         self._staging = staging
         self._drafts: list[_Draft] = []
+        self._added = datetime.now(UTC).isoformat(timespec="microseconds")
 
     def stage(self, source: Source, base: Path, *, convert: bool = True, **fields: Any) -> None:
         """Converts the report far enough to show damage. `base` is the searched folder; `fields` go in its record."""
-        report_id = os.urandom(6).hex()
+        report_id, arrived = os.urandom(6).hex(), source
         folder = self._staging / report_id
         folder.mkdir()
         # The journal of a linked database lies beside the real file, and is listed beside the link.
@@ -72,21 +75,21 @@ class Batch:
             name=source.name,
             kind=source.kind,
             files=files,
-            added=datetime.now(UTC).isoformat(timespec="microseconds"),
+            added=self._added,
             recorded=facts.recorded.isoformat(timespec="seconds"),
             size_bytes=source.size_bytes(),
             chip=facts.chip,
             is_modelled=facts.is_modelled,
             **fields,
         )
-        self._drafts.append(_Draft(report, folder, source.main))
+        self._drafts.append(_Draft(report, folder, source.main, arrived))
 
     def commit(self, labelling: Labelling | None = None) -> list[Stored]:
         """Each report appears with its labels, by one rename. One that is already listed is brought up to date."""
         labelling = labelling or Labelling()
         with records.locked():
             known = records.reports()
-            taken = {name for report in known for name in (report.name, *report.former_names)}
+            taken = stored_runs.taken_names(stored_runs.assemble(known, run_file.read()[0]))
             matches = _earlier_records(self._drafts, known, labelling)
             stored = []
             # New records are written before any is listed, so that a full disk leaves none of them.
@@ -97,7 +100,9 @@ class Batch:
                     report = replace(draft.report, name=records.free_name(draft.report.name, taken))
                     taken.add(report.name)
                 report = replace(report, labels=labelling.applied_to(report.labels))
-                stored.append(Stored(report if earlier else records.write(report, draft.folder), earlier))
+                if not earlier:
+                    records.write(report, draft.folder)
+                stored.append(Stored(report, earlier, draft.arrived))
             for draft, each in zip(self._drafts, stored, strict=True):
                 _publish(draft, each)
         return stored
@@ -108,7 +113,7 @@ def _earlier_records(drafts: list[_Draft], known: list[Report], labelling: Label
     by_place = {place: report for report in known if (place := _place(report))}
     matches = [by_place.get(_place(draft.report)) for draft in drafts]
     matched = {report.id for report in matches if report}
-    alike = [report for report in known if report.id not in matched and labelling.repeats(report.labels)]
+    alike = [report for report in known if report.id not in matched]
     for index, draft in enumerate(drafts):
         if not matches[index] and (twin := next((other for other in alike if _is_twin(draft, other, labelling)), None)):
             matches[index] = twin
@@ -126,8 +131,12 @@ def _place(report: Report) -> object:
 def _is_twin(draft: _Draft, other: Report, labelling: Labelling) -> bool:
     """A retried CI step adds its run again, and a run that counts twice would move a series' accepted level."""
     fresh = draft.report
+    if other.size_bytes != fresh.size_bytes:
+        return False
     is_copied_again = fresh.origin == other.origin == "copy" and fresh.name == other.name
-    if other.size_bytes != fresh.size_bytes or not (any(labelling.stated.values()) or is_copied_again):
+    is_retried = (any(labelling.stated.values()) or is_copied_again) and labelling.repeats(other.labels)
+    is_uploaded_again = fresh.origin == other.origin == "upload" and fresh.owner == other.owner
+    if not (is_retried or is_uploaded_again):
         return False
     try:
         return filecmp.cmp(draft.main, other.source().main, shallow=False)

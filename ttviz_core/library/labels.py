@@ -1,4 +1,4 @@
-"""The labels of a report: `series`, `commit` and `date`."""
+"""The labels of a run: `series`, `commit` and `date`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -21,6 +21,11 @@ def _now() -> str:
     return datetime.now(UTC).replace(tzinfo=None).isoformat(timespec="milliseconds")
 
 
+def is_stamp(date: str) -> bool:
+    """Whether a date label only says when the run joined its series. A date that was given has whole seconds."""
+    return "." in date
+
+
 @dataclass(frozen=True)
 class Labelling:
     """A change of labels. One that is not in `stated` stays as it is, and an empty one is removed."""
@@ -30,10 +35,9 @@ class Labelling:
     now: str = field(default_factory=_now)
 
     @classmethod
-    def of(cls, *, series: str | None = None, commit: str | None = None, date: str | None = None) -> "Labelling":
-        if date:
-            date = parse_date(date).isoformat(timespec="seconds")
-        given = {"series": series, "commit": commit, "date": date}
+    def of(cls, **given: str | None) -> "Labelling":
+        if date := given.get("date"):
+            given["date"] = parse_date(date).isoformat(timespec="seconds")
         return cls({name: records.tidy_name(value) for name, value in given.items() if value is not None})
 
     def changes(self, labels: Mapping[str, str]) -> dict[str, str]:

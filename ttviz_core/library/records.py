@@ -18,11 +18,13 @@ from ttviz_core.basics.kinds import KIND_LABELS, Kind
 from ttviz_core.engine import cache
 from ttviz_core.engine.source import Source
 from ttviz_core.ingest import archive, detect
+from ttviz_core.library import run_file
 
+# Of one record. The library as a whole has the format of its `run_file`.
 FORMAT_VERSION = 1
+MAX_NAME_CHARS = 120
 
 _RECORD = "report.json"
-_MAX_NAME_CHARS = 120
 _REMEMBERED_RECORDS = 8192
 
 
@@ -83,14 +85,14 @@ def root() -> Path:
 
 def _read_all() -> tuple[list[Report], list[ReportError]]:
     found: list[Report] = []
-    problems: list[ReportError] = []
+    problems = [problem] if (problem := run_file.read()[1]) else []
     library = root()
     for folder in library.glob("[!.]*"):
         try:
             if report := _read(library, folder.name):
                 found.append(report)
-        except _Damaged as problem:
-            problems.append(problem)
+        except _Damaged as damage:
+            problems.append(damage)
     return found, problems
 
 
@@ -115,24 +117,9 @@ def require(name: str) -> Report:
     raise ReportError(f"The library has no report named {name!r}. Run `ttviz list` to see the names.")
 
 
-def rename(report: Report, name: str) -> Report:
-    name = tidy_name(name)
-    if not name:
-        raise ReportError("A report needs a name. Type at least one character.")
-    with locked():
-        if any(other.name == name and other.id != report.id for other in reports()):
-            raise ReportError(f"The library already has a report named {name!r}. Choose another name.")
-        report = _current(report)
-        former = [old for old in dict.fromkeys([*report.former_names, report.name]) if old != name]
-        return write(replace(report, name=name, former_names=former))
-
-
-def label(report: Report, **labels: str | None) -> Report:
-    """Sets the given labels. An empty one is removed, and None leaves one as it is."""
-    with locked():
-        report = _current(report)
-        merged = report.labels | {key: tidy_name(value) for key, value in labels.items() if value is not None}
-        return write(replace(report, labels={key: value for key, value in merged.items() if value}))
+def renamed(report: Report, name: str) -> Report:
+    former = [old for old in dict.fromkeys([*report.former_names, report.name]) if old != name]
+    return replace(report, name=name, former_names=former)
 
 
 def remove(report: Report) -> None:
@@ -142,14 +129,14 @@ def remove(report: Report) -> None:
             report.folder.rename(scratch / "removed")
 
 
-def _current(report: Report) -> Report:
+def current(report: Report) -> Report:
     if found := _read(root(), report.id):
         return found
     raise ReportError(f"{report.name} has been removed from the library meanwhile. Add it again.")
 
 
 def tidy_name(name: str) -> str:
-    return " ".join("".join(c if c.isprintable() else " " for c in name).split())[:_MAX_NAME_CHARS]
+    return " ".join("".join(c if c.isprintable() else " " for c in name).split())[:MAX_NAME_CHARS]
 
 
 def free_name(wanted: str, taken: Set[str]) -> str:
@@ -182,10 +169,7 @@ def _read(library: Path, report_id: str) -> Report | None:
 def _parse(record: str, report_id: str, content: bytes) -> Report:
     data = orjson.loads(content)
     if data["format_version"] > FORMAT_VERSION:
-        raise ReportError(
-            f"{record} was written by a newer ttviz, and was left untouched. "
-            "Upgrade ttviz, or set TTVIZ_HOME to another folder."
-        )
+        raise run_file.newer(record)
     known: dict[str, Any] = {key.name: data[key.name] for key in fields(Report) if key.name in data}
     # The folder's own name is the id, so that no record can point a deletion elsewhere.
     report = replace(Report(**known), id=report_id)

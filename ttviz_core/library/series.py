@@ -1,60 +1,69 @@
-"""Labels, and how labelled reports make up the runs of a series."""
+"""The runs of each series, in the order that a person would put them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Literal
 
-from ttviz_core import library
 from ttviz_core.basics import units
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.library import Report
-from ttviz_core.library.labels import Labelling, parse_date
+from ttviz_core.library import names, run_changes, stored_runs
+from ttviz_core.library.labels import Labelling, is_stamp, parse_date
+from ttviz_core.library.records import Report
+from ttviz_core.library.stored_runs import StoredRun
+from ttviz_core.library.stored_runs import is_trackable as is_trackable
 
-_TRACKED_ROLES = ("ops", "db")
+Rule = Literal["given", "added", "recorded", "date in name", "name"]
+RULES: dict[Rule, str] = {
+    "given": "the dates given",
+    "added": "when they were added",
+    "recorded": "when they were recorded",
+    "date in name": "the dates in their names",
+    "name": "their names",
+}
 
 
 @dataclass(frozen=True)
 class SeriesEntry:
-    """One run of a series: a performance report, a memory report, or one of each."""
+    """One run of a series. `ordered_by` is the rule that gave it its place."""
 
     series: str
     number: int
-    reports: tuple[Report, ...]
+    run: StoredRun
+    date: datetime
+    ordered_by: Rule
+
+    @property
+    def reports(self) -> tuple[Report, ...]:
+        """Its performance report, its memory report, or both in that order."""
+        return tuple(filter(is_trackable, reversed(self.run.reports)))
 
     @property
     def commit(self) -> str | None:
-        return self.reports[0].labels.get("commit")
-
-    @property
-    def date(self) -> datetime:
-        return _date_of(self.reports[0])
+        return self.run.labels.get("commit")
 
     def name(self, kind: str) -> str | None:
         return next((report.name for report in self.reports if report.kind == kind), None)
 
 
-def is_trackable(report: Report) -> bool:
-    return report.files[0][0] in _TRACKED_ROLES
-
-
 def label(
     reports: Iterable[Report], *, series: str | None = None, commit: str | None = None, date: str | None = None
 ) -> list[Report]:
-    """None leaves a label as it is, and an empty text removes it. A report that joins a series undated is dated now."""
-    labelling = Labelling.of(series=series, commit=commit, date=date)
-    return [library.label(report, **labelling.changes(report.labels)) for report in reports]
+    """None leaves a label as it is, and an empty text removes it. A run that joins a series undated is dated now."""
+    return run_changes.label_reports(list(reports), Labelling.of(series=series, commit=commit, date=date))
 
 
 def entries() -> list[SeriesEntry]:
     """The runs of all series, each series oldest first."""
-    by_series: dict[str, list[Report]] = {}
-    for report in library.reports():
-        if report.labels.get("series") and is_trackable(report):
-            by_series.setdefault(report.labels["series"], []).append(report)
+    by_series: dict[str, list[StoredRun]] = {}
+    for run in stored_runs.runs():
+        if run.labels.get("series") and any(map(is_trackable, run.reports)):
+            by_series.setdefault(run.labels["series"], []).append(run)
     return [
-        SeriesEntry(series, number, tuple(reports))
+        SeriesEntry(series, number, place.run, place.date, place.rule)
         for series in sorted(by_series)
-        for number, reports in enumerate(_runs(by_series[series]), 1)
+        for number, place in enumerate(_in_order(by_series[series]), 1)
     ]
 
 
@@ -62,36 +71,75 @@ def require(series: str) -> list[SeriesEntry]:
     known = entries()
     if found := [entry for entry in known if entry.series == series]:
         return found
-    names = list(dict.fromkeys(entry.series for entry in known))
-    others = f"It has: {units.listing(names)}. " if names else ""
+    listed = list(dict.fromkeys(entry.series for entry in known))
+    others = f"It has: {units.listing(listed)}. " if listed else ""
     raise ReportError(
         f"The library has no series named {series!r}. {others}Start one with `ttviz add PATH --series NAME`."
     )
 
 
-def _date_of(report: Report) -> datetime:
+def ordering(series: str) -> str:
+    """A sentence on which rules gave the series its order."""
+    used = {entry.ordered_by for entry in require(series)}
+    return f"Runs are ordered by {' and by '.join(words for rule, words in RULES.items() if rule in used)}."
+
+
+@dataclass(frozen=True)
+class _Place:
+    run: StoredRun
+    date: datetime
+    rule: Rule
+
+
+def _in_order(runs: list[StoredRun]) -> list[_Place]:
+    """By date label. Runs that joined the series at one moment, or have no date, are ordered among themselves."""
+    dated = [(date, run) for run in runs if (date := _labelled_date(run))]
+    undated = [run for run in runs if not _labelled_date(run)]
+    places = _among_themselves(undated, parse_date(max(run.added for run in undated))) if undated else []
+    keyed = [(place.date, place) for place in places]
+    dated.sort(key=lambda pair: (pair[0], pair[1].added, names.natural_key(pair[1].name)))
+    for date, pairs in groupby(dated, key=lambda pair: pair[0]):
+        together = [run for _, run in pairs]
+        if not is_stamp(together[0].labels["date"]):
+            places = [_Place(run, date, "given") for run in together]
+        elif len(together) == 1:
+            places = [_Place(together[0], date, "added")]
+        else:
+            places = _among_themselves(together, date)
+        keyed += [(date, place) for place in places]
+    return [place for _, place in sorted(keyed, key=lambda pair: pair[0])]
+
+
+def _among_themselves(runs: list[StoredRun], otherwise: datetime) -> list[_Place]:
+    """By the first kind of date that every one of them has, and else by name."""
+    runs = sorted(runs, key=lambda run: names.natural_key(run.name))
+    kinds: dict[Rule, Callable[[StoredRun], datetime | None]] = {"recorded": _recorded, "date in name": _date_in_name}
+    for rule, date_of in kinds.items():
+        places = [_Place(run, date, rule) for run in runs if (date := date_of(run))]
+        if len(places) == len(runs) and (len(runs) == 1 or len({place.date for place in places}) > 1):
+            return sorted(places, key=lambda place: place.date)
+    return [_Place(run, otherwise, "name") for run in runs]
+
+
+def _labelled_date(run: StoredRun) -> datetime | None:
     try:
-        return parse_date(report.labels.get("date") or report.added)
+        return parse_date(run.labels["date"]) if "date" in run.labels else None
     except ReportError:
-        return parse_date(report.added)  # One mistyped label must not take the whole history down.
+        return None  # One mistyped label must not take the whole history down.
 
 
-def _runs(reports: list[Report]) -> list[list[Report]]:
-    """A memory report joins the trace with its commit and date, or failing that one with its commit."""
+def _recorded(run: StoredRun) -> datetime | None:
+    """Only a memory report states it. One that does not is listed with its file's time, which any copy changes."""
+    report = run.report("memory")
+    if report is None:
+        return None
+    try:
+        modified = datetime.fromtimestamp(report.source().main.stat().st_mtime, UTC)
+        return None if report.recorded == modified.isoformat(timespec="seconds") else parse_date(report.recorded)
+    except ReportError:
+        return None
 
-    def order(report: Report) -> tuple[datetime, str, str]:
-        return _date_of(report), report.added, report.name
 
-    ordered = sorted(reports, key=order)
-    runs = [[report] for report in ordered if report.kind == "perf"]
-    single = [report for report in ordered if report.kind == "memory"]
-    for keys in (("commit", "date"), ("commit",)):
-        waiting: dict[tuple[str | None, ...], list[list[Report]]] = {}
-        for run in runs:
-            if len(run) == 1 and any(key := tuple(map(run[0].labels.get, keys))):
-                waiting.setdefault(key, []).append(run)
-        unplaced, single = single, []
-        for report in unplaced:
-            partners = waiting.get(tuple(map(report.labels.get, keys)))
-            (partners.pop(0) if partners else single).append(report)
-    return sorted([*runs, *([report] for report in single)], key=lambda run: order(run[0]))
+def _date_in_name(run: StoredRun) -> datetime | None:
+    texts = (run.name, *(text for report in run.reports for text in (report.name, report.main)))
+    return next(filter(None, map(names.date_in, texts)), None)

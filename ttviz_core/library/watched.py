@@ -5,13 +5,14 @@ import time
 from pathlib import Path
 
 from ttviz_core.basics import settings
-from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.source import Source
 from ttviz_core.ingest import detect
-from ttviz_core.library import records
+from ttviz_core.library import adding, records, run_changes
 from ttviz_core.library.batch import batch
 
 _RESCAN_SECONDS = 20
+# Linking converts, and a page waits for the scan. What is larger stays apart until a user attaches it.
+_MOST_LINKED_BYTES = 64 << 20
 
 _scanning = threading.Lock()
 _due: dict[tuple[Path, ...], float] = {}
@@ -35,20 +36,19 @@ def refresh_watched(*, force: bool = False) -> None:
 def _scan(folders: list[Path]) -> None:
     known = {report.base / report.main: report for report in records.reports() if report.location}
     for folder in folders:
-        try:
-            sources = detect.search(folder).sources if folder.is_dir() else []
-        except ReportError:
-            continue  # It holds no report yet.
+        sources = detect.look_through(folder, folder.name, any_yaml=True).sources
         if changed := [source for source in sources if _is_due(source, known.get(source.main))]:
             with batch() as pending:
                 for source in changed:
                     pending.stage(source, folder, convert=False, origin="folder", location=str(folder))
-                pending.commit()
+                stored = pending.commit()
+            if sum(each.report.size_bytes for each in stored) <= _MOST_LINKED_BYTES:
+                adding.group(stored)
     for path, report in known.items():
         # A folder that is missing or empty may only be unmounted, so its reports keep their names and labels.
         is_gone = not path.exists() and report.base.is_dir() and any(report.base.iterdir())
         if report.origin == "folder" and (report.base not in folders or is_gone):
-            records.remove(report)
+            run_changes.remove(report)
 
 
 def _is_due(source: Source, listed: records.Report | None) -> bool:

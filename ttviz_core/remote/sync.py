@@ -25,6 +25,7 @@ class Synced:
 
     remote: RemoteReport
     reports: list[library.Report] = field(default_factory=list)
+    runs: list[library.StoredRun] = field(default_factory=list)
     fetched_files: int = 0
     fetched_bytes: int = 0
     warnings: list[str] = field(default_factory=list)
@@ -58,6 +59,7 @@ def sync(
     # Locks are always taken in this order, so two syncs cannot wait for each other.
     ordered = [outcomes[key] for key in sorted(outcomes)]
     try:
+        known_ids = {report.id for report in library.reports()}
         downloads.sweep()
         for start in range(0, len(ordered), _BATCH):
             batch = ordered[start : start + _BATCH]
@@ -72,6 +74,10 @@ def sync(
                         _store(session, plan, now, owner, convert=convert or plan.is_update)
     except OSError as error:
         raise _no_room(first_line(error)) from error
+    runs = library.group_synced((copy for outcome in ordered for copy in outcome.reports), known_ids=known_ids)
+    for outcome in ordered:
+        ids = {copy.id for copy in outcome.reports}
+        outcome.runs = [run for run in runs if any(report.id in ids for report in run.reports)]
     return list(outcomes.values())
 
 

@@ -24,8 +24,8 @@ def demo_button(*, primary: bool) -> None:
         "Try the demo", icon=":material/play_arrow:", type="primary" if primary else "secondary"
     ):
         with st.spinner("Opening the demo"):
-            reports = demo.install()
-        selection.choose([reports[demo.MEMORY], reports[demo.TRACE]])
+            runs = demo.install()
+        selection.choose(runs[demo.MEMORY].reports)
         st.rerun()
 
 
