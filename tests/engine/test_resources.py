@@ -1,12 +1,14 @@
 """Machines with few or many cores, and with too little memory."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import duckdb
 import pytest
 
 from tests.support.build import row, rows, timeline, trace
 from ttviz_core import ReportError, open_run
-from ttviz_core.engine import registry, resources
+from ttviz_core.engine import pool, registry, resources
 from ttviz_core.noc.answers import TrafficFilter
 
 GIB = 1 << 30
@@ -53,7 +55,9 @@ def test_running_out_of_memory_names_the_report(tmp_path, monkeypatch):
             ask()
 
 
-@pytest.mark.parametrize(("command", "sample"), [("memory", "memory/t3k_mlp"), ("npe", "npe/t3k")])
+@pytest.mark.parametrize(
+    ("command", "sample"), [("memory", "memory/t3k_mlp"), ("summary", "perf/traces/wh_n300_distilbert_2024_09.csv")]
+)
 def test_answers_do_not_depend_on_the_threads(samples, tmp_path, monkeypatch, cli, command, sample):
     def answer(threads):
         monkeypatch.setenv("TTVIZ_HOME", str(tmp_path / threads))
@@ -61,6 +65,33 @@ def test_answers_do_not_depend_on_the_threads(samples, tmp_path, monkeypatch, cl
         return cli(command, samples / sample, "--json").json()
 
     assert answer("2") == answer("64")
+
+
+def test_fifty_runs_that_are_still_referred_to_keep_few_databases_running(monkeypatch):
+    started = []
+    connect = duckdb.connect
+    rows(open_run(), "SELECT 1")
+    monkeypatch.setattr(duckdb, "connect", lambda config: started.append(connect(config=config)) or started[-1])
+    runs = [open_run() for _ in range(50)]
+    for run in runs:
+        assert rows(run, "SELECT _pct(1, 4)") == [(25,)]
+
+    def is_running(connection):
+        try:
+            return bool(connection.execute("SELECT 1"))
+        except duckdb.ConnectionException:
+            return False
+
+    assert sum(map(is_running, started)) == pool.MOST_RUNNING
+    assert rows(runs[0], "SELECT _pct(1, 4)") == [(25,)]
+
+
+def test_no_database_is_shut_down_under_a_query(tmp_path, monkeypatch):
+    monkeypatch.setattr(pool, "MOST_RUNNING", 1)
+    runs = [open_run(trace(tmp_path / f"{count}.csv", [row()] * count)) for count in (1, 2, 3)]
+    with ThreadPoolExecutor(4) as threads:
+        counts = threads.map(lambda run: rows(run, "SELECT count(*) FROM _perf_rows")[0][0], runs * 20)
+        assert list(counts) == [1, 2, 3] * 20
 
 
 def test_closing_a_run_closes_the_databases_of_its_timelines(tmp_path):

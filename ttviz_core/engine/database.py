@@ -4,6 +4,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,7 +14,7 @@ import duckdb
 from ttviz_core.basics import progress
 from ttviz_core.basics.answer import Answer, Row, Table
 from ttviz_core.basics.errors import ReportError, first_line
-from ttviz_core.engine import cache, catalog, copies, eviction, parsing, resources
+from ttviz_core.engine import cache, catalog, copies, eviction, parsing, pool, resources
 from ttviz_core.engine.catalog import literal
 from ttviz_core.engine.checksum import is_whole
 from ttviz_core.engine.job import Job, fetch_rows
@@ -50,8 +51,7 @@ class Database:
         """`supply` gives the current files of the supplied tables. It is called for each query that needs them."""
         self.tables = Tables(sources, options)
         self._supply = supply
-        self._connection = connect()
-        self._defined: set[str] = set()
+        self._slot = pool.Slot(connect)
         self._lock = threading.Lock()
         self._next_touch = 0.0
         self._parts: weakref.WeakSet[Database] = weakref.WeakSet()
@@ -78,7 +78,7 @@ class Database:
             parts = list(self._parts)
         for part in parts:
             part.close()
-        self._connection.close()
+        self._slot.close()
 
     def run(self, sql: str, parameters: dict[str, object], fetch: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
         return self.with_cursor(sql, parameters, lambda cursor, used: fetch(cursor.execute(sql, used)))
@@ -101,13 +101,14 @@ class Database:
 
     def healing(self, attempt: Callable[[], T]) -> T:
         """Tries once more if a cached file turns out to be damaged, or was evicted meanwhile."""
-        try:
-            return attempt()
-        except duckdb.Error:
-            self._require_open()
-            if not self._drop_unreadable():
-                raise
-            return attempt()
+        with self._held():
+            try:
+                return attempt()
+            except duckdb.Error:
+                self._require_open()
+                if not self._drop_unreadable():
+                    raise
+                return attempt()
 
     def is_converted(self, name: str) -> bool:
         return all(is_whole(path) for needed in self.tables.in_order([name]) if (path := self.tables.path(needed)))
@@ -119,7 +120,8 @@ class Database:
         has_grown = False
         for name in ordered:
             if (path := self.tables.path(name)) and not is_whole(path):
-                self._build(name, path)
+                with self._held():
+                    self._build(name, path)
                 has_grown = True
         self._keep_cache_small(has_grown=has_grown)
         return ordered
@@ -145,19 +147,23 @@ class Database:
         if self._is_closed:
             raise ReportError("This run has been closed. Ask it inside its `with` block, or open it again.")
 
-    def _cursor(self) -> duckdb.DuckDBPyConnection:
+    def _held(self) -> AbstractContextManager[duckdb.DuckDBPyConnection]:
+        """Must span both the defining of relations and their use."""
         self._require_open()
-        with self._lock:
-            return self._connection.cursor()
+        return self._slot.held()
+
+    def _cursor(self) -> duckdb.DuckDBPyConnection:
+        with self._held() as connection, self._lock:
+            return connection.cursor()
 
     def _define(self, names: Iterable[str]) -> None:
         ordered = self.convert(names)
         supplied = self.supplied(ordered)
-        with self._lock:
+        with self._held() as connection, self._lock:
             for name in ordered:
-                if name not in self._defined or name in SUPPLIED:
-                    self._connection.execute(self.tables.definition(name, supplied.get(name)))
-                    self._defined.add(name)
+                if name not in self._slot.defined or name in SUPPLIED:
+                    connection.execute(self.tables.definition(name, supplied.get(name)))
+                    self._slot.defined.add(name)
 
     def _build(self, name: str, path: Path) -> None:
         self._define(needs(name))
@@ -197,7 +203,7 @@ class Database:
         found = False
         for name in catalog.relations():
             path = self.tables.path(name)
-            if path and (path.exists() or name in self._defined):
+            if path and (path.exists() or name in self._slot.defined):
                 try:
                     with self._cursor() as cursor:
                         cursor.execute(

@@ -11,7 +11,7 @@ _SET_APART = """
             ELSE 'between the passes'
         END AS part,
         count(*) AS ops, count(*) FILTER (kind = 'host') AS host_ops,
-        sum(device_time_us) AS device_time_us, sum(host_time_us) AS host_time_us
+        _steady_sum(device_time_us) AS device_time_us, _steady_sum(host_time_us) AS host_time_us
     FROM _merged_scores ANTI JOIN _pass_scores USING (id) WHERE kind != 'signpost'
     GROUP BY part ORDER BY min(position)"""
 

@@ -27,6 +27,9 @@ CREATE MACRO _finite(number) AS CASE WHEN isfinite(number) THEN number END;
 
 CREATE MACRO _pct(part, total) AS 100 * part / nullif(total, 0);
 
+-- Whole numbers add up the same in any order, so the sum is the same however the threads share the rows.
+CREATE MACRO _steady_sum(amount) AS sum(round(amount * 1e6)) / 1e6;
+
 CREATE MACRO _dimensions_text(dimensions) AS array_to_string(dimensions, ' × ');
 
 CREATE MACRO _file_line(file, line) AS parse_filename(file) || ':' || line;

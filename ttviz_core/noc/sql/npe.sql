@@ -38,9 +38,6 @@ CREATE TABLE _npe_demand (
 
 CREATE MACRO _is_port(link) AS ends_with(link, '_IN') OR ends_with(link, '_OUT');
 
--- Whole numbers add up the same in any order, so equal loads tie however the threads share the rows.
-CREATE MACRO _steady_sum(rate) AS sum(round(rate * 1e6)) / 1e6;
-
 CREATE MACRO _zone_name(zone_path) AS regexp_replace(zone_path, '\[\d+\]', '', 'g');
 
 CREATE MACRO _place(chip, cell_row, col) AS 'chip ' || chip || ', row ' || cell_row || ', col ' || col;

@@ -22,7 +22,7 @@ SELECT
     coalesce(untimed_ops, 0) AS untimed_ops,  --: How many of them have a missing or corrupt time.
     device_time_us
 FROM _perf_passes LEFT JOIN (
-    SELECT pass_number, count(*) AS ops, count(*) - count(device_time_us) AS untimed_ops, sum(device_time_us) AS device_time_us
+    SELECT pass_number, count(*) AS ops, count(*) - count(device_time_us) AS untimed_ops, _steady_sum(device_time_us) AS device_time_us
     FROM _pass_scores WHERE kind = 'device' GROUP BY pass_number
 ) USING (pass_number)
 ORDER BY pass_number;
