@@ -68,6 +68,12 @@ def find_header(text: str, required: str) -> Header | None:
     return _header_among(io.StringIO(text, newline=""), required)
 
 
+def lines_above_header(text: str, required: str) -> int | None:
+    """However many they are, for telling the user of a header that lies beyond the limit."""
+    lines = io.StringIO(text, newline="") if required in normal(text) else ()
+    return next((number for number, line in enumerate(lines) if find_header(line, required)), None)
+
+
 def read_header(path: Path, required: str, shown_name: str) -> Header:
     """`path` is uncompressed UTF-8, as for `records`."""
     header = _header_among(_lines(path, shown_name), required)

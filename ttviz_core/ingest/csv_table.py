@@ -1,5 +1,6 @@
 """Fills a table from CSV files. DuckDB reads each as it is, and at the first odd row they are tidied instead."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +9,7 @@ import duckdb
 
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.job import Job
+from ttviz_core.engine.source import Source
 from ttviz_core.ingest import csv_file, text_file, workbook
 from ttviz_core.ingest.csv_file import Header
 from ttviz_core.ingest.csv_tidy import NumberColumns, Tidier
@@ -31,6 +33,12 @@ class File:
     notes: tuple[str, ...] = ()
     cut_off_line: int | None = None
 
+    def ends_inside_a_row(self) -> bool:
+        if self.is_tidied:
+            return self.cut_off_line is not None
+        last_line = re.split(rb"[\r\n]", _tail(self.path))[-1]
+        return bool(last_line.strip()) and last_line.count(self.header.delimiter.encode()) < len(self.header.names) - 1
+
     def rows(self, wanted: str, *, options: str, is_usual: str) -> str:
         """SQL for the rows that pass `wanted`. `options` and the test `is_usual` describe the profiler's own files."""
         if self.is_tidied:
@@ -42,17 +50,21 @@ class File:
 
 @dataclass(frozen=True)
 class CsvFormat:
-    """`role` names the files, and `required` is the column that marks their header."""
+    """`role` names the files, and `required` is the column that marks their header.
+
+    `assemble` may write a CSV to read in place of one of the report's files, and says whether it did.
+    """
 
     role: str
     required: str
     layout: Callable[[Header], NumberColumns]
+    assemble: Callable[[Source, Path, Path], bool] = lambda source, path, target: False
 
 
 def write(job: Job, table: str, form: CsvFormat, select: Callable[[int, File], str]) -> list[File]:
     """`select` gives the query for one host's file."""
     paths = job.source.paths(form.role)
-    files = [_opened(path, form, job.scratch / f"text{host}.csv") for host, path in enumerate(paths)]
+    files = [_opened(job.source, path, form, job.scratch / f"text{host}.csv") for host, path in enumerate(paths)]
 
     def write_from(readable: list[File]) -> list[File]:
         query = " UNION ALL ".join(select(host, file) for host, file in enumerate(readable))
@@ -71,15 +83,21 @@ def _suits_duckdb(file: File) -> bool:
     """DuckDB miscounts blank and quoted lines above the header, and drops a huge last line without a word."""
     if any(not line.strip() or '"' in line for line in file.header.lines_above):
         return False
-    with file.path.open("rb") as raw:
-        start = raw.seek(max(0, file.path.stat().st_size - _TAIL_BYTES))
-        tail = raw.read().rstrip(b"\r\n")
-    return start == 0 or b"\n" in tail or b"\r" in tail
+    tail = _tail(file.path).rstrip(b"\r\n")
+    return file.path.stat().st_size <= _TAIL_BYTES or b"\n" in tail or b"\r" in tail
 
 
-def _opened(path: Path, form: CsvFormat, copy: Path) -> File:
+def _tail(path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        return file.read()
+
+
+def _opened(source: Source, path: Path, form: CsvFormat, copy: Path) -> File:
     name = path.name
-    if workbook.is_workbook(path):
+    if form.assemble(source, path, copy):
+        path = copy
+    elif workbook.is_workbook(path):
         workbook.write_csv(path, form.required, lambda header: len(form.layout(header).figures) > 0, copy)
         path = copy
     elif not text_file.is_plain(path):

@@ -128,7 +128,7 @@ def _search_files(found: Search, folder: Path, names: list[str], folder_name: st
     by_role = _recognised(found, [folder / name for name in sorted(names)])
     found.archives += by_role[ARCHIVE]
     for role, own in formats.BY_ROLE.items():
-        paths = by_role[role]
+        paths = own.originals(by_role[role])
         if not paths or found.holds_any(paths):
             continue  # There are none, or they came with another report.
         if own.gather:
@@ -169,7 +169,7 @@ def _is_opened(path: Path, *, any_yaml: bool) -> bool:
 def _named_alone(path: Path, own: Format) -> Source:
     """Companions come along only from the producer's own folder: the file has its usual name, and no other has."""
     source = own.describe(path, path.parent.name)
-    if own.usual_name and list(path.parent.glob(f"{own.usual_name}*")) == [path]:
+    if own.usual_name and own.originals(list(path.parent.glob(f"{own.usual_name}*"))) == [path]:
         return _with_companions(source, {})
     return source
 

@@ -11,11 +11,15 @@ Files = list[tuple[str, Path]]  # each with its role
 
 @dataclass(frozen=True)
 class Head:
-    """The start of a file once it is decompressed, or of a workbook's sheet as CSV. Lines of `text` end in `\\n`."""
+    """The start of a file once it is decompressed, or of a workbook's sheet as CSV. Lines of `text` end in `\\n`.
+
+    `is_whole` says that the file holds no more than this.
+    """
 
     path: Path
     data: bytes
     text: str
+    is_whole: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Format:
     checked: Callable[[Source], tuple[str, ...]] = lambda source: ()
     # For a file that is nearly one of these: what it is and what to bring instead. Completes "FILE …".
     explain: Callable[[Head], str | None] = lambda head: None
+    # Of such files in one folder, those that are reports of their own, and not copies or parts of another.
+    originals: Callable[[list[Path]], list[Path]] = lambda paths: paths
     # The one report that all such files of a folder make, where they are not a report each.
     gather: Callable[[list[Path], str], Source] | None = None
     companion: Companion | None = None

@@ -10,6 +10,7 @@ ARCHIVE = "archive"
 _HEAD_BYTES = 1 << 16
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _OPEN_DOCUMENT = b"application/vnd.oasis.opendocument"
+_LFS_POINTER = b"version https://git-lfs."
 
 
 class NotAnInput(ReportError):
@@ -33,6 +34,9 @@ def sniff(path: Path) -> str:
     data = read_head(path)
     if not data.strip():
         raise unusable(path, "is empty. Check that the run finished, and copy the file again")
+    if data.startswith(_LFS_POINTER):
+        reason = "is only a Git LFS pointer to the real file. Run `git lfs pull` in its repository"
+        raise unusable(path, reason, otherwise=NotAnInput)
     if data.startswith(b"PK") and workbook.is_workbook(path):
         sheets = [Head(path, b"", text) for text in workbook.heads(path)]
         return _role(sheets, path, "has no sheet with an OP CODE or a PCIe slot column. Open the profiler's own CSV")
@@ -52,13 +56,13 @@ def sniff(path: Path) -> str:
             "is not a TT-NN report, or is damaged. Choose a db.sqlite, an ops_perf_results CSV, "
             "a device log, a NoC timeline, a cluster descriptor, or a folder or archive that holds one"
         )
-    return _role([Head(path, data, text)], path, otherwise)
+    return _role([Head(path, data, text, is_whole=len(data) < _HEAD_BYTES)], path, otherwise)
 
 
-def unusable(path: Path, reason: str) -> ReportError:
-    """`reason` completes a sentence that starts with the file's name."""
+def unusable(path: Path, reason: str, *, otherwise: type[NotAnInput] = Unrelated) -> ReportError:
+    """`reason` completes a sentence that starts with the file's name. Under a report's usual name, it is damage."""
     usual_names = tuple(each.usual_name for each in formats.BY_ROLE.values() if each.usual_name)
-    kind = ReportError if path.name.startswith(usual_names) else Unrelated
+    kind = ReportError if path.name.startswith(usual_names) else otherwise
     return kind(f"{path.name} {reason}.")
 
 

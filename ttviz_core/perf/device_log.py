@@ -1,6 +1,7 @@
 """The device log: zone statistics, and one launch core by core."""
 
 from ttviz_core.basics import units
+from ttviz_core.basics.answer import Row
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.engine.database import Database, Query
 from ttviz_core.perf.answers.device_log import DeviceLogFacts, LaunchCores, LoggedLaunch
@@ -13,21 +14,33 @@ def facts(database: Database) -> DeviceLogFacts:
     found = database.query(
         """SELECT any_value(mhz) AS mhz, count(launch_id) AS launches, coalesce(sum(unpaired_markers), 0) AS unpaired,
             count(*) FILTER (unpaired_markers > 0) AS damaged_launches, any_value(notes) AS notes,
-                (SELECT count(*) FROM _device_markers) AS markers
+            any_value(cut_off_file) AS cut_off_file, (SELECT count(*) FROM _device_markers) AS markers
         FROM _device_log_facts LEFT JOIN device_programs ON true"""
     ).one()
     doubts = [
         Doubt("saved_again", "The device log was changed after it was recorded", note) for note in found["notes"] or ()
     ]
-    if found["unpaired"]:
-        fact = (
-            f"The device log has {units.count(found['unpaired'], 'unpaired marker')} in "
-            f"{units.count(found['damaged_launches'], 'launch', 'launches')}: the profiler's on-device buffer "
-            "overflowed, so times are incomplete."
-        )
-        remedy = "Call ttnn.ReadDeviceProfiler(device) more often."
-        doubts.insert(0, Doubt("unpaired_markers", "The device log is incomplete", fact, remedy))
+    if incomplete := _incompleteness(found):
+        doubts.insert(0, incomplete)
     return DeviceLogFacts(found["mhz"], found["markers"], found["launches"], found["unpaired"], doubts)
+
+
+def _incompleteness(found: Row) -> Doubt | None:
+    if found["cut_off_file"]:
+        fact = f"{found['cut_off_file']} is cut off inside its last line, so times are incomplete."
+        return Doubt("cut_off", "The device log is cut off", fact, "Copy the file again to get the rest.")
+    if not found["unpaired"]:
+        return None
+    cause, remedy = "the profiler's on-device buffer overflowed", "Call ttnn.ReadDeviceProfiler(device) more often."
+    # A cut between two lines leaves zones open in one launch only, which an overflow can do too.
+    if found["damaged_launches"] == 1:
+        cause = f"the file is cut off, or {cause}"
+        remedy = "Copy the file again. If it was whole, call ttnn.ReadDeviceProfiler(device) more often."
+    fact = (
+        f"The device log has {units.count(found['unpaired'], 'unpaired marker')} in "
+        f"{units.count(found['damaged_launches'], 'launch', 'launches')}: {cause}, so times are incomplete."
+    )
+    return Doubt("unpaired_markers", "The device log is incomplete", fact, remedy)
 
 
 def zone_statistics(database: Database, *, in_cycles: bool) -> Query:

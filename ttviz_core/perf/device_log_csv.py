@@ -42,7 +42,8 @@ def convert_markers(job: Job) -> None:
     if facts["is_rounded"]:
         raise ReportError(f"{files[0].name} has lost digits in a spreadsheet: its cycles all end in zeros. {ORIGINAL}")
     notes = [f"{note} {ORIGINAL}" for file in files for note in file.notes]
-    job.write_rows("_device_log_facts", [_preamble(files[0].preamble) | facts | {"notes": notes}])
+    faults = {"notes": notes, "cut_off_file": next((file.name for file in files if file.ends_inside_a_row()), None)}
+    job.write_rows("_device_log_facts", [_preamble(files[0].preamble) | facts | faults])
 
 
 def _preamble(text: str) -> Row:

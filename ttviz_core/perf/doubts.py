@@ -37,6 +37,8 @@ def trace_doubts(database: Database, resolved: ResolvedWindow | None = None) -> 
         if file["cut_off_line"]:
             fact = f"{file['file']} is cut off inside line {file['cut_off_line']:,}; the whole rows before it are used."
             yield Doubt("cut_off", "The trace is cut off", fact, "Copy the file again to get the rest.")
+        if file["is_from_logs"]:
+            yield _raw_logs_doubt(database, file["host"])
         for note in file["notes"]:
             yield Doubt("saved_again", "The trace was changed after it was recorded", note, ORIGINAL)
     if hardware.find_architecture(files[0]["arch"]) is None:
@@ -47,6 +49,23 @@ def trace_doubts(database: Database, resolved: ResolvedWindow | None = None) -> 
     resolved = resolved or resolve(database, Window())
     yield from _timing_doubts(resolved)
     yield from _rate_doubts(resolved)
+
+
+def _raw_logs_doubt(database: Database, host: int) -> Doubt:
+    query = """SELECT count(*) AS ops, count(*) - count(kernel_ns) AS untimed
+        FROM _perf_rows WHERE host = $host AND op_type != 'signpost'"""
+    counts = database.query(query, host=host).one()
+    fact = "This trace was put together from the profiler's raw logs, without host ops or host times."
+    if not counts["untimed"]:
+        return Doubt("raw_logs", "The trace comes from raw logs", fact, "Open the run's ops CSV, if it has one.")
+    return Doubt(
+        "raw_logs",
+        "The trace is partial",
+        f"{fact} They lack the times of {counts['untimed']:,} of {counts['ops']:,} ops, "
+        "as when the profiler's buffer on the chip overflows.",
+        "Record again with `python -m tracy -r --op-support-count N`, where N is above the number of ops that a chip "
+        "runs. The default is 1,000.",
+    )
 
 
 def _host_doubts(database: Database, names: dict[int, str]) -> Iterator[Doubt]:

@@ -3,14 +3,18 @@
 import re
 from pathlib import Path
 
+from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.source import Source
-from ttviz_core.ingest import csv_file
+from ttviz_core.ingest import sniff
 from ttviz_core.ingest.formats import Companion, Files, Format, Head
+from ttviz_core.perf import near_misses, raw_logs, tracy_messages
 
 _OPS_NAME, _LOG_NAME = "ops_perf_results", "profile_log_device"
 _CSV_SUFFIX = re.compile(r"\.csv", re.IGNORECASE)
 _TRACE_COLUMNS = {"OP TYPE", "DEVICE KERNEL DURATION [NS]"}
-_REPORT_COLUMNS = {"TOTAL %", "TOTAL % [%]", "OP-TO-OP GAP"}
+_RAW_LOGS = (raw_logs.TIMES_NAME, tracy_messages.FILE_NAME)
+# `ttrt perf` writes filtered copies beside its trace, with this in their names.
+_FILTERED = "_minus_"
 _TRACE_FACTS = """
     SELECT CASE WHEN arch_source != 'assumed' THEN arch END AS arch, devices AS chips, NULL AS recorded,
         (SELECT bool_or(is_modelled) FROM _perf_files) AS is_modelled
@@ -18,32 +22,47 @@ _TRACE_FACTS = """
 _LOG_FACTS = "SELECT arch, devices AS chips, NULL AS recorded, false AS is_modelled FROM _device_log_facts"
 
 
-def _op_columns(head: Head) -> set[str]:
-    """Empty unless the file has an OP CODE column."""
-    header = csv_file.find_header(head.text, "OP CODE")
-    return set(header.names) if header else set()
-
-
 def _is_trace(head: Head) -> bool:
-    columns = _op_columns(head)
-    return bool(columns & _TRACE_COLUMNS) and not columns & _REPORT_COLUMNS
+    columns = near_misses.columns(head, "OP CODE")
+    if not columns & _TRACE_COLUMNS or columns & near_misses.REPORT_COLUMNS:
+        return not columns and _is_raw_log(head.path)
+    if reason := near_misses.without_rows(head, "OP CODE"):
+        kind = sniff.NotAnInput if _FILTERED in head.path.name else ReportError
+        raise kind(f"{head.path.name} {reason}")
+    return True
 
 
-def _explain(head: Head) -> str | None:
-    columns = _op_columns(head)
-    if columns & _REPORT_COLUMNS:
-        return (
-            "is an output of tt-perf-report or ttviz perf, not a trace. "
-            "Open the ops_perf_results CSV that it was made from."
-        )
-    if columns:
-        return (
-            "has an OP CODE column but no DEVICE KERNEL DURATION [ns]. "
-            "Open the profiler's ops_perf_results CSV with all its columns."
-        )
-    if head.data.startswith(b"tr\xfdP") or head.path.suffix == ".tracy":
-        return "is Tracy's own capture. Open the ops_perf_results CSV written beside it."
-    return None
+def _is_raw_log(path: Path) -> bool:
+    return path.name in _RAW_LOGS and all(path.with_name(name).is_file() for name in _RAW_LOGS)
+
+
+def _is_device_log(head: Head) -> bool:
+    # An empty log is no reason to refuse the trace beside it.
+    if reason := near_misses.without_rows(head, "PCIE SLOT"):
+        raise sniff.NotAnInput(f"{head.path.name} {reason}")
+    return bool(near_misses.columns(head, "PCIE SLOT"))
+
+
+def _originals(paths: list[Path]) -> list[Path]:
+    """The raw logs count only where no trace was made from them, and then as one report."""
+    traces = [path for path in paths if not _is_raw_log(path)]
+    stems = {path.stem for path in traces}
+    unfiltered = [path for path in traces if _FILTERED not in path.name or path.name.split(_FILTERED)[0] not in stems]
+    return unfiltered or paths[:1]
+
+
+def _describe_trace(path: Path, folder_name: str) -> Source:
+    messages = path.with_name(tracy_messages.FILE_NAME)
+    if _is_raw_log(path):
+        name = path.parent.parent.name if folder_name == ".logs" else folder_name
+        files = (("ops", path.with_name(raw_logs.TIMES_NAME)), ("op_messages", messages))
+        return Source("perf", name or "raw logs", files)
+    # Each graph of `ttrt perf` has a folder of its own name, and a `perf` folder in that.
+    if folder_name == "perf" and path.parent.parent.suffix == ".ttnn":
+        folder_name = path.parent.parent.stem
+    if messages.is_file() and tracy_messages.ONE_TIME_MARK.encode() in sniff.read_head(messages):
+        return Source("perf", _name(path, folder_name), (("ops", path), ("op_messages", messages)))
+    return Source("perf", _name(path, folder_name), (("ops", path),))
 
 
 def _name(path: Path, folder_name: str) -> str:
@@ -64,8 +83,9 @@ FORMATS = (
     Format(
         role="ops",
         recognises=_is_trace,
-        describe=lambda path, folder_name: Source("perf", _name(path, folder_name), (("ops", path),)),
-        explain=_explain,
+        describe=_describe_trace,
+        explain=near_misses.explain_trace,
+        originals=_originals,
         missing=(
             "ops CSV. Run the model under `python -m tracy -r`, "
             "which writes ops_perf_results*.csv beside the device log."
@@ -75,7 +95,8 @@ FORMATS = (
     ),
     Format(
         role="device_log",
-        recognises=lambda head: csv_file.find_header(head.text, "PCIE SLOT") is not None,
+        recognises=_is_device_log,
+        explain=near_misses.explain_log,
         describe=lambda path, folder_name: Source("perf", _name(path, folder_name), (("device_log", path),)),
         missing="device log. Keep profile_log_device.csv in the same folder as the ops CSV.",
         facts=_LOG_FACTS,

@@ -1,5 +1,6 @@
 """Reads `ops_perf_results*.csv` of every generation. Columns are found by name."""
 
+import functools
 import re
 
 from ttviz_core.basics.errors import ReportError
@@ -9,6 +10,7 @@ from ttviz_core.ingest import csv_file, csv_table
 from ttviz_core.ingest.csv_file import Header
 from ttviz_core.ingest.csv_table import File
 from ttviz_core.ingest.csv_tidy import TOTAL_LABELS, NumberColumns, NumberKind
+from ttviz_core.perf import raw_logs, tracy_messages
 
 # Marks a trace whose timings were computed rather than measured.
 MODELLED_COLUMN = "TTVIZ MODELLED"
@@ -20,7 +22,6 @@ _TEXTS = {
     "sub_device_id": "SUB DEVICE ID",
     "program_hash": "PROGRAM HASH",
     "cache_hit": "PROGRAM CACHE HIT",
-    "const_eval": "CONST_EVAL_OP",
 }
 _NUMBERS = {
     "call_count": "GLOBAL CALL COUNT",
@@ -64,7 +65,9 @@ _ROUNDED_HOSTS = """
 
 
 def convert_rows(job: Job) -> None:
-    files = csv_table.write(job, "_perf_rows", _FORMAT, _select_rows)
+    files = csv_table.write(job, "_perf_rows", _FORMAT, functools.partial(_select_rows, job))
+    if not job.rows("FROM read_parquet($path) LIMIT 1", path=job.pattern("_perf_rows")):
+        raise ReportError(f"{files[0].name} has a header but no whole row. Copy it again once the run has ended.")
     devices = _devices_per_host(job, files)
     rounded = {row["host"] for row in job.rows(_ROUNDED_HOSTS, path=job.pattern("_perf_rows"))}
     job.write_rows(
@@ -77,6 +80,7 @@ def convert_rows(job: Job) -> None:
                 "cut_off_line": file.cut_off_line,
                 "notes": _notes(file, has_round_times=host in rounded),
                 "is_modelled": MODELLED_COLUMN in file.header.names,
+                "is_from_logs": raw_logs.MARK_COLUMN in file.header.names,
             }
             for host, file in enumerate(files)
         ),
@@ -101,7 +105,7 @@ def _layout(header: Header) -> NumberColumns:
     return NumberColumns(figures | sizes, header.position("OP TYPE"))
 
 
-_FORMAT = csv_table.CsvFormat("ops", "OP CODE", _layout)
+_FORMAT = csv_table.CsvFormat("ops", "OP CODE", _layout, raw_logs.assemble)
 
 
 def _from(file: File) -> str:
@@ -115,18 +119,27 @@ def _from(file: File) -> str:
     return file.rows(f"coalesce({code}, {kind}) != ''", options=csv_file.STANDARD_QUOTING, is_usual=is_usual)
 
 
-def _select_rows(host: int, file: File) -> str:
+def _select_rows(job: Job, host: int, file: File) -> str:
     header = file.header
     texts = (f"{header.cell(column)} AS {name}" for name, column in _TEXTS.items())
     numbers = (f"try_cast({header.cell(column)} AS DOUBLE) AS {name}" for name, column in _NUMBERS.items())
     return f"""
         SELECT *, hash(op_code, attributes, tensor_text) AS case_id FROM (
             SELECT {host} AS host, {", ".join((*texts, *numbers))}, {_tensor_text(header)} AS tensor_text,
-                lower({header.cell("OP TYPE")}) AS op_type,
+                lower({header.cell("OP TYPE")}) AS op_type, {_const_eval(job, host, header)} AS const_eval,
                 try_cast(regexp_extract({header.cell("PROGRAM_METADATA")}, 'loop_number\\W+(\\d+)', 1) AS INTEGER)
                     AS loop_number,
                 replace(replace(lower({header.cell("MATH FIDELITY")}), 'hifi', 'HiFi'), 'lofi', 'LoFi') AS fidelity
             {_from(file)})"""
+
+
+def _const_eval(job: Job, host: int, header: Header) -> str:
+    """A compiler's one-time work: `ttrt perf` marks it in a column, and plain Tracy only in its messages."""
+    messages = job.source.paths("ops")[host].with_name(tracy_messages.FILE_NAME)
+    if header.position("CONST_EVAL_OP") is not None or messages not in job.source.paths("op_messages"):
+        return header.cell("CONST_EVAL_OP")
+    stretches = (f"call_count BETWEEN {first} AND {last}" for first, last in tracy_messages.one_time_calls(messages))
+    return f"({' OR '.join(['false', *stretches])})::VARCHAR"
 
 
 def _tensor_text(header: Header) -> str:
@@ -145,7 +158,7 @@ def _select_cells(_host: int, file: File) -> str:
     entries = ", ".join(
         f"{{'name': {literal(spelling.replace(chr(0), ''))}, 'value': c{column}}}"
         for column, (name, spelling) in enumerate(zip(file.header.names, file.header.spellings, strict=True))
-        if name and name != "ATTRIBUTES" and not _TENSOR_COLUMN.match(name)
+        if name not in ("", "ATTRIBUTES", raw_logs.MARK_COLUMN) and not _TENSOR_COLUMN.match(name)
     )
     return f"SELECT list_filter([{entries}], lambda cell: cell.value IS NOT NULL) AS cells {_from(file)}"
 

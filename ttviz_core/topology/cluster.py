@@ -44,7 +44,11 @@ def convert(job: Job) -> None:
     job.write_rows("_cluster_chips", (_chip(hosts, chip, cell, group_of[chip]) for chip, cell in layout.cells.items()))
     job.write_rows("_cluster_links", links)
     job.write_rows(
-        "_cluster_hosts", ({"rank": rank, "file": paths[rank].name, "placed_by": layout.rules[rank]} for rank in hosts)
+        "_cluster_hosts",
+        (
+            {"rank": rank, "file": paths[rank].name, "placed_by": layout.rules[rank], "is_cut_off": host.is_cut_off}
+            for rank, host in hosts.items()
+        ),
     )
     job.write_rows("_cluster_notes", ({"note": note} for note in notes))
 

@@ -1,5 +1,6 @@
 """Reads one host's cluster descriptor. There is no version field, so every key but `arch` is optional."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +12,8 @@ from ttviz_core.ingest import documents
 
 _SMALL = 1 << 31
 _UNIQUE = 1 << 64
+_TOP_KEY = re.compile(r"^(\w+):", re.MULTILINE)
+_KEYS_AFTER_LINKS = {"chips_with_mmio", "harvesting", "boards", "boardtype", "chip_to_boardtype"}
 _MASKS = {
     "harvest_mask": "harvest_mask",
     "dram_harvesting_mask": "dram_harvest_mask",
@@ -31,14 +34,18 @@ class Descriptor:
     coordinates: dict[int, tuple[int, ...]]  # x, y, rack, shelf
     links: list[tuple[Port, Port]]
     remote_links: list[tuple[Port, Port]]
+    is_cut_off: bool
 
 
 def read(path: Path) -> Descriptor:
+    text = ""
     try:
-        return parse(documents.read_text(path, documents.MAX_YAML_BYTES))
+        text = documents.read_text(path, documents.MAX_YAML_BYTES)
+        return parse(text)
     except ValueError as error:
+        state = "is cut off, and cannot be read" if _is_cut_off(text) else "cannot be read"
         raise ReportError(
-            f"The cluster descriptor {path.name} cannot be read: {first_line(error)}. "
+            f"The cluster descriptor {path.name} {state}: {first_line(error)}. "
             "Copy it again, or write a new one with build/tools/umd/topology in tt-metal."
         ) from error
 
@@ -57,7 +64,13 @@ def parse(text: str) -> Descriptor:
     linked = {port.chip for link in links for port in link} | {near.chip for near, _ in remote}
     if strangers := linked - chips.keys():
         raise ValueError(f"a link names chip {min(strangers)}, which is not under arch")
-    return Descriptor(chips, positions(document, 4), links, remote)
+    return Descriptor(chips, positions(document, 4), links, remote, _is_cut_off(text))
+
+
+def _is_cut_off(text: str) -> bool:
+    """The writer of every version starts with `arch` and `chips`, and goes on after the links."""
+    keys = _TOP_KEY.findall(text)
+    return keys[:2] == ["arch", "chips"] and _KEYS_AFTER_LINKS.isdisjoint(keys)
 
 
 def positions(document: Any, length: int) -> dict[int, tuple[int, ...]]:

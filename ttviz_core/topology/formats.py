@@ -12,12 +12,18 @@ _OTHER_KEY = re.compile(
     r'^(chips|chips_with_mmio|ethernet_connections|harvesting)\s*:|"(ethernet_connections|chips_with_mmio)"\s*:',
     re.MULTILINE,
 )
+_ONLY_ARCH = re.compile(r"arch:.*(\n[ }].*)*\n*\w*")
+_SOC_KEY = re.compile(r"^functional_workers\s*:", re.MULTILINE)
 _FACTS = "SELECT mode(arch) AS arch, count(*) AS chips, NULL AS recorded, false AS is_modelled FROM cluster_chips"
 
 
 def _explain(head: Head) -> str | None:
     if side_files.is_mesh_mapping(head.path.name):
         return "only places the chips of a cluster. Open a folder that holds it and cluster_descriptor.yaml."
+    if _ONLY_ARCH.fullmatch(head.text):
+        return "is a cluster descriptor that is cut off in its first list. Copy the file again."
+    if _SOC_KEY.search(head.text):
+        return "describes the cores of one kind of chip, not a system. Open a report's cluster_descriptor.yaml."
     return None
 
 

@@ -93,6 +93,9 @@ def _chips(database: Database, window: ResolvedWindow | None) -> Query:
 def _doubts(database: Database) -> list[Doubt]:
     notes = database.query("SELECT note FROM _cluster_notes").column()
     doubts = [Doubt("partial_system", "The system is not described in full", note) for note in notes]
+    if cut := database.query("SELECT file FROM _cluster_hosts WHERE is_cut_off ORDER BY rank").column():
+        fact = f"{cut[0]} is cut off: it lacks all that follows the links, and may lack some links too."
+        return [*doubts, Doubt("cut_off", "The cluster descriptor is cut off", fact, "Copy the file again.")]
     groups = database.query(
         """SELECT list(CASE WHEN (SELECT count(*) > 1 FROM cluster_hosts) THEN rank || ':' ELSE '' END || chip_id
             ORDER BY rank, chip_id)

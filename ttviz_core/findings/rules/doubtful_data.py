@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
@@ -38,15 +37,16 @@ def find(study: Study) -> Iterator[Finding]:
             ),
         )
     # A large device log takes long to convert, so it is only read when nothing else tells the time.
-    if study.has("device_log") and not study.has("ops") and (found := device_log.facts(database)).unpaired:
-        yield Finding(
-            level="doubt",
-            kind="unpaired_markers",
-            title="The device log is incomplete",
-            evidence=(f"It has {units.count(found.unpaired, 'marker')} with no partner: the chip's buffer overflowed."),
-            next_step="Call ttnn.ReadDeviceProfiler(device) more often, and record again.",
-            page="performance",
-        )
+    if study.has("device_log") and not study.has("ops"):
+        for doubt in device_log.facts(database).doubts:
+            yield Finding(
+                level="doubt",
+                kind=doubt.kind,
+                title=doubt.title,
+                evidence=doubt.fact,
+                next_step=doubt.remedy,
+                page="performance",
+            )
 
 
 def _faulty_ops(study: Study, kind: str) -> list[Row]:

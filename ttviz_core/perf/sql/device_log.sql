@@ -4,7 +4,7 @@ CREATE TABLE _device_markers (
     source_file VARCHAR, meta_data VARCHAR, file_row_number BIGINT
 );
 
-CREATE TABLE _device_log_facts (arch VARCHAR, mhz DOUBLE, devices INTEGER, notes VARCHAR[]);
+CREATE TABLE _device_log_facts (arch VARCHAR, mhz DOUBLE, devices INTEGER, notes VARCHAR[], cut_off_file VARCHAR);
 
 --: One row per line of the device log.
 CREATE VIEW device_markers AS

@@ -17,7 +17,8 @@ CREATE TABLE _perf_rows (
 CREATE TABLE _perf_cells (cells STRUCT(name VARCHAR, value VARCHAR)[], file_row_number BIGINT);
 
 CREATE TABLE _perf_files (
-    host INTEGER, file VARCHAR, device_offset INTEGER, cut_off_line BIGINT, notes VARCHAR[], is_modelled BOOLEAN
+    host INTEGER, file VARCHAR, device_offset INTEGER, cut_off_line BIGINT, notes VARCHAR[], is_modelled BOOLEAN,
+    is_from_logs BOOLEAN
 );
 
 CREATE TABLE _perf_setup (

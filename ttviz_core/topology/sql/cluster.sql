@@ -10,7 +10,7 @@ CREATE TABLE _cluster_links (
     peer_rank INTEGER, peer_chip_id INTEGER, peer_channel INTEGER, peer_unique_id UBIGINT
 );
 
-CREATE TABLE _cluster_hosts (rank INTEGER, file VARCHAR, placed_by VARCHAR);
+CREATE TABLE _cluster_hosts (rank INTEGER, file VARCHAR, placed_by VARCHAR, is_cut_off BOOLEAN);
 
 CREATE TABLE _cluster_notes (note VARCHAR);
 
