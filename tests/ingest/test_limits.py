@@ -70,7 +70,7 @@ CASES = {
     "long_cell.csv": (lambda: HEADER + b'"' + b"text\n" * 8 * MIB + b'",1\n', "line 2: the row is longer than"),
     "open_quote.csv": (lambda: HEADER + b'A,1\n"' + b"B,123\n" * 8 * MIB, "line 3: the row is longer than"),
     "long_header.csv": (lambda: HEADER[:-1] + b"," * 3 * MIB, "line 1: the row is longer than"),
-    "wide.csv": (lambda: HEADER[:-1] + b",x" * 10_000 + b"\n", "more than 10,000 columns"),
+    "wide.csv": (lambda: HEADER[:-1] + b",x" * 10_000 + b"\nA,1\n", "more than 10,000 columns"),
     "long_log.csv": (lambda: saved.LOG_HEADER.encode() + b"\n" + b"0" * 3 * MIB, "the row is longer than"),
     "endless.csv.zst": (lambda: endless(HEADER, b"A,1\n"), "500 times its size (TTVIZ_MAX_EXPANSION)"),
     "endless.tar.zst": (lambda: endless(tar_header(tarfile.REGTYPE, 1 << 40), b"\0"), "TTVIZ_MAX_EXPANSION"),

@@ -123,8 +123,9 @@ def test_a_cut_off_log_keeps_its_whole_rows(tmp_path):
     ]
 
 
-def test_a_log_without_rows(tmp_path):
-    found = open_run(log(tmp_path, [])).device_log().facts
+def test_a_log_without_rows_does_not_stop_its_trace(tmp_path):
+    assert open_run(log(tmp_path, [], ops=[counted("A", 1024)])).has("ops")
+    found = open_run(tmp_path / "ops_perf_results.csv").device_log().facts
     assert (found.launches, found.markers, found.doubts) == (0, 0, [])
 
 

@@ -48,7 +48,7 @@ def test_the_two_logs_of_an_overflow_open_as_a_partial_trace(logs):
     run = open_run(logs.parent)
     ops = rows(run, "SELECT op_code, device_time_us FROM perf_ops ORDER BY position")
     assert ops == [("A", 1), ("B", None), ("A", 3), ("B", 4), ("A", 5), ("B", None)]
-    assert rows(run, "SELECT shape, memory FROM perf_tensors") == [([1, 1, 19, 64], "DEV_0_L1_INTERLEAVED")] * 6
+    assert rows(run, "SELECT shape, memory FROM perf_tensors") == [([1, 1, 19, 64], "L1")] * 6
     assert run.performance()["device_time_us"].sum() == 12  # The window starts at the signpost.
     (doubt,) = [doubt for doubt in run.doubts() if doubt.kind == "raw_logs"]
     assert ("2 of 6 ops" in doubt.fact, "--op-support-count" in doubt.remedy) == (True, True)
