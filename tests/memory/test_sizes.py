@@ -63,6 +63,10 @@ def test_weights_loaded_before_the_capture_count_once_per_address(tmp_path, cli)
     assert "400 KiB per bank was loaded before the capture" in summary.scope
     memory_report(tmp_path / "small", ops, tensors=[weight(number) for number in range(1, 6)], devices=WORMHOLE)
     assert cli("check", tmp_path / "big", "--baseline", tmp_path / "small").status == 3
+    with open_run(tmp_path / "small") as before, open_run(tmp_path / "big") as after:
+        diff = after.diff(before).memory
+    assert "DRAM peak rose by 200 KiB" in diff.verdict()
+    assert "preloaded_peak" in [doubt.kind for doubt in diff.doubts()]
 
 
 def test_a_listed_weight_is_not_counted_again(tmp_path):

@@ -72,6 +72,8 @@ def _print(host: HostMemory) -> None:
             output.say(f"  It is made of: {', '.join(parts) or 'nothing'}.")
         for doubt in peak.doubts():
             output.say(f"  {doubt}")
+    if not host.use.lists_buffers:
+        return
     late = host.late_allocations
     output.write(
         f"\n{units.count(len(late), 'late L1 allocation')}"

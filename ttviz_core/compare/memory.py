@@ -123,6 +123,7 @@ def _peak_change(old: _Side, new: _Side, memory: str, matcher: _Matcher) -> Peak
         after_operation_id=new.operation_id(memory),
         is_lower_bound=old.is_bound(memory) or new.is_bound(memory),
         is_scratch_only=not old.lists_buffers and not new.lists_buffers,
+        counts_preloaded=any(peak.preloaded_bytes for peak in (before, after) if peak),
         parts=_part_changes(before, after, is_alike=delta is not None) if memory == "L1" else {},
         allocations=matcher.unmatched(old.at_peak(memory), new.at_peak(memory)),
         curves=(old.curve(memory), new.curve(memory)),

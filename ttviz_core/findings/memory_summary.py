@@ -19,7 +19,8 @@ def facts(study: Study) -> list[str]:
     l1, dram = study.l1_peak, study.peak("DRAM")
     sentences = [_fullness("L1, each core's fast memory,", l1) if l1 else _without_l1(study)]
     if dram and (dram.preloaded_bytes or (dram.full_pct or 0) >= _NOTABLE_DRAM_PCT):
-        sentences.append(_fullness("DRAM", dram))
+        is_fuller = l1 is None or (dram.full_pct or 0) > (l1.full_pct or 0)
+        sentences.insert(0 if is_fuller else 1, _fullness("DRAM", dram))
     return sentences
 
 

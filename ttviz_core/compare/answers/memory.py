@@ -67,6 +67,7 @@ class PeakChange(Answer):
     before_operation_id: int | None
     after_operation_id: int | None
     is_lower_bound: bool
+    counts_preloaded: bool
     is_scratch_only: bool
     parts: dict[str, int | None]
     allocations: list[AllocationChange]
@@ -154,4 +155,8 @@ class MemoryDiff(Answer):
                 fact = f"The {side} memory report lists no buffers, so what its tensors take is unknown."
                 remedy = "Record both runs with the same settings, and without NO_DISPATCH."
                 doubts.append(Doubt("no_buffers", "A memory report lists no buffers", fact, remedy))
+        for peak in self.peaks:
+            if peak.counts_preloaded:
+                fact = f"The {peak.memory} peak is partly inferred: it counts tensors loaded before the capture."
+                doubts.append(Doubt("preloaded_peak", f"Part of the {peak.memory} peak is inferred", fact))
         return doubts + self.caveats

@@ -134,6 +134,10 @@ class Peak(Answer):
 
     def doubts(self) -> list[Doubt]:
         doubts = self.preloading_doubts()
+        if not self.lists_buffers:
+            fact = "Whether the run fits cannot be judged."
+            remedy = "Record it without NO_DISPATCH, and with enable_detailed_buffer_report on."
+            doubts.append(Doubt("no_buffers", "The memory report lists no buffers", fact, remedy))
         if self.l1 and self.l1.is_inferred:
             fact = "The circular buffers at the peak are inferred from an earlier, identical launch."
             doubts.append(Doubt("inferred_peak", "Part of the L1 peak is inferred", fact))
@@ -151,6 +155,10 @@ class MemoryUse(Answer):
     peaks: dict[str, Peak]
     between_operations: Peak | None
     is_dry_run: bool
+
+    @property
+    def lists_buffers(self) -> bool:
+        return any(peak.lists_buffers for peak in self.peaks.values())
 
     @property
     def memories(self) -> list[str]:
