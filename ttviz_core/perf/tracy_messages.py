@@ -1,6 +1,7 @@
 """Reads `tracy_ops_data.csv`: the messages that the host logged, one for each op, signpost and step of a trace."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -38,11 +39,11 @@ class Launch:
 def read(path: Path) -> Iterator[Message]:
     """A last message that is cut off has no time, and is left out."""
     csv.field_size_limit(max(csv.field_size_limit(), csv_file.MAX_ROW_CHARS))
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+    with path.open("rb") as raw, io.TextIOWrapper(raw, "utf-8-sig", "replace", newline="") as file:
         try:
             for number, cells in enumerate(csv.reader(file, delimiter=";", quotechar="`")):
                 if number % 2000 == 0:
-                    progress.report(f"Reading {path.name}", file.buffer.tell(), path.stat().st_size)
+                    progress.report(f"Reading {path.name}", raw.tell(), path.stat().st_size)
                 if len(cells) > 1 and cells[-1].isdecimal():
                     yield Message(";".join(cells[:-1]), int(cells[-1]))
         except csv.Error as error:
