@@ -181,3 +181,20 @@ def test_losing_times_or_ops_never_yields_a_gain_or_a_pass(sample_cache, name):
         for damaged in (blanked, thinned, slower[: min(lost) + 1], slower[max(lost) :]):
             result = judged(damaged, before)
             assert (result.passed, result.improvements) == (False, [])
+
+
+def test_a_real_trace_that_stops_inside_a_pass_is_incomplete(sample_cache):
+    whole = sample(sample_cache, "bh_pairformer_before.csv.gz")
+    for share in (0.1, 0.2, 0.3, 0.5, 0.6):
+        ops = whole.window[: int(share * len(whole.window))]
+        result = gate(Trace([ops], ops), whole)
+        assert (share, result.improvements, result.regressions) == (share, [], [])
+        assert result.status == "incomplete"
+
+
+def test_one_pass_with_its_set_up_is_the_same_as_several():
+    set_up, ending = [op(50, 30, "Tilize")], [op(51, 30, "Untilize")]
+    passes = [[own._replace(id=own.id + 100 * number) for own in model()] for number in range(3)]
+    several = Trace(passes, [*set_up, *itertools.chain(*passes), *ending], 2, "repetition")
+    one = [*set_up, *model(), *ending]
+    assert [(total.baseline, total.value) for total in gate(Trace([one], one), several).changes] == [(400, 400)]

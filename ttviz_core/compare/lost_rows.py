@@ -1,9 +1,10 @@
 """Tells ops that a trace has lost from ops that the program no longer runs."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ttviz_core.basics import units
+from ttviz_core.basics import repetition, units
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.compare import noise
 from ttviz_core.compare.pairing import Match, Op, time_of
@@ -13,6 +14,8 @@ CUT_OFF = Doubt(
 )
 # A model may lose an op or two at one end, such as a conversion. More looks like a part of a run.
 _LEAST_LOST_END = 3
+# A trace is the beginning of another if this share of its ops is found there, in order.
+_LEAST_FOUND_SHARE = 0.8
 
 
 def find(before: Sequence[Op], after: Sequence[Op], matches: Sequence[Match]) -> Doubt | None:
@@ -39,7 +42,8 @@ def find(before: Sequence[Op], after: Sequence[Op], matches: Sequence[Match]) ->
 def at_the_ends(before: Sequence[Op], after: Sequence[Op], matches: Sequence[Match]) -> list[Op]:
     """The ops of `before` that cutting the file at either end would explain as well as a change of the program."""
     head, tail = _ends(before, after, _pairs(matches))
-    return [*head, *tail]
+    removed = {before[own.before].id for own in matches if own.before is not None and own.after is None}
+    return [op for op in (*head, *tail) if op.id in removed]
 
 
 def _pairs(matches: Sequence[Match]) -> dict[int, int]:
@@ -47,19 +51,32 @@ def _pairs(matches: Sequence[Match]) -> dict[int, int]:
 
 
 def _ends(before: Sequence[Op], after: Sequence[Op], pairs: dict[int, int]) -> tuple[Sequence[Op], Sequence[Op]]:
-    if not after or not pairs:
+    if not pairs or len(pairs) == len(before):
         return [], []
     # Had the program dropped its first ops, it would number the others from where those began.
-    counts = [op.call_count for op in before]
-    start = counts.index(after[0].call_count) if after[0].call_count and after[0].call_count in counts else 0
-    if before[start].case != after[0].case:
-        start = 0
+    first = after[0].call_count, after[0].case
+    start = next((index for index, op in enumerate(before) if op.call_count and (op.call_count, op.case) == first), 0)
     # Among equal layers, noise in the times could pass a run that stopped for one that lost an earlier layer.
-    if [op.case for op in after] == [op.case for op in before[start : start + len(after)]]:
-        return before[:start], before[start + len(after) :]
+    if len(after) < len(before) and (reach := _reach(before[start:], after)) is not None:
+        return before[:start], before[start + reach :]
     if len(after) - 1 not in pairs or before[pairs[len(after) - 1]].identity != after[-1].identity:
         return before[:start], []
     return before[:start], before[max(pairs.values()) + 1 :]
+
+
+def _reach(before: Sequence[Op], after: Sequence[Op]) -> int | None:
+    """The shortest beginning of `before` that explains `after` up to its last op, if one does."""
+    from rapidfuzz.distance import LCSseq
+
+    text = repetition.as_text([op.outline for op in (*before, *after)])
+    old, new = text[: len(before)], text[len(before) :]
+    if old.startswith(new):
+        return len(new)
+    most = LCSseq.similarity(old, new)
+    if most < _LEAST_FOUND_SHARE * len(new):
+        return None
+    reach = bisect_left(range(len(old)), most, lo=most, key=lambda end: LCSseq.similarity(old[:end], new))
+    return reach if old[reach - 1] == new[-1] else None
 
 
 def _beside_holes(before: Sequence[Op], after: Sequence[Op]) -> list[int]:

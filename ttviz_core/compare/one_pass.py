@@ -20,7 +20,10 @@ _LEAST_FAMILIAR_SHARE = 0.7
 
 @dataclass(frozen=True)
 class Trace:
-    """The device ops of each pass. `judged` indexes `passes`, and `window` also has the ops around them."""
+    """The device ops of each pass. `judged` indexes `passes`, and `window` also has the ops around them.
+
+    `joined` and `is_narrowed` say how the passes were made like those of another trace.
+    """
 
     passes: list[list[Op]]
     window: list[Op]
@@ -29,6 +32,7 @@ class Trace:
     may_be_layers: bool = False
     is_cut_off: bool = False
     joined: int = 1
+    is_narrowed: bool = False
 
     @cached_property
     def ops(self) -> list[Op]:
@@ -64,6 +68,8 @@ class Trace:
         Repetition can find the layers in one run and the whole model in another, whose times must not be compared.
         """
         ours, theirs = self.passes[self.judged], other.passes[other.judged]
+        if len(self.passes) == 1 < len(other.passes):
+            return self._without_set_up(other)
         is_stated = self.found_by != "repetition" and other.found_by is not None
         if len(self.passes) in (1, len(other.passes)) or is_stated or len(theirs) < _LEAST_LENGTH_RATIO * len(ours):
             return self
@@ -74,10 +80,24 @@ class Trace:
         if sum(op.outline in kinds for op in theirs) < _LEAST_FAMILIAR_SHARE * len(theirs):
             return self
         if size >= len(self.passes):
-            return replace(self, passes=[self.window], judged=0, may_be_layers=False, joined=len(self.passes))
+            whole = self.every_pass() if other.is_narrowed else self.window
+            return replace(self, passes=[whole], judged=0, may_be_layers=False, joined=len(self.passes))
         starts = range(0, len(self.passes) - size + 1, size)
         passes = [[op for own in self.passes[start : start + size] for op in own] for start in starts]
         return replace(self, passes=passes, judged=len(passes) - 1, may_be_layers=False, joined=size)
+
+    def _without_set_up(self, other: "Trace") -> "Trace":
+        """A trace of one pass cannot show where that begins and ends, but a trace of several can."""
+        (ops,), outlines = self.passes, [op.outline for op in other.window]
+        head = outlines[: other.window.index(other.passes[0][0])]
+        tail = outlines[other.window.index(other.passes[-1][-1]) + 1 :]
+        ours = [op.outline for op in ops]
+        start = len(head) if ours[: len(head)] == head else 0
+        stop = len(ops) - len(tail) if ours[len(ops) - len(tail) :] == tail else len(ops)
+        length = len(other.passes[other.judged])
+        if other.may_be_layers or stop <= start or abs(stop - start - length) >= abs(len(ops) - length):
+            return self
+        return replace(self, passes=[ops[start:stop]], is_narrowed=True)
 
 
 def read(database: Database) -> Trace:
@@ -108,8 +128,10 @@ def from_rows(rows: Iterable[Row]) -> Trace:
 
 def alike(traces: Sequence[Trace]) -> list[Trace]:
     """The traces, with passes of the same extent."""
-    longest = max(traces, key=lambda trace: len(trace.passes[trace.judged]))
-    return [trace.like(longest) for trace in traces]
+    most_passes = max(traces, key=lambda trace: len(trace.passes))
+    narrowed = [trace.like(most_passes) if len(trace.passes) == 1 else trace for trace in traces]
+    longest = max(narrowed, key=lambda trace: len(trace.passes[trace.judged]))
+    return [trace if len(trace.passes) == 1 else trace.like(longest) for trace in narrowed]
 
 
 def _times_in(other: list[Op], judged: list[Op]) -> list[float | None]:

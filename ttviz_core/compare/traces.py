@@ -138,7 +138,7 @@ def _trace(span: ResolvedWindow) -> Trace:
 
 
 def _span(span: ResolvedWindow, trace: Trace) -> ResolvedWindow:
-    if trace.joined == 1:
+    if trace.joined == 1 and not trace.is_narrowed:
         return span
     positions = [op.launch_position for op in trace.ops]
     return replace(span, first_position=min(positions), last_position=max(positions))

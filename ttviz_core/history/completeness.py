@@ -94,7 +94,7 @@ def _doubt(reference: Trace | None, trace: Trace) -> Doubt | None:
         return lost_rows.CUT_OFF
     if reference is None or _has_same_ops(trace, reference):
         return None
-    if reference.like(trace) is not reference:
+    if reference.like(trace).joined != reference.joined:
         return _UNLIKE
     doubt = lost_rows.find(reference.ops, trace.ops, match(reference.ops, trace.ops))
     return replace(doubt, remedy=_REMEDY) if doubt and doubt.kind != "lost_rows" else doubt
