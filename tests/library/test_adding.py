@@ -7,18 +7,13 @@ import pytest
 
 from tests.support import build
 from ttviz_core import library, open_run
-from ttviz_core.library import records, report_facts, series
+from ttviz_core.library import records, series
 
 LABELS = ("--series", "s", "--commit", "c")
 
 
 def trace(path, ns=1000):
     return build.trace(path, [build.row(ns=ns)])
-
-
-@pytest.fixture
-def unconverted(monkeypatch):
-    monkeypatch.setattr(report_facts, "read", report_facts.guess)
 
 
 @pytest.mark.parametrize("first", [(), ("--copy",)])

@@ -25,7 +25,8 @@ COMMANDS = {
     "add": "add reports to the library",
     "demo": "add the demo reports to the library",
     "list": "list the library",
-    "remove": "remove reports from the library",
+    "edit": "rename a run, attach or detach a report, or set its chip",
+    "remove": "remove runs or reports from the library",
 }
 BAD_INPUT = 1
 

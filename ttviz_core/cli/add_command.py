@@ -1,5 +1,7 @@
 """Adds every report under the paths to the library. The files stay where they are.
 
+Reports that are added together and link become one run, whose name every command takes as a PATH.
+
 With --series, the reports join a history that the History page charts and `ttviz check` compares with.
 Example: ttviz add generated/profiler/reports --copy --series resnet --commit $(git rev-parse HEAD)
 """
@@ -12,6 +14,7 @@ from ttviz_core import ReportError, library, open_run
 from ttviz_core.cli import list_command, output
 from ttviz_core.library import series
 from ttviz_core.library.labels import Labelling
+from ttviz_core.library.run_changes import label_reports
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,16 +34,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     labelling = Labelling.of(series=arguments.series, commit=arguments.commit, date=arguments.date)
-    listed, paths = [], []
+    listed: list[library.Report] = []
+    paths = []
     for path in arguments.paths:
-        if labelling.stated and not os.path.lexists(Path(path).expanduser()) and (report := library.find(path)):
+        if labelling.stated and not os.path.lexists(Path(path).expanduser()) and (stored := library.named(path)):
             if arguments.copy or arguments.name:
                 raise ReportError(f"{path} is already in the library. Leave out --copy and --name, or give its path.")
-            listed.append(report)
+            listed += stored.reports
         else:
             paths.append(Path(path))
     added = library.add_paths(paths, name=arguments.name, copy=arguments.copy, labelling=labelling)
-    reports = added.reports + [library.label(report, **labelling.changes(report.labels)) for report in listed]
+    reports = added.reports + (label_reports(listed, labelling) if listed else [])
     output.note(*(f"Skipped: {problem}" for problem in added.problems))
     output.note(*(_repeat(report, added.earlier[report.id]) for report in added.reports if report.id in added.earlier))
     list_command.show(reports, as_json=arguments.json)

@@ -18,8 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     reports: list[library.Report] = []
     for path in arguments.paths:
-        if not Path(path).expanduser().exists() and (known := library.find(path)):
-            reports.append(known)
+        if not Path(path).expanduser().exists() and (known := library.named(path)):
+            reports += known.reports
             continue
         added = library.add_path(Path(path))
         output.note(*(f"Skipped: {problem}" for problem in added.problems))

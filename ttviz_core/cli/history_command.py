@@ -6,6 +6,7 @@ from pathlib import Path
 from ttviz_core import open_run, outputs
 from ttviz_core.cli import output
 from ttviz_core.history.answers import VIEWS, Series
+from ttviz_core.library import series
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,5 +34,6 @@ def _show(chosen: Series, *, with_runs: bool) -> None:
     output.say(f"{chosen.name}: {chosen.verdict()}")
     output.note(*chosen.doubts())
     if with_runs:
+        output.say(series.ordering(chosen.name))
         output.say()
         output.print_records([own.as_json() for own in reversed(chosen.runs)])

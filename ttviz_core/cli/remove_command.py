@@ -1,4 +1,4 @@
-"""Removes reports from the library. Only the library's own copy is deleted, never an original."""
+"""Removes runs or reports from the library. Only the library's own copy is deleted, never an original."""
 
 import argparse
 
@@ -12,10 +12,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    reports = [library.require(name) for name in arguments.names]
+    reports = list({report.id: report for name in arguments.names for report in _meant(name)}.values())
+    beside = [report for own in library.runs_holding(reports) for report in own.reports if report not in reports]
     for report in reports:
         library.remove(report)
     if arguments.json:
         output.print_json([report.name for report in reports])
     else:
         output.say(f"Removed {', '.join(report.name for report in reports)}.")
+    output.note(*(f"The rest of its run stays, as {own.name}." for own in library.runs_holding(beside)))
+
+
+def _meant(name: str) -> tuple[library.Report, ...]:
+    """A name that a run shares with one of its reports removes only that report."""
+    return (library.named(name, prefer_report=True) or library.require_run(name)).reports

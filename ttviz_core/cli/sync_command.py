@@ -217,12 +217,14 @@ def _print_summary(found: MemoryInPlace | TraceInPlace, *, as_json: bool) -> Non
 def _sync(session: Session, reports: Sequence[RemoteReport], arguments: argparse.Namespace) -> int:
     outcomes = sync.sync(session, reports, with_tracy=arguments.tracy)
     stored = [(outcome, copy) for outcome in outcomes for copy in outcome.reports]
+    runs = {report.id: own.name for outcome in outcomes for own in outcome.runs for report in own.reports}
     if arguments.json:
         output.print_json(
             [
                 {
                     "name": copy.name if copy else outcome.remote.name,
                     "kind": outcome.remote.kind,
+                    "run": runs.get(copy.id) if copy else None,
                     "folder": outcome.remote.folder,
                     "files": str(copy.base) if copy else None,
                     "fetched_files": outcome.fetched_files if number == 0 else 0,
@@ -235,8 +237,11 @@ def _sync(session: Session, reports: Sequence[RemoteReport], arguments: argparse
             ]
         )
     elif stored:
-        rows = [[copy.name, copy.kind, units.size(copy.size_bytes), _moved(outcome)] for outcome, copy in stored]
-        output.print_table(["Name", "Kind", "Size", "Fetched"], rows)
+        rows = [
+            [copy.name, copy.kind, runs.get(copy.id), units.size(copy.size_bytes), _moved(outcome)]
+            for outcome, copy in stored
+        ]
+        output.print_table(["Name", "Kind", "Run", "Size", "Fetched"], rows)
     output.note(*(warning for outcome in outcomes for warning in outcome.warnings))
     if arguments.tracy:
         output.note(*(f"Tracy capture: {path}" for _, copy in stored for path in copy.base.glob("*.tracy")))

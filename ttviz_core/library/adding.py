@@ -83,7 +83,13 @@ def store_synced(
         # Files that no report reads are kept too, or the next sync would fetch them again.
         read = {path for source in search.sources for path in source.paths()}
         unread = [("unread", folder / relative) for relative in files if folder / relative not in read]
-        sources = [replace(first, name=first.name if others else name, files=(*first.files, *unread)), *others]
+        # A trace with a new time stamp in a folder such as `latest` is another run, and goes by its own name.
+        earlier = {copy.main for copy in records.reports() if copy.remote and copy.remote["key"] == remote["key"]}
+        is_successor = bool(earlier) and first.main.relative_to(folder).as_posix() not in earlier
+        sources = [
+            replace(first, name=first.name if others or is_successor else name, files=(*first.files, *unread)),
+            *others,
+        ]
         fields = {"origin": "sync", "location": None, "remote": remote | {"parts": len(sources)}, "owner": owner}
         with batch() as pending:
             for source in sources:
@@ -96,14 +102,20 @@ def store_synced(
 
 
 def group_synced(reports: Iterable[Report], *, known_ids: Set[str]) -> list[StoredRun]:
-    """Makes runs of the reports of one sync, and returns them. `known_ids` are the library's reports before it."""
+    """Makes runs of the reports of one sync, and returns them newest first. `known_ids` were listed before it."""
     arrivals = [
         Arrival(report, PurePosixPath(report.remote["folder"], report.main), is_new=report.id not in known_ids)
         for report in reports
         if report.remote
     ]
     grouping.join(arrivals)
-    return stored_runs.runs_holding(each.report for each in arrivals)
+    return stored_runs.runs_holding(sorted((each.report for each in arrivals), key=_written, reverse=True))
+
+
+def _written(copy: Report) -> tuple[float, str]:
+    """When the host wrote a synced report's main file. Names hold time stamps, and settle a tie."""
+    _, modified = (copy.remote or {})["files"].get(copy.main, (0, 0))
+    return modified, copy.main
 
 
 def group(stored: list[Stored], *, name: str | None = None) -> None:

@@ -21,7 +21,7 @@ _BATCH = 64
 
 @dataclass
 class Synced:
-    """The outcome for one remote report. With an `error`, any earlier copy is as it was."""
+    """The outcome for one remote report. With an `error`, any earlier copy is as it was. `runs` are newest first."""
 
     remote: RemoteReport
     reports: list[library.Report] = field(default_factory=list)
