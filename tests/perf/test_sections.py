@@ -1,9 +1,9 @@
-"""Signposts that are never closed."""
+"""How signposts divide a trace."""
 
 import pytest
 
 from tests.support.build import row, signpost, trace
-from ttviz_core import open_run
+from ttviz_core import Window, open_run
 from ttviz_core.perf import sections
 
 
@@ -36,3 +36,15 @@ def test_an_unclosed_section_ends_at_its_next_sibling(names, last_path):
 def test_sections_may_nest_deeper_than_python_recurses():
     names = [f"level_{depth}" for depth in range(1100)]
     assert paths([f"{name}_start" for name in names] + [f"{names[0]}_end"] + [f"{n}_end" for n in names])[-1] == names
+
+
+def test_an_iteration_spans_all_the_signposts_of_its_pass(tmp_path):
+    def one_pass(slow_chip):
+        projections = [row("Matmul", 9000 if chip == slow_chip else 2000, device=chip) for chip in (0, 1)]
+        attention = [row(code, 3000, device=chip) for code in ("Transpose", "SDPA", "Concat") for chip in (0, 1)]
+        return [signpost("projections"), *projections, signpost("attention"), *attention]
+
+    run = open_run(trace(tmp_path / "trace.csv", [*one_pass(1), *one_pass(0), *one_pass(1)]))
+    split = run.time_split(Window(iteration=2))
+    assert (split.ops, split.device_us) == (4, 18)
+    assert "device 0 is the slowest" in run.chip_times(Window(iteration=2)).imbalance()
