@@ -22,11 +22,10 @@ _FAILED = """
 
 
 def recorded(scope: HostOperations) -> list[Failure]:
-    return [
-        _account(scope, error, request)
-        for error in scope.query(_FAILED).rows()
-        for request in _requests(error) or [None]
-    ]
+    failures = []
+    for error in scope.query(_FAILED).rows():
+        failures += [_account(scope, error, request) for request in _requests(error)] or [_account(scope, error, None)]
+    return failures
 
 
 def pasted(message: str, scope: HostOperations | None = None) -> list[Failure]:
