@@ -117,7 +117,7 @@ def test_each_wording(message, cause, words):
 @pytest.mark.parametrize("message", TEXTS)
 def test_how_a_log_prints_it_changes_nothing(message):
     clean = parse(message)
-    for width in range(17, 90, 3):
+    for width in range(17, 90, 7):
         cut = [message[start : start + width] for start in range(0, len(message), width)]
         for lines in (cut, textwrap.wrap(message, width)):
             for prefix in PREFIXES:

@@ -12,22 +12,22 @@ from ttviz_core.memory.answers.request import Kind, Request
 # Copying often turns the escape character into one of its spellings, or loses it.
 _COLOUR = re.compile(r"(?:\x1b|␛|\^\[|\\x1b|\\u001b|\\033|#033|\\e)\[[\d;]*[A-Za-z]|\[[\d;]+m")
 _LINE_PREFIX = re.compile(
-    r"""^(?:[ \t]*(?:
+    r"""^(?:[ \t]*+(?:
         E(?=[ ]{2}|$)                                                 # pytest
-        | (?:[^\t\n]*\t){2}(?=\d{4}-)                                 # a CI job and its step
+        | (?:[^\t\n]{0,200}+\t){2}(?=\d{4}-)                                 # a CI job and its step
         | \[?(?:(?:\d{4}-)?\d\d-\d\d[T ])?\d\d:\d\d:\d\d[.,\d]*Z?\]?  # a time
         | \[(?![\d(][^\]\n]*-)[^\]\n]{1,60}\](?:<std\w+>)?:?          # a rank or a file, but no range of cores
         | \([^()\n]{0,40}pid=[^()\n]{1,40}\)                          # a worker process
         | (?:ERROR|WARNING|INFO|CRITICAL|FATAL|DEBUG)\b:?
         | [\w.:-]{0,60}[ ]*\|                                         # a logger's column, or a container
         | [>\#│┃]
-    ))+""",
+    ))++""",
     re.VERBOSE | re.MULTILINE,
 )
 _LINE_SUFFIX = re.compile(r"[│┃|\\][ \t]*$", re.MULTILINE)
 # In `ends at 1024 ⏎ 1 failed`, the 1 starts something else. Only a number that ends a message is in doubt.
 _BREAK = "\0"
-_NEW_NUMBER = re.compile(r"(?<=\d)\s+(?=\d+(?:[ ]+(?!backtrace)[A-Za-z]|[:%/-]|\.\d))")
+_NEW_NUMBER = re.compile(r"(?<=\d)\s++(?=\d+(?:[ ]+(?!backtrace)[A-Za-z]|[:%/-]|\.\d))")
 
 _PLACEHOLDER = r"\{\w*\}|<\w+>|\.\.\.|…|[NXYZ]"
 _NUMBER = rf"\d(?:[,_{_BREAK}]?\d){{0,17}}|{_PLACEHOLDER}"
