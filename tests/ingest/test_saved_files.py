@@ -90,7 +90,7 @@ def test_a_device_log_saved_again(opened, form):
         *[("BRISC", cycle, 0, 1024, "ZONE_START", None) for cycle in (0, 7)],
         *[("BRISC", cycle, 0, 1024, "ZONE_END", None) for cycle in (1207, 1300)],
     ]
-    assert rows(run, "FROM _device_log_facts") == [("wormhole_b0", 1000, 1, [])]
+    assert rows(run, "FROM _device_log_facts") == [("wormhole_b0", 1000, 1, [], None)]
 
 
 def test_the_profilers_own_files_are_never_tidied(opened, monkeypatch):
