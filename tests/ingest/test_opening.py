@@ -20,7 +20,7 @@ from ttviz_core import ReportError, library, open_run
 
 
 def report(folder):
-    return build.memory_report(folder, [op(buffers=[buffer(0, 64, "DRAM")], outputs=[1])], tensors=[tensor(1, 0)])
+    return build.memory_report(folder, [op(buffers=[buffer(1024, 64, "DRAM")], outputs=[1])], tensors=[tensor(1, 1024)])
 
 
 def files_in(folder):
@@ -182,7 +182,7 @@ def test_an_early_database_with_text_buffer_types_and_extra_columns(tmp_path):
         tmp_path / "db.sqlite",
         operations=[{"novel": "x", "name": "ttnn.add", "operation_id": "1"}],
         tensors=[tensor(7, 0, size=2048) | {"shape": "ttnn.Shape([1[32], 40[64]])"}, {"tensor_id": 8, "shape": "?"}],
-        buffers=[buffer(0, 32 << i) | {"operation_id": 1, "buffer_type": kind} for i, kind in enumerate(kinds)],
+        buffers=[buffer(1024, 32 << i) | {"operation_id": 1, "buffer_type": kind} for i, kind in enumerate(kinds)],
     )
     run = open_run(path)
     assert rows(run, "SELECT operation_id, name, source_file FROM operations") == [(1, "ttnn.add", None)]
