@@ -6,7 +6,7 @@ import random
 import pytest
 
 from tests.compare.test_check import judged, model, op, titles
-from tests.support.build import matmul, row, rows, trace
+from tests.support.build import matmul, read_csv, row, rows, trace
 from ttviz_core import Run, open_run
 from ttviz_core.compare import check, one_pass
 from ttviz_core.compare.judge import Rules, Tally
@@ -198,3 +198,23 @@ def test_one_pass_with_its_set_up_is_the_same_as_several():
     several = Trace(passes, [*set_up, *itertools.chain(*passes), *ending], 2, "repetition")
     one = [*set_up, *model(), *ending]
     assert [(total.baseline, total.value) for total in gate(Trace([one], one), several).changes] == [(400, 400)]
+
+
+@pytest.mark.parametrize("name", ["bh_8xp150_deepseek_mla.csv", "wh_forge_mlp_2025_03.csv"])
+def test_a_damaged_file_is_no_gain_and_does_not_hide_a_slowdown(sample_cache, tmp_path, name):
+    chance, time = random.Random(name), "DEVICE KERNEL DURATION [ns]"
+    whole = read_csv(sample_cache / "perf/traces" / name)
+    slower = [own | {time: 1.05 * float(own[time])} if own[time] else own for own in whole]
+    column = chance.choice(["ATTRIBUTES", "INPUT_0_MEMORY", "GLOBAL CALL COUNT"])
+    damaged = [
+        [own | {column: ""} for own in slower],
+        [own | {time: ""} if number % 2 else own for number, own in enumerate(slower)],
+        [slower[0], *(own for own in slower[1:-1] if chance.random() < 0.5), slower[-1]],
+    ]
+    with open_run(sample_cache / "perf/traces" / name) as before:
+        for number, kept in enumerate(damaged):
+            with open_run(trace(tmp_path / f"{number}.csv", kept)) as after:
+                result = after.check(before)
+                assert (number, result.passed) == (number, False)
+                assert "total" not in [change.kind for change in result.improvements]
+                assert " fell " not in after.diff(before).verdict()

@@ -114,7 +114,8 @@ class CheckResult(Answer):
         return self.status == "passed"
 
     def headline(self) -> str:
-        return " ".join(filter(None, (self._outcome(), self.added, self.passes and self.passes.sentence())))
+        passes = self.passes.sentence() if self.passes else None
+        return " ".join(filter(None, (self._outcome(), self.added, passes)))
 
     def _outcome(self) -> str:
         against = self.baselines[0] if len(self.baselines) == 1 else units.count(len(self.baselines), "baseline")
