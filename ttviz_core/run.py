@@ -112,7 +112,7 @@ def open_run(*paths: str | os.PathLike[str], options: TraceOptions | None = None
     """
     sources: list[Source] = []
     options = options or TraceOptions()
-    for path in map(os.fspath, paths):
+    for path in (os.fspath(each) for each in paths):
         stored = _stored_as(path, prefer_report=len(paths) > 1)
         sources += stored.sources() if stored else _files_at(path)
         if stored and stored.report("perf"):

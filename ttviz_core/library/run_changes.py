@@ -22,7 +22,8 @@ def rename_run(run: StoredRun, name: str) -> StoredRun:
     with records.locked():
         known = stored_runs.runs()
         run = _current(run, known)
-        if any(own.name == name for other in known if other.id != run.id for own in (other, *other.reports)):
+        others = [other for other in known if other.id != run.id]
+        if any(name == other.name or name in (own.name for own in other.reports) for other in others):
             raise ReportError(f"The library already has a run or report named {name!r}. Choose another name.")
         entry = _entry(run)
         if entry.name is None:

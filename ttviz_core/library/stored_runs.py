@@ -40,6 +40,15 @@ class StoredRun:
         return TraceOptions(**asdict(self.settings))
 
 
+@dataclass(frozen=True)
+class _Assembled:
+    stored: tuple[list[Report], list[Entry]]
+    runs: list[StoredRun]
+
+
+_latest = _Assembled(([], []), [])
+
+
 def is_trackable(report: Report) -> bool:
     """Whether a series can follow it."""
     return report.files[0][0] in _TRACKED_ROLES
@@ -47,7 +56,13 @@ def is_trackable(report: Report) -> bool:
 
 def runs() -> list[StoredRun]:
     """Newest first."""
-    return assemble(records.reports(), run_file.read()[0])
+    global _latest
+    stored = records.reports(), run_file.read()[0]
+    latest = _latest
+    # This runs on every page view, and comparing what is stored costs far less than assembling it.
+    if latest.stored != stored:
+        latest = _latest = _Assembled(stored, assemble(*stored))
+    return list(latest.runs)
 
 
 def find_run(name: str) -> StoredRun | None:
@@ -56,7 +71,7 @@ def find_run(name: str) -> StoredRun | None:
     return (
         next((run for run in known if run.name == name), None)
         or next((run for run in known for own in run.reports if own.name == name), None)
-        or next((run for run in known for own in (run, *run.reports) if name in own.former_names), None)
+        or next((run for run in known if name in taken_names([run])), None)
     )
 
 
@@ -93,7 +108,12 @@ def named(name: str, *, prefer_report: bool = False) -> StoredRun | None:
 
 def taken_names(known: Iterable[StoredRun]) -> set[str]:
     """Former names count, so that an old link never shows something else."""
-    return {name for run in known for own in (run, *run.reports) for name in (own.name, *own.former_names)}
+    names: set[str] = set()
+    for run in known:
+        names.update([run.name], run.former_names)
+        for report in run.reports:
+            names.update([report.name], report.former_names)
+    return names
 
 
 def joint_name(reports: Sequence[Report]) -> str:
