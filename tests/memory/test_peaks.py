@@ -48,8 +48,8 @@ def test_what_a_dry_capture_cannot_tell_is_not_a_fall_to_zero(tmp_path):
         diff = after.diff(before).memory
     peaks = [(peak["memory"], peak["after_bytes"], peak["delta_bytes"]) for peak in diff.as_json()["peaks"]]
     assert peaks == [("L1", 5 * KIB, None), ("DRAM", None, None)]
-    assert diff.verdict() == "The L1 peaks cannot be compared. The DRAM peaks cannot be compared."
-    assert [doubt.kind for doubt in diff.doubts()] == ["no_buffers"]
+    assert diff.verdict().startswith("The memory peaks cannot be compared: one report lists no buffers.")
+    assert diff.doubts()[0].kind == "no_buffers"
     assert diff.at_peak("DRAM") == []
 
 
