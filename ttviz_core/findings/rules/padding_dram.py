@@ -44,5 +44,5 @@ def find(study: Study) -> Iterator[Finding]:
         ),
         places=padded,
         page="tensors",
-        page_query={"tensor_id": worst["tensor_id"]},
+        page_query={"tensor": worst["tensor_id"]},
     )
