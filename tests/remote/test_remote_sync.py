@@ -15,6 +15,7 @@ from pathlib import Path
 import paramiko
 import pytest
 
+from tests.library import test_runs
 from tests.support import build, needs
 from ttviz_core import library, open_run
 from ttviz_core.basics import progress
@@ -472,3 +473,13 @@ def test_bad_input_gets_one_line(lab, cli):
     for words, command in cases.items():
         done = cli(*command)
         assert (done.status, done.out, done.err.count("\n"), words in done.err) == (1, "", 1, True), done.err
+
+
+def test_a_sync_makes_one_run_of_what_links_and_a_later_trace_is_a_run_by_its_own_name(lab):
+    folder = lab.root / "latest"
+    test_runs.trace(test_runs.memory(folder) / "ops_perf_results_monday.csv")
+    assert {run.name for outcome in sync.sync(*listed(lab)) for run in outcome.runs} == {"latest+trace"}
+    (folder / "ops_perf_results_monday.csv").unlink()
+    test_runs.trace(folder / "ops_perf_results_tuesday.csv", ns=5)
+    runs = {outcome.remote.kind: [run.name for run in outcome.runs] for outcome in sync.sync(*listed(lab))}
+    assert runs == {"memory": ["latest+trace"], "perf": ["tuesday"]}

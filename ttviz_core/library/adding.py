@@ -76,7 +76,7 @@ def store_synced(
         search = detect.look_through(folder, name)
         for path, problem in search.refused.items():
             if problem in search.damage:
-                raise as_named(problem, path, f"{name}/{path.relative_to(folder).as_posix()}")
+                raise as_named(problem, path, path.relative_to(folder).as_posix())
         if not search.sources:
             raise detect.why_empty(search, name)
         first, *others = search.sources
@@ -96,7 +96,7 @@ def store_synced(
                 try:
                     pending.stage(source, folder, convert=convert, **fields)
                 except ReportError as failure:
-                    shown = f"{name}/{source.main.relative_to(folder).as_posix()}"
+                    shown = source.main.relative_to(folder).as_posix()
                     raise as_named(failure, source.main, shown) from failure
             return [stored.report for stored in pending.commit()]
 
