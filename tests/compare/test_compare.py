@@ -88,8 +88,8 @@ def test_a_pair_says_what_differs(diff):
     ]
 
 
-def test_the_default_window_is_compared_and_host_ops_are_apart(diff):
-    before, after = [row(ns=90_000), signpost("start"), row(ns=1000)], [host_op(5000), row(ns=1000)]
+def test_one_pass_is_compared_and_host_ops_are_apart(diff):
+    before, after = [row(ns=90_000), signpost("start"), row(ns=1000)], [row(ns=1000), host_op(5000)]
     result = diff(before, after)
     assert (result["ops"], result["totals"]["after_host_us"]) == ([], 5)
     assert "leaves out 1 op before it" in result["scope"]
