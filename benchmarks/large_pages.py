@@ -34,11 +34,7 @@ _TIMED = (
 
 def go(tab: Tab, name: str) -> float:
     page, info = tab.page, PAGES[name]
-    if info.group:
-        page.get_by_test_id("stTopNavSection").filter(has_text=info.group).first.click()
-    link = (
-        page.get_by_test_id("stTopNavDropdownLink" if info.group else "stTopNavLink").filter(has_text=info.title).first
-    )
+    link = page.locator(".st-key-menu a").filter(has=page.get_by_text(info.title, exact=True))
     link.hover()
     started = time.perf_counter()
     link.click()

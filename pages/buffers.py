@@ -3,18 +3,19 @@ import streamlit as st
 from ttviz_core.basics import units
 from ttviz_core.charts import memory as charts
 from ttviz_core.memory.answers.usage import L1_PARTS
-from ttviz_core.ui import columns, navigation, selection, widgets
+from ttviz_core.ui import columns, controls, navigation, selection, widgets
 from ttviz_core.ui.memory import details, failure_view, scope_picker
 
-st.title("Buffers", anchor=False)
-if not selection.current_run().has("db"):
+has_report = selection.current_run().has("db")
+if not has_report:
+    st.title("Buffers", anchor=False)
     failure_view.paste_box(selection.current_run())
-run, part = scope_picker.memory_scope()
+run, part = scope_picker.memory_scope("Buffers" if has_report else None)
 for index, failure in enumerate(run.failures(part.rank)):
     failure_view.show(failure, key=str(index))
 
 use = run.memory_use(part)
-memory = widgets.choice("Memory", use.memories, key="kind", help=columns.describe("memory", "allocations"))
+memory = controls.choice("Memory", use.memories, key="kind", help=columns.describe("memory", "allocations"))
 peak = use.peaks.get(memory)
 if peak is None or not peak.peak_bytes:
     st.info("Nothing was recorded in this memory for these operations.")
@@ -33,7 +34,7 @@ elif peak.doubts():
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.subheader("Use over the run", anchor=False)
     is_roomy = peak.full_pct is not None and peak.full_pct < 20
-    to_capacity = not is_roomy or st.toggle("Scale to capacity", key="full_scale", bind="query-params")
+    to_capacity = not is_roomy or controls.toggle("Scale to capacity", key="full_scale")
 levels = run.memory_curve(memory, part).frame
 widgets.chart(
     charts.usage(levels, capacity=peak.capacity_bytes, bank=units.bank(memory), to_capacity=to_capacity),
@@ -41,7 +42,7 @@ widgets.chart(
     opens="operation_id",
 )
 if levels["operations"].iloc[0] > len(levels):
-    st.caption("Each bar is the highest operation of its stretch. Narrow the range in the sidebar to see each.")
+    st.caption("Each bar is the highest operation of its stretch. Narrow the range at the top to see each.")
 
 regions = run.address_regions(memory, part)
 if regions and not use.is_dry_run:
@@ -51,16 +52,16 @@ if regions and not use.is_dry_run:
             anchor=False,
             help="Each box is one buffer: where it lies, and for which operations. Drag to zoom.",
         )
-        region = widgets.choice("Addresses", list(regions), key="addresses")
+        region = controls.choice("Addresses", list(regions), key="addresses")
         colourings = charts.COLOURINGS[: 3 if memory == "L1" else 2]
-        colouring = widgets.choice("Colour by", colourings, key="colour")
+        colouring = controls.choice("Colour by", colourings, key="colour")
     boxes = run.address_map(memory, regions[region], part).frame
     figure = charts.address_map(
         boxes, colouring=colouring, addresses=regions[region], operations=(part.first, part.last)
     )
     widgets.chart(figure, "Address map", opens="allocation_id")
     if len(boxes) and boxes["merged"].max() > 1:
-        st.caption("Buffers that would share pixels are merged. Narrow the range in the sidebar to see each.")
+        st.caption("Buffers that would share pixels are merged. Narrow the range at the top to see each.")
 
 if memory == "L1":
     st.subheader("Tightest operations", anchor=False)
@@ -70,14 +71,10 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     st.subheader("Buffers", anchor=False)
     only = None
     if memory == "L1":
-        only = st.segmented_control(
-            "Only",
-            ["late", "never read"],
-            key="only",
-            bind="query-params",
-            help=columns.describe("is_late", "allocations"),
+        only = controls.pill(
+            "Only", ["late", "never read"], key="only", help=columns.describe("is_late", "allocations")
         )
-    text = widgets.search("Shape, call, file or address", key="buffer_text")
+    text = controls.search("Shape, call, file or address", key="buffer_text")
 hidden = ("is_preloaded",) if memory == "L1" else ("is_preloaded", "is_late", "is_never_read")
 widgets.table(
     run.buffer_list(memory, part, text=text, only=only),

@@ -1,30 +1,25 @@
 import streamlit as st
 
 from ttviz_core.charts import graph as charts
-from ttviz_core.ui import widgets
+from ttviz_core.ui import controls, widgets
 from ttviz_core.ui.memory import scope_picker
 
-st.title("Graph", anchor=False)
-run, part = scope_picker.memory_scope()
+run, part = scope_picker.memory_scope("Graph")
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    text = widgets.search("Operation number, name or file", label="Centre on", key="around")
+    text = controls.search("Operation number, name or file", label="Centre on", key="around")
     names = run.find_operations(text, part) if text.strip() else {}
     matches = {f"{number} {name}": number for number, name in names.items()}
-    match = (
-        st.selectbox("Match", matches, key="match", bind="query-params", width=240)
-        if len(matches) > 1
-        else next(iter(matches), "")
-    )
+    match = controls.select("Match", matches, key="match", width=240) if len(matches) > 1 else next(iter(matches), "")
     colours = {"L1 peak": "peak_bytes"}
     if run.operation_counts(part).device_time_us:
         colours["Device time"] = "device_time_us"
-    colour = widgets.choice("Colour by", list(colours), key="node_colour")
-    with st.popover("Options", icon=":material/tune:"):
-        hops = st.slider("Steps around the centre", 1, 30, 6, key="hops", bind="query-params")
-        fold = st.toggle("Fold repeated blocks", True, key="fold", bind="query-params")
-        deallocations = st.toggle("Deallocations", key="frees", bind="query-params")
-        loads = st.toggle("Weight loads", key="loads", bind="query-params")
+    colour = controls.choice("Colour by", list(colours), key="node_colour")
+    with controls.folded("Options", "tune"):
+        hops = controls.slider("Steps around the centre", 1, 30, 6, key="hops")
+        fold = controls.toggle("Fold repeated blocks", True, key="fold")
+        deallocations = controls.toggle("Deallocations", key="frees")
+        loads = controls.toggle("Weight loads", key="loads")
 if text.strip() and not matches:
     st.warning("No operation in the range matches that.")
 

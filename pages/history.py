@@ -6,7 +6,7 @@ from ttviz_core import open_run
 from ttviz_core.basics import units
 from ttviz_core.charts import history as charts
 from ttviz_core.history.answers import PEAKS
-from ttviz_core.ui import columns, navigation, widgets
+from ttviz_core.ui import columns, controls, navigation, view, widgets
 from ttviz_core.ui.changes import history_view
 from ttviz_core.ui.text import literal
 
@@ -85,7 +85,7 @@ if timed:
     st.subheader(
         "Cases", anchor=False, help="A case is an op with its shapes, data types and memory. Each is tracked by itself."
     )
-    text = st.text_input("Find a case", key="find", bind="query-params", placeholder="matmul BF16 DRAM", width=360)
+    text = controls.text("Find a case", key="find", placeholder="matmul BF16 DRAM", width=360)
     cases = widgets.table(
         history.series_cases(series.name, text),
         "cases",
@@ -94,7 +94,7 @@ if timed:
         empty="No case matches.",
         on_click=lambda row: navigation.request("history", case=row["case_key"]),
     )
-    case = history.series_case(series.name, st.query_params.get("case", ""))
+    case = history.series_case(series.name, view.get("case") or "")
     if not case and len(cases):
         case = history.series_case(series.name, cases["case_key"][0])
     if case:

@@ -2,7 +2,7 @@ import streamlit as st
 
 from ttviz_core.basics import units
 from ttviz_core.noc.answers import ESTIMATES, MEANINGS
-from ttviz_core.ui import columns, selection, widgets
+from ttviz_core.ui import columns, controls, selection, widgets
 from ttviz_core.ui.noc import npe_view
 
 st.title(
@@ -37,7 +37,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
 names = ["Playback", "Hot links", "Balance", "Transfers"]
 if len(timelines) > 1:
     names.append("All ops")
-name, tab = widgets.open_tab(names, key="panel")
+name, tab = controls.tabs(names, key="panel")
 with tab:
     if name == "Playback":
         npe_view.playback(run, chosen, summary)

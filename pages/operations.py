@@ -1,14 +1,12 @@
 import streamlit as st
 
 from ttviz_core.memory.answers.operations import ORDERS, SOURCE_LEVELS, OperationFilter
-from ttviz_core.ui import navigation, widgets
+from ttviz_core.ui import controls, navigation, widgets
 from ttviz_core.ui.memory import operation_detail, scope_picker
 from ttviz_core.ui.perf import trace_controls
 
 number = navigation.shown("operation_id")
-if number is None:
-    st.title("Operations", anchor=False)
-run, part = scope_picker.memory_scope()
+run, part = scope_picker.memory_scope("Operations" if number is None else None)
 if number is not None:
     if operation := run.operation(number, part.rank):
         operation_detail.show(run, operation)
@@ -25,20 +23,18 @@ facts = run.operation_counts(part)
 widgets.headline(facts.sentence())
 trace_controls.link_note(run)
 
-calls, by_source, details = st.tabs(["Calls", "By source", "Report details"], key="view", bind="query-params")
-if calls.open:
-    with calls:
+name, tab = controls.tabs(["Calls", "By source", "Report details"], key="view")
+with tab:
+    if name == "Calls":
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            text = widgets.search("Name, file or code", key="call_text")
+            text = controls.search("Name, file or code", key="call_text")
             orders = [name for name in ORDERS if name != "Device time" or facts.device_time_us]
-            order = st.selectbox("Sort by", orders, key="sort", bind="query-params", width=160)
-            with st.popover("Filters", icon=":material/filter_list:"):
-                device_op = st.selectbox(
-                    "Device operation", facts.device_ops, None, key="device_op", bind="query-params", width=360
-                )
-                file = st.selectbox("Source file", facts.files, None, key="file", bind="query-params", width=360)
-                only_failed = st.toggle("Only failed", key="failed", bind="query-params")
-                deallocations = st.toggle("Deallocations", True, key="deallocations", bind="query-params")
+            order = controls.select("Sort by", orders, key="sort", width=160)
+            with controls.folded():
+                device_op = controls.optional("Device operation", facts.device_ops, key="device_op", width=360)
+                file = controls.optional("Source file", facts.files, key="file", width=360)
+                only_failed = controls.toggle("Only failed", key="failed")
+                deallocations = controls.toggle("Deallocations", True, key="deallocations")
         wanted = OperationFilter(
             text=text,
             device_op=device_op,
@@ -49,15 +45,13 @@ if calls.open:
         )
         rows = run.operation_list(part, wanted)
         widgets.table(rows, "operations", opens="operation_id", max_rows=18, empty="No operation passes these filters.")
-if by_source.open:
-    with by_source:
-        level = widgets.choice("Add up by", SOURCE_LEVELS, key="level")
+    elif name == "By source":
+        level = controls.choice("Add up by", SOURCE_LEVELS, key="level")
         missing = "This report has no stack traces. Record it with `enable_graph_python_stack_traces` on."
         widgets.table(
             run.operations_by_source(level, part), "by_source", opens="operation_id", max_rows=18, empty=missing
         )
-if details.open:
-    with details:
+    else:
         for title, table in run.report_details(part.rank).items():
             st.subheader(title, anchor=False)
             widgets.table(table, title.lower().replace(" ", "_"))

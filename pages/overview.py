@@ -11,7 +11,7 @@ if not selection.chosen():
     widgets.headline("Why is your model slow on a Tenstorrent chip, what fills its memory, and what changed?")
     is_empty = not library.reports()
     st.markdown(
-        "Open the reports of a run, or look around the demo first." if is_empty else "Choose a report in the sidebar."
+        "Open the reports of a run, or look around the demo first." if is_empty else "Choose a run in the sidebar."
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         library_view.demo_button(primary=is_empty)

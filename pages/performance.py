@@ -2,7 +2,7 @@ import streamlit as st
 
 from ttviz_core.basics import units
 from ttviz_core.run import missing
-from ttviz_core.ui import columns, navigation, selection, widgets
+from ttviz_core.ui import columns, controls, navigation, selection, widgets
 from ttviz_core.ui.perf import device_log_view, performance_tabs, trace_controls, trace_op
 
 st.title("Performance", anchor=False)
@@ -40,7 +40,7 @@ only = performance_tabs.filters(run.op_filter_choices(window))
 names = ["Ops", "Charts", "Roofline", "Chips", "Device log"]
 if trace.setup.devices < 2:
     names.remove("Chips")
-name, tab = widgets.open_tab(names, key="tab")
+name, tab = controls.tabs(names, key="tab")
 with tab:
     if name == "Chips":
         performance_tabs.devices(run.chip_times(window))

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from ttviz_core import library
-from ttviz_core.ui import access, recording
+from ttviz_core.ui import access, controls, recording
 from ttviz_core.ui.library import library_view
 
 st.title("Reports", anchor=False)
@@ -15,9 +15,9 @@ ways = {
     "How to record": (True, recording.show_all),
 }
 allowed = {name: draw for name, (is_allowed, draw) in ways.items() if is_allowed}
-for tab, draw in zip(st.tabs(list(allowed), key="add", bind="query-params"), allowed.values(), strict=True):
-    with tab:
-        draw()
+name, tab = controls.tabs(list(allowed), key="add")
+with tab:
+    allowed[name]()
 
 st.header("Library", anchor=False)
 if reports := library.reports():

@@ -3,7 +3,7 @@ import streamlit as st
 from ttviz_core.charts import stacked as charts
 from ttviz_core.charts import stacked_image
 from ttviz_core.perf.answers.stacked import GROUPINGS
-from ttviz_core.ui import navigation, selection, widgets
+from ttviz_core.ui import controls, navigation, run_pickers, selection, view, widgets
 from ttviz_core.ui.perf import trace_controls
 from ttviz_core.ui.text import literal
 
@@ -21,12 +21,12 @@ available = {
 }
 labels = {label: key for key, label in GROUPINGS.items() if available.get(key, True)}
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    by = labels[widgets.choice("Group by", list(labels), key="by")]
-    others = selection.pick_more_traces()
+    by = labels[controls.choice("Group by", list(labels), key="by")]
+    others = run_pickers.more_traces()
 
-own = next(report.name for report in selection.chosen() if report.kind == "perf")
+own = selection.chosen().name
 if others:
-    runs = {report.name: selection.open_reports([report]) for report in others}
+    runs = {other.name: other.open() for other in others}
     beside = run.stacked_beside(runs, window, name=own, by=by)
     widgets.headline(beside.verdict())
     st.caption("Every trace has its devices merged. The others are shown in their default windows.")
@@ -50,13 +50,13 @@ widgets.table(
     report.table(), "stacked", max_rows=12, on_click=lambda row: navigation.request("stacked", group=row["name"])
 )
 
-if (name := st.query_params.get("group")) in {group.name for group in groups}:
+if (name := view.get("group")) in {group.name for group in groups}:
     st.subheader(f"Ops of {literal(name)}", anchor=False)
     widgets.table(run.stacked_ops(str(name), window, by=by), "group_ops", opens="id", max_rows=8)
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.subheader("Treemap", anchor=False, help="Area is device time. Click a box to drill down, and an op to open it.")
     roots = ["Category", "Section"] if has_sections else ["Category"]
-    root = widgets.choice("Start from", roots, key="root")
+    root = controls.choice("Start from", roots, key="root")
 leaves = run.time_treemap(window, by_section=root == "Section")
 widgets.chart(charts.treemap(leaves), "Treemap of device time", opens="id")

@@ -2,11 +2,10 @@ import streamlit as st
 
 from ttviz_core.basics import units
 from ttviz_core.memory.answers.tensors import TensorFilter
-from ttviz_core.ui import columns, navigation, widgets
+from ttviz_core.ui import columns, controls, navigation, widgets
 from ttviz_core.ui.memory import details, scope_picker
 
-st.title("Tensors", anchor=False)
-run, part = scope_picker.memory_scope()
+run, part = scope_picker.memory_scope("Tensors")
 facts = run.tensor_counts(part)
 if not facts.tensors:
     st.info("The report lists no tensors for these operations.")
@@ -24,23 +23,16 @@ widgets.figures(
 )
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    text = widgets.search("ID, shape, call or file", key="tensor_text")
-    only = st.pills(
-        "Only", ["late", "many consumers", "padded"], selection_mode="multi", key="tensor_only", bind="query-params"
-    )
-    with st.popover("Filters", icon=":material/filter_list:"):
+    text = controls.search("ID, shape, call or file", key="tensor_text")
+    only = controls.pills("Only", ["late", "many consumers", "padded"], key="tensor_only")
+    with controls.folded():
         chosen = {
-            name: st.multiselect(
-                columns.label(name),
-                values,
-                key=f"tensor_{name}",
-                bind="query-params",
-                help=columns.describe(name, "tensors"),
-                width=340,
+            name: controls.several(
+                columns.label(name), values, key=f"tensor_{name}", help=columns.describe(name, "tensors"), width=340
             )
             for name, values in facts.choices.items()
         }
-        min_kib = st.number_input("At least (KiB)", 0, key="min_kib", step=64, bind="query-params")
+        min_kib = controls.number("At least (KiB)", 0, 1 << 40, key="min_kib", step=64) or 0
 wanted = TensorFilter(
     text=text,
     chosen=chosen,

@@ -3,7 +3,7 @@ import streamlit as st
 from ttviz_core.basics import units
 from ttviz_core.charts import topology as charts
 from ttviz_core.topology.answers import SystemChip
-from ttviz_core.ui import columns, navigation, recording, selection, widgets
+from ttviz_core.ui import columns, navigation, recording, selection, view, widgets
 from ttviz_core.ui.text import literal
 
 
@@ -14,7 +14,7 @@ def open_chip(key: str | None) -> None:
 st.title("Topology", anchor=False)
 run = selection.current_run()
 if not run.has("cluster"):
-    lacking = "This memory report has none." if run.has("db") else "Choose one, or a memory report, in the sidebar."
+    lacking = "This memory report has none." if run.has("db") else "Most memory reports bring one."
     st.info(
         f"This page needs a cluster descriptor, the file that lists a system's chips. {lacking}", icon=":material/info:"
     )
@@ -72,6 +72,6 @@ def chip_detail(chip: SystemChip) -> None:
     widgets.table(run.ethernet_links(chip), "chip_links", hide=peer_host, empty="It has no Ethernet links.")
 
 
-if chosen := next((chip for chip in system.chips if chip.key == st.query_params.get("chip")), None):
+if chosen := next((chip for chip in system.chips if chip.key == view.get("chip")), None):
     title = charts.chip_name(chosen, has_hosts)
     st.dialog(title, width=720, position="right", on_dismiss=lambda: open_chip(None))(chip_detail)(chosen)

@@ -136,13 +136,14 @@ def test_compare_page_and_three_traces_side_by_side(tmp_path):
         library.add_path(trace(tmp_path / f"{name}.csv", [row(code, ns)]))
     library.add_path(DEMO / "wh_encoder")
     library.add_path(DEMO / "wh_encoder_tidy")
-    app = apps.page("compare", perf="new", memory="wh_encoder_tidy")
+    app = apps.link("compare", perf="new", memory="wh_encoder_tidy")
     assert "Choose the earlier run" in apps.text(app)
-    app.selectbox(key="before_perf").select("old")
-    app.selectbox(key="before_memory").select("wh_encoder")
-    text = apps.text(apps.rerun(app))
+    app.selectbox(key="earlier").select("old")
+    assert "Before: old. After: " in apps.text(apps.rerun(app))
+    app = apps.link("compare", perf="new", memory="wh_encoder_tidy", before_perf="old", before_memory="wh_encoder")
+    text = apps.text(app)
     assert "Device time fell by 6.00 µs (67 %)" in text and "3 late allocations are gone" in text
-    app = apps.page("stacked", perf="new")
+    app = apps.link("stacked", perf="new")
     app.multiselect(key="beside").set_value(["old", "mid"])
     assert apps.rerun(app).dataframe[0].value.values.tolist() == [["MatmulDeviceOperation", 3, 9, 6]]
 

@@ -185,7 +185,7 @@ def test_labels_are_checked_and_changed_one_by_one(cli, tmp_path):
 
 
 def test_the_page_answers_first(filled):
-    app = apps.page("history", find="unary 32×32")
+    app = apps.link("history", find="unary 32×32")
     assert (
         "Device time rose 33 % at run 3 (c3), from 1.52 ms to 2.02 ms, mostly in MatmulDeviceOperation. "
         "The L1 peak rose 200 % at run 3 (c3), from 4 KiB to 12 KiB. "
@@ -203,7 +203,8 @@ def test_a_click_on_a_run_opens_its_diff(filled):
         from ttviz_core.ui import shell
         from ttviz_core.ui.changes import history_view
 
-        if not st.session_state.get("has_started"):
+        if not st.session_state.get("has_clicked"):
+            st.session_state["has_clicked"] = True
             history = open_run()
             runs = history.series(history.series_names()[0]).runs
             history_view.open_diff(runs, "memory", 3)
@@ -218,7 +219,7 @@ def test_the_page_labels_only_what_the_visitor_may_change(tmp_path, monkeypatch)
         with sweep(tmp_path / f"{name}.csv").open("rb") as file:
             library.add_files([(f"{name}.csv", file)], owner=name)
     monkeypatch.setattr(access, "current", lambda: access.Access(True, "ann"))
-    app = apps.page("history")
+    app = apps.link("history")
     assert "There is no history yet" in apps.text(app)
     assert app.multiselect[0].options == ["ann (performance report)"]
     apps.rerun(app.multiselect[0].select("ann").run())

@@ -261,7 +261,7 @@ def test_splitting_gives_the_same_objects_as_parsing(content, chunk, indent):
 )
 def test_page_renders_every_tab(sample_cache, name):
     (report,) = library.add_path(sample_cache / "npe" / name).reports
-    app = apps.page("npe", npe=report.name, spot="0.1.1")
+    app = apps.link("npe", npe=report.name, spot="0.1.1")
     for state in (
         {"over": "Mean over a range"},
         {"panel": "Hot links"},
@@ -270,7 +270,7 @@ def test_page_renders_every_tab(sample_cache, name):
         {"panel": "All ops"},
     ):
         for key, value in state.items():
-            app.session_state[key] = value
+            app.query_params[key] = value
         assert not apps.rerun(app).error
     assert "estimates" in apps.text(app)
 

@@ -72,7 +72,7 @@ def test_add_a_connection_then_sync_and_open_in_a_browser(lab, home):
         click("Sync and open the newest")
         expect(page.get_by_role("heading", name="Overview")).to_be_visible()
         expect(page).to_have_url(re.compile("(?=.*memory=__bert__)(?=.*perf=run)"))
-        apps.go(page, "Tools", "Remote")
+        apps.go(page, "Remote")
         expect(page.get_by_text("2 reports on relay: all up to date.")).to_be_visible()
 
         click("Edit")
@@ -93,7 +93,7 @@ def test_one_click_syncs_a_stale_report_and_a_warning_keeps_the_visitor_here(lab
     lab.trace()
     cli("sync", "lab")
     (lab.trace(ops=2) / "profile_log_device.csv").symlink_to("elsewhere")
-    app = apps.page("remote")
+    app = apps.link("remote")
     assert "These copies open without the host." in apps.text(app)
     assert "1 report on lab: stale." in apps.text(press(app, "List reports"))
     lab.trace(ops=3)
@@ -102,13 +102,13 @@ def test_one_click_syncs_a_stale_report_and_a_warning_keeps_the_visitor_here(lab
         apps.rerun(app)
     assert "came without profile_log_device.csv" in apps.text(app)
     assert "1 report on lab: up to date." in apps.text(app)
-    assert press(app, "Open").session_state["perf"] == "run"
+    assert press(app, "Open").session_state["chosen_run"].name == "run"
 
 
 def test_the_connection_test_and_a_query_in_place(lab):
     connections.save(lab.connection(perf_root=str(lab.root / "absent")))
     build.memory_report(lab.root / "big", [build.op("ttnn.add"), build.op("ttnn.mul", error="![x](y)")])
-    app = press(apps.page("remote"), "Test connection")
+    app = press(apps.link("remote"), "Test connection")
     assert "does not work yet" in apps.text(app)
     assert "absent on lab does not exist" in apps.text(app)
     press(press(app, "List reports"), "Query in place")
@@ -133,26 +133,26 @@ def test_a_trace_in_place_calls_its_time_a_sum(lab):
 def test_visitors_get_only_the_operators_connections(lab, monkeypatch):
     connections.save(lab.connection(name="private"))
     monkeypatch.setenv("TTVIZ_SHARED", "1")
-    app = apps.page("remote")
+    app = apps.link("remote")
     assert ("its operator lists" in apps.text(app), labels(app), len(app.text_input)) == (True, [], 0)
 
     lab.trace("listed/run")
     lab.trace("unlisted/run")
     share(lab, monkeypatch, memory_root=None, perf_root=str(lab.root / "listed"))
-    app = apps.page("remote", connection="private")
+    app = apps.link("remote", connection="private")
     assert app.main.selectbox[0].options == ["team"]
     assert (labels(app), len(app.text_input)) == (["List reports", "Test connection"], 0)
     assert "1 report on team: new." in apps.text(press(app, "List reports"))
 
     lab.known_hosts.unlink()
     for label in ("List reports", "Test connection"):
-        app = press(apps.page("remote"), label)
+        app = press(apps.link("remote"), label)
         assert ("Ask this server's operator" in apps.text(app), "Trust this host" in labels(app)) == (True, False)
 
 
 def test_visitors_are_not_told_the_servers_key_or_user(lab, monkeypatch, caplog):
     def shown(label):
-        app = press(apps.page("remote"), label)
+        app = press(apps.link("remote"), label)
         return "\n".join([apps.text(app), *(line.value for line in app.text)])
 
     lab.trace()
@@ -182,7 +182,7 @@ def test_a_source_file_is_fetched_on_request_and_for_visitors_only_from_listed_f
     cli("sync", "team")
 
     def source_tab(number, report="synced"):
-        return apps.page("operations", memory=report, op=number, detail="Source")
+        return apps.link("operations", memory=report, op=number, detail="Source")
 
     def fetched(app):
         next(button for button in app.button if button.label == "Fetch from team").click()

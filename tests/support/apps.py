@@ -27,9 +27,6 @@ def link(name, **parameters):
     return rerun(app)
 
 
-page = link
-
-
 def rerun(app):
     app.run()
     assert [error.message for error in app.exception] == []
@@ -115,7 +112,7 @@ def chromium():
 
 def tab(browser, url):
     """A new visitor."""
-    opened = browser.new_context(viewport={"width": 1400, "height": 1100}).new_page()
+    opened = browser.new_context(viewport={"width": 1280, "height": 800}).new_page()
     opened.set_default_timeout(30_000)
     opened.goto(url)
     return opened
@@ -127,13 +124,19 @@ def settle(opened):
     opened.wait_for_selector(_IDLE)
 
 
-def go(opened, group, title):
+def go(opened, title):
     """Moves through the menu, as a visitor does."""
     settle(opened)
-    if group:
-        opened.get_by_test_id("stTopNavSection").filter(has_text=group).first.click()
-    opened.get_by_test_id("stTopNavDropdownLink" if group else "stTopNavLink").filter(has_text=title).first.click()
+    opened.locator(".st-key-menu a").filter(has=opened.get_by_text(title, exact=True)).click()
     opened.get_by_role("heading", name=title, exact=True).first.wait_for()
+    settle(opened)
+
+
+def choose(opened, label, option):
+    """Picks from a list."""
+    settle(opened)
+    opened.get_by_role("combobox", name=label).first.click()
+    opened.get_by_role("option", name=option, exact=True).click()
     settle(opened)
 
 

@@ -1,42 +1,35 @@
 """Works every control of a page once, including those that only another control brings up."""
 
 from tests.support.apps import rerun
-from ttviz_core.ui import navigation
+from ttviz_core.ui import navigation, view
 
 _MOST_OPTIONS = 8
 _NONSENSE = "no such ' \" % \\ ("
 
 
-def work_all(app, seen=None, path=()):
+def work_all(app, seen=None):
     """Returns the controls and values that were tried. Fails on the first exception or error that one causes."""
     seen = set() if seen is None else seen
-    fresh = [move for move in _moves(app) if (move[0], str(move[1])) not in seen]
-    seen.update((key, str(value)) for key, value, _ in fresh)
-    errors = len(app.error)
-    for key, value, original in fresh:
-        steps = (*path, (key, value))
-        _set(app, steps)
-        assert len(app.error) <= errors or value == _NONSENSE, f"{steps}: {app.error[-1].value}"
-        work_all(app, seen, steps)
-        app.session_state[key] = original
+    fresh = [(name, value) for name, value in _moves(app) if (name, str(value)) not in seen]
+    seen.update((name, str(value)) for name, value in fresh)
+    errors, address = len(app.error), dict(app.query_params)
+    for name, value in fresh:
+        app.query_params = address | view.encoded({name: value})
+        try:
+            rerun(app)
+        except AssertionError as error:
+            raise AssertionError(f"{app.query_params}: {[e.stack_trace[-3:] for e in app.exception]}") from error
+        assert len(app.error) <= errors or value == _NONSENSE, f"{app.query_params}: {app.error[-1].value}"
+        work_all(app, seen)
     return seen
-
-
-def _set(app, steps):
-    for key, value in steps:
-        app.session_state[key] = value
-    try:
-        rerun(app)
-    except AssertionError as error:
-        raise AssertionError(f"{steps}: {[e.stack_trace[-3:] for e in app.exception]}") from error
 
 
 def _moves(app):
     for node in app.main:
         key = _key(node)
-        if key and key not in navigation.SHARED_KEYS and key in app.session_state:
+        if key and key in app.session_state and (name := key.partition("-")[0]) not in navigation.RUN_KEYS:
             now = app.session_state[key]
-            yield from ((key, value, now) for value in _values(node, now) if value != now)
+            yield from ((name, value) for value in _values(node, now) if value != now)
 
 
 def _key(node):

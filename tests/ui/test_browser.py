@@ -23,11 +23,11 @@ def test_upload_a_report_and_click_through_to_an_operation(browser, tmp_path):
         page.locator("input[type=file]").first.set_input_files(archive)
         page.get_by_role("button", name="Add to the library").click()
         expect(page.get_by_role("heading", name="Overview")).to_be_visible()
-        apps.go(page, "Memory", "Operations")
+        apps.go(page, "Operations")
         apps.click_row(page, 3)
         expect(page.get_by_role("heading", name="4 ttnn.linear")).to_be_visible()
         page.get_by_role("button", name="Next").click()
-        expect(page).to_have_url(re.compile(r"/operations\?(?=.*memory=wh_encoder)(?=.*op=5)"))
+        expect(page).to_have_url(re.compile(r"/operations\?(?=.*run=wh_encoder)(?=.*op=5)"))
 
         # The link outlives a rename, and opens cold for someone else.
         library.rename(library.require("wh_encoder"), "renamed")
@@ -41,10 +41,10 @@ def test_charts_and_tables_lead_to_details_across_pages(browser):
         apps.click_row(page, 0)
         page.get_by_role("link", name="Launched by operation 31").click()
         expect(page.get_by_role("heading", name="31 ttnn.linear")).to_be_visible()
-        apps.go(page, "Memory", "Buffers")
+        apps.go(page, "Buffers")
         page.locator(".js-plotly-plot").first.locator(".bars .point path").nth(22).click(force=True, delay=50)
         expect(page.get_by_role("heading", name="23 ttnn.layer_norm")).to_be_visible()
-        expect(page).to_have_url(re.compile("perf=wh_encoder"))
+        expect(page).to_have_url(re.compile("run=wh_encoder"))
         apps.settle(page)
         page.go_back()
         expect(page.get_by_role("heading", name="Buffers", exact=True)).to_be_visible()
@@ -63,7 +63,7 @@ def test_no_page_sends_a_request_elsewhere_whatever_the_reports_hold(browser, tm
         page.goto(f"{url}/compare?memory=m&perf=t&before_perf=earlier")
         expect(page.get_by_text("Device time rose").first).to_contain_text(markup)
         for info in navigation.PAGES.values():
-            apps.go(page, info.group, info.title)
+            apps.go(page, info.title)
             assert page.get_by_test_id("stException").count() == page.locator("[href$=planted]").count() == 0
     assert len(requested) > len(navigation.PAGES)
     assert [asked for asked in requested if not asked.startswith((url, "blob:", "data:")) or "planted" in asked] == []
@@ -79,7 +79,7 @@ def test_rename_and_delete_with_confirmation(browser, tmp_path):
         page.get_by_role("button", name="Rename").click()
         page.get_by_label("New name", exact=True).fill("crash")
         page.get_by_role("button", name="Save").click()
-        expect(page).to_have_url(re.compile("memory=crash"))
+        expect(page).to_have_url(re.compile("run=crash"))
         page.get_by_role("button", name="Delete").click()
         page.get_by_role("button", name="Delete 1 report").click()
         expect(page.get_by_text("The library is empty.")).to_be_visible()

@@ -148,7 +148,7 @@ def test_shared_mode_keeps_visitors_apart_and_restricted(tmp_path):
 
         one.goto(f"{url}/sql?query=FROM+read_csv('{secret}')")
         expect(one.get_by_text("only this run's views")).to_be_visible()
-        apps.go(one, "Tools", "Remote")
+        apps.go(one, "Remote")
         expect(one.get_by_text("only from hosts that its operator lists")).to_be_visible()
         assert one.get_by_test_id("stMain").get_by_role("textbox").count() == 0
         one.goto(f"{url}/reports?memory={secret}")

@@ -7,6 +7,7 @@ from tests.support import controls, needs
 from tests.support.apps import link, rerun, text
 from tests.support.build import buffer, cb, launch, memory_report, op, row, signpost, tensor, trace
 from ttviz_core import demo, library, open_run
+from ttviz_core.basics.answer import Table
 from ttviz_core.examples import EXAMPLES
 from ttviz_core.memory import memory_db
 from ttviz_core.memory.answers.operations import SOURCE_LEVELS
@@ -63,7 +64,7 @@ def test_first_screen_offers_the_demo():
 @pytest.mark.parametrize(
     ("name", "parameters", "answer"),
     [
-        ("reports", {}, "TTNN_CONFIG_OVERRIDES"),
+        ("reports", {"add": "How to record"}, "TTNN_CONFIG_OVERRIDES"),
         ("operations", {}, "53 TT-NN calls"),
         ("operations", {"op": 23}, "layers.py:55"),
         ("operations", {"op": 999}, "no operation 999"),
@@ -109,7 +110,9 @@ def test_roll_up_by_source_keeps_the_totals(with_demo, level):
 
 @pytest.mark.parametrize(("column", "large"), [("size_bytes", 512 << 20), ("gap_us", -8_174_715.0)])
 def test_a_column_has_room_for_a_large_number_far_down(column, large):
-    narrow, wide = (columns.prepare(pd.DataFrame({column: [None] * 50 + [last]}))[1][column] for last in (1.0, large))
+    narrow, wide = (
+        columns.prepare(Table(pd.DataFrame({column: [None] * 50 + [last]})))[1][column] for last in (1.0, large)
+    )
     assert wide["width"] > narrow["width"] + 30
 
 
@@ -121,7 +124,7 @@ def test_sql_page_runs_ready_questions_and_refuses_writes(with_demo):
     app = link("sql", **DEMO)
     app.selectbox(key="question").select(EXAMPLES[4].question)
     assert rerun(app).dataframe[0].value["op_code"][0] == "MatmulDeviceOperation"
-    app.text_area(key="query").set_value("DROP VIEW operations")
+    app.text_area[0].set_value("DROP VIEW operations")
     assert "read-only" in text(rerun(app))
 
 

@@ -10,9 +10,7 @@ if (!window.hasHistorySteps) {
 
   const push = history.pushState.bind(history);
   history.pushState = (state, title, address) => {
-    // A link names the chosen reports so that it works in a new tab, and Streamlit adds them once more.
     const url = new URL(address, location.href);
-    url.search = [...new Set(url.search.slice(1).split("&"))].join("&");
     if (isNewStep && url.href !== location.href) {
       isNewStep = false;
       push(state, title, url);

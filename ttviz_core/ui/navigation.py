@@ -1,10 +1,22 @@
-"""The pages, and moving between them with the selection intact."""
+"""The pages, and moving between them. A link keeps the run, and sets all else."""
 
 from typing import NamedTuple
 
 import streamlit as st
 
+from ttviz_core.basics.kinds import KIND_LABELS
+from ttviz_core.ui import view
 from ttviz_core.ui.launcher import APP_FOLDER
+
+# The parameters that say which run is open: its name, or else its reports.
+RUN_KEYS = ("run", *KIND_LABELS)
+# What every link carries along.
+SHARED_KEYS = (*RUN_KEYS, "rank", "arch", "experts")
+# What the menu also carries between the pages of one group.
+_KEYS_OF_GROUP = {
+    "Speed": ("window", "after", "before", "ids", "host_ops", "merge", "file_order"),
+    "Memory": ("range",),
+}
 
 
 class PageInfo(NamedTuple):
@@ -15,7 +27,6 @@ class PageInfo(NamedTuple):
 
 PAGES = {
     "overview": PageInfo("", "Overview", "home"),
-    "reports": PageInfo("", "Reports", "folder_open"),
     "performance": PageInfo("Speed", "Performance", "speed"),
     "stacked": PageInfo("Speed", "Stacked", "stacked_bar_chart"),
     "buffers": PageInfo("Memory", "Buffers", "memory"),
@@ -26,6 +37,7 @@ PAGES = {
     "topology": PageInfo("Network", "Topology", "lan"),
     "compare": PageInfo("Changes", "Compare", "compare_arrows"),
     "history": PageInfo("Changes", "History", "timeline"),
+    "reports": PageInfo("Tools", "Reports", "folder_open"),
     "sql": PageInfo("Tools", "SQL", "terminal"),
     "remote": PageInfo("Tools", "Remote", "cloud_download"),
 }
@@ -36,8 +48,6 @@ DETAILS = {
     "allocation_id": ("buffers", "buffer"),
     "id": ("performance", "row"),
 }
-# Widgets of the sidebar, which every link carries along.
-SHARED_KEYS = ("memory", "perf", "npe", "cluster", "rank")
 
 _PENDING = "pending_navigation"
 
@@ -46,24 +56,37 @@ def path(page: str) -> str:
     return str(APP_FOLDER / "pages" / f"{page}.py")
 
 
-def menu() -> tuple[str, st.Page]:
-    """Draws the menu. Returns the current page and its name."""
-    pages = {
-        name: st.Page(
-            path(name), title=info.title, icon=f":material/{info.icon}:", url_path=name, default=name == "overview"
-        )
-        for name, info in PAGES.items()
-    }
-    groups: dict[str, list[st.Page]] = {}
-    for name, page in pages.items():
-        groups.setdefault(PAGES[name].group, []).append(page)
-    current = st.navigation(groups, position="top")
+def current_page() -> tuple[str, st.Page]:
+    pages = [
+        st.Page(path(name), title=info.title, url_path=name, default=name == "overview") for name, info in PAGES.items()
+    ]
+    # Streamlit's own menu would drop the run from the address.
+    current = st.navigation(pages, position="hidden")
     return current.url_path or "overview", current
 
 
+def menu(current: str) -> None:
+    group = ""
+    with st.sidebar.container(key="menu", gap=None):
+        for name, info in PAGES.items():
+            if info.group != group:
+                group = info.group
+                st.caption(group)
+            kept = _KEYS_OF_GROUP.get(group, ()) if group == PAGES[current].group else ()
+            link(name, info.title, **view.part(*kept))
+
+
+def _address(parameters: dict[str, object]) -> dict[str, list[str]]:
+    """Nothing is carried to another run."""
+    is_other_run = any(key in parameters for key in RUN_KEYS)
+    return view.encoded(parameters if is_other_run else view.part(*SHARED_KEYS) | parameters)
+
+
 def request(page: str, **parameters: object) -> None:
-    """For callbacks, which cannot switch pages themselves. A parameter of None is removed."""
-    st.session_state.update({key: parameters.pop(key) for key in SHARED_KEYS if key in parameters})
+    """For callbacks, which cannot switch pages themselves.
+
+    On the same page and run the rest of the view stays, and a parameter of None is removed.
+    """
     st.session_state[_PENDING] = (page, parameters)
 
 
@@ -76,27 +99,21 @@ def show(kind: str, number: object) -> None:
 def follow_request(current: str) -> None:
     page, parameters = st.session_state.pop(_PENDING, (current, {}))
     if page != current:
-        st.switch_page(
-            path(page), query_params={name: str(value) for name, value in parameters.items() if value is not None}
-        )
-    for name, value in parameters.items():
-        if value is None:
-            st.query_params.pop(name, None)
-        else:
-            st.query_params[name] = str(value)
+        st.switch_page(path(page), query_params=_address(parameters))
+    if any(key in parameters for key in RUN_KEYS):
+        view.replace(parameters)
+    elif parameters:
+        view.update(**parameters)
 
 
 def shown(kind: str) -> int | None:
     """The id that the URL asks to see in detail."""
-    text = st.query_params.get(DETAILS[kind][1], "")
-    return int(text) if text.isdecimal() and len(text) < 19 else None
+    return view.number(DETAILS[kind][1])
 
 
 def link(page: str, label: str, **parameters: object) -> None:
     """`label` is Markdown. The link also works when opened in a new tab."""
-    shared = {key: st.session_state.get(key) for key in SHARED_KEYS}
-    values = {name: str(value) for name, value in (shared | parameters).items() if value is not None}
-    st.page_link(path(page), label=label, icon=f":material/{PAGES[page].icon}:", query_params=values)
+    st.page_link(path(page), label=label, icon=f":material/{PAGES[page].icon}:", query_params=_address(parameters))
 
 
 def link_to(kind: str, number: int, label: str) -> None:

@@ -1,4 +1,4 @@
-"""What runs around every page: menu, report pickers, progress, and the one place that catches our errors."""
+"""What runs around every page: run picker, menu, progress, and the one place that catches our errors."""
 
 import time
 from collections.abc import Iterator
@@ -10,8 +10,7 @@ import streamlit as st
 from ttviz_core import library
 from ttviz_core.basics import progress
 from ttviz_core.basics.errors import TtvizError
-from ttviz_core.ui import access, navigation, selection
-from ttviz_core.ui.memory import scope_picker
+from ttviz_core.ui import access, navigation, run_pickers, selection, view
 from ttviz_core.ui.text import literal
 
 _QUIET_SECONDS = 0.4
@@ -20,8 +19,16 @@ _REDRAW_SECONDS = 0.4
 _ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16">
 <path fill="#7B68D9" d="M1 9h4v6H1zM6 1h4v14H6zM11 5h4v10h-4z"/></svg>"""
 _STYLE = """<style>
-[data-testid="stMainBlockContainer"] { padding: 4.2rem 2.5rem 4rem; }
-.st-key-progress { position: fixed; z-index: 999; top: 4rem; right: 2.5rem; width: 24rem; }
+[data-testid="stMainBlockContainer"] { padding: 1.4rem 2.5rem 4rem; }
+[data-testid="stHeader"] { background: none; pointer-events: none; }
+[data-testid="stHeader"] button { pointer-events: auto; }
+[data-testid="stSidebarHeader"] { position: absolute; z-index: 1; right: 0.6rem; height: 2.2rem; }
+[data-testid="stSidebarUserContent"] { padding: 2rem 0 1rem; }
+.st-key-menu [data-testid="stCaptionContainer"] { margin: 0.7rem 0 0.1rem 0.5rem; }
+.st-key-menu [data-testid="stCaptionContainer"] p { margin: 0; }
+.st-key-menu [data-testid="stElementContainer"], .st-key-menu a { width: 100%; margin: 0; }
+.st-key-menu [data-testid="stMarkdown"] div { margin-bottom: 0; }
+.st-key-progress { position: fixed; z-index: 999; top: 0.5rem; right: 2.5rem; width: 24rem; }
 [data-test-script-state="notRunning"] .st-key-progress { display: none; }
 [role="dialog"] h3, [role="dialog"] h4 { font-size: 1rem; }
 .time-bar { display: flex; height: 1.8rem; border-radius: 0.4rem; overflow: hidden; }
@@ -35,8 +42,8 @@ def main() -> None:
     if access.current().is_shared:
         # A traceback would show visitors the server's paths. It still goes to the log.
         st.set_option("client.showErrorDetails", "type")
-    st.set_page_config(layout="wide", page_icon=_ICON, initial_sidebar_state=270)
-    name, page = navigation.menu()
+    st.set_page_config(layout="wide", page_icon=_ICON, initial_sidebar_state=240)
+    name, page = navigation.current_page()
     st.set_page_config(page_title=f"{page.title} · ttviz")
     st.html(_STYLE)
     st.container(key="script").html(f"<script>{_HISTORY_STEPS}</script>", unsafe_allow_javascript=True)
@@ -44,9 +51,11 @@ def main() -> None:
         with _progress_bar():
             _sign_in()
             library.refresh_watched()
-            selection.sidebar()
-            scope_picker.sidebar()
+            view.remember()
             navigation.follow_request(name)
+            selection.read_address()
+            run_pickers.sidebar()
+            navigation.menu(name)
             page.run()
     except TtvizError as error:
         st.error(literal(error), icon=":material/error:")

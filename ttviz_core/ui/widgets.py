@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer, Table, to_json
@@ -160,33 +159,6 @@ def pairs(rows: Table, name: str, *, empty: str) -> None:
     width = min(40, max(len(str(key)) for key, _ in found))
     st.code("\n".join(f"{key!s:{width}}  {value}" for key, value in found), language=None, wrap_lines=True)
     download("CSV", lambda: to_csv(frame), f"{name}.csv")
-
-
-def choice(label: str, options: Sequence[str], *, key: str, help: str | None = None) -> str:
-    """One of a few options, the first by default, kept in the URL. With only one, there is nothing to draw."""
-    if len(options) == 1:
-        return options[0]
-    return st.segmented_control(
-        label, options, default=options[0], required=True, key=key, bind="query-params", help=help
-    )
-
-
-def open_tab(names: Sequence[str], *, key: str) -> tuple[str, DeltaGenerator]:
-    """Draws tabs whose choice is kept in the URL. Only the open one is returned, so the others cost nothing."""
-    tabs = st.tabs(names, key=key, bind="query-params")
-    return next((name, tab) for name, tab in zip(names, tabs, strict=True) if tab.open)
-
-
-def search(placeholder: str, *, key: str, label: str = "Search", is_labelled: bool = True) -> str:
-    return st.text_input(
-        label,
-        key=key,
-        bind="query-params",
-        placeholder=placeholder,
-        label_visibility="visible" if is_labelled else "collapsed",
-        icon=":material/search:",
-        width=290,
-    )
 
 
 def chart(

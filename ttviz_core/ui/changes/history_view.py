@@ -9,40 +9,28 @@ from ttviz_core.basics import units
 from ttviz_core.basics.kinds import KIND_LABELS
 from ttviz_core.history.answers import VIEWS, Series, SeriesRun
 from ttviz_core.library import series
-from ttviz_core.ui import access, navigation, selection, widgets
+from ttviz_core.ui import access, controls, navigation, view, widgets
 from ttviz_core.ui.text import literal
 
-_NEXT_SERIES = "next_series"
 _KINDS = ("perf", "memory")
 
 
 def choose_series(run: Run) -> Series | None:
-    """The series in the URL, or else the oldest.
-
-    The URL leaves out a widget's default. Making that the oldest series keeps links true as new ones come.
-    """
+    """The series in the address, or else the oldest, so that a link stays true as new ones come."""
     names = run.series_names()
     if not names:
         return None
-    linked = st.query_params.get("series")
-    if linked and linked not in names and "series" not in st.session_state:
+    linked = view.get("series")
+    if linked and linked not in names:
         widgets.warnings([f"The link names a series that is not in this library: {linked}."])
-    if (wanted := st.session_state.pop(_NEXT_SERIES, None)) in names:
-        st.session_state["series"] = wanted
-    name = st.selectbox(
-        "Series",
-        names,
-        key="series",
-        bind="query-params",
-        width=360,
-        help="The runs of one model or sweep, in order of date.",
-        on_change=_forget_case,
+    name = controls.select(
+        "Series", names, key="series", width=360, help="The runs of one model or sweep, in order.", on_change=_open
     )
     return run.series(name)
 
 
-def _forget_case() -> None:
-    st.query_params.pop("case", None)
+def _open(series_name: str | None) -> None:
+    view.replace(view.part(*navigation.SHARED_KEYS) | {"series": series_name})
 
 
 def open_diff(runs: list[SeriesRun], kind: str | None, number: int, previous: int | None = None) -> None:
@@ -54,19 +42,19 @@ def open_diff(runs: list[SeriesRun], kind: str | None, number: int, previous: in
     if not earlier:
         st.toast(f"Run {number} has no earlier run to compare with.", icon=":material/info:")
         return
-    selection.choose([report for own in kinds if (report := library.find(run.report(own) or ""))], page=None)
-    navigation.request("compare", **{f"before_{own}": earlier[-1].report(own) for own in kinds})
+    later = {own: run.report(own) for own in kinds}
+    navigation.request("compare", **later, **{f"before_{own}": earlier[-1].report(own) for own in kinds})
 
 
 def downloads(run: Run, chosen: str) -> None:
-    def parquet(view: str) -> bytes:
-        return run.history_rows(view, chosen).parquet()
+    def parquet(shown: str) -> bytes:
+        return run.history_rows(shown, chosen).parquet()
 
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("This series as Parquet:", width="content")
-        for view, name in VIEWS.items():
-            data = functools.partial(parquet, view)
-            widgets.download(view.replace("_", " ").capitalize(), data, f"{name}.parquet")
+        for shown, name in VIEWS.items():
+            data = functools.partial(parquet, shown)
+            widgets.download(shown.replace("_", " ").capitalize(), data, f"{name}.parquet")
         navigation.link("sql", "Query it in SQL", query="SELECT * FROM history")
 
 
@@ -135,7 +123,7 @@ def _label_form(marked: list[library.Report], current: str | None) -> None:
             # A field left as it was shown changes nothing, so reports with different commits keep them.
             edits = {key: text.strip() for key, text in (("commit", commit), ("date", date)) if text != shared(key)}
             for report in series.label(marked, series=name, **edits):
-                st.session_state[_NEXT_SERIES] = report.labels.get("series")
+                _open(report.labels.get("series"))
     except ReportError as error:
         st.error(literal(error), icon=":material/error:")
     else:

@@ -8,7 +8,7 @@ from ttviz_core.basics.answer import to_json
 from ttviz_core.charts import compare as charts
 from ttviz_core.compare.answers.memory import MemoryDiff
 from ttviz_core.memory.answers.usage import L1_PARTS
-from ttviz_core.ui import columns, widgets
+from ttviz_core.ui import columns, controls, widgets
 from ttviz_core.ui.memory import parts
 
 
@@ -21,7 +21,7 @@ def show(diff: MemoryDiff) -> None:
     if not peaks:
         st.info("Neither report shows any memory in use.")
         return
-    name = widgets.choice("Memory", list(peaks), key="peak_of", help=columns.describe("memory", "allocations"))
+    name = controls.choice("Memory", list(peaks), key="peak_of", help=columns.describe("memory", "allocations"))
     peak = peaks[name]
     widgets.figures(
         ("Peak before", units.size(peak.before_bytes), _place(peak.before_operation_id)),

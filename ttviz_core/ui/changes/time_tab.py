@@ -6,7 +6,7 @@ import streamlit as st
 from ttviz_core.basics import units
 from ttviz_core.charts import compare as charts
 from ttviz_core.compare.answers.traces import TraceDiff
-from ttviz_core.ui import columns, navigation, widgets
+from ttviz_core.ui import columns, controls, navigation, view, widgets
 from ttviz_core.ui.text import literal
 
 _CHANGES = ("slower", "faster", "added", "removed")
@@ -36,10 +36,8 @@ def show(diff: TraceDiff, earlier_name: str) -> None:
         )
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("Op by op", anchor=False, width="content")
-        only = st.pills(
-            "Only", _CHANGES, selection_mode="multi", key="changes", bind="query-params", label_visibility="collapsed"
-        )
-        if kind := next((row for row in diff.op_types if row.op_code == st.query_params.get("type")), None):
+        only = controls.pills("Only", _CHANGES, key="changes", label_visibility="collapsed")
+        if kind := next((row for row in diff.op_types if row.op_code == view.get("type")), None):
             st.button(
                 literal(f"Clear: {kind.op_code}"),
                 icon=":material/close:",

@@ -10,7 +10,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from ttviz_core import ReportError, demo, library
 from ttviz_core.basics import settings, units
 from ttviz_core.basics.kinds import KIND_LABELS
-from ttviz_core.ui import access, selection, widgets
+from ttviz_core.ui import access, navigation, selection, widgets
 from ttviz_core.ui.text import literal
 
 _LOCKED = "Shared folders are read-only, and an upload can be changed only by its uploader or an administrator."
@@ -25,16 +25,15 @@ def demo_button(*, primary: bool) -> None:
     ):
         with st.spinner("Opening the demo"):
             runs = demo.install()
-        selection.choose(runs[demo.MEMORY].reports)
+        selection.show(runs[demo.MEMORY])
         st.rerun()
 
 
 def _finish(added: library.Added) -> None:
     """One run is opened at once; several, or any problem, stay on this page to be looked at."""
-    kinds = [report.kind for report in added.reports]
-    if len(kinds) == len(set(kinds)):
-        selection.choose([*added.reports, *selection.chosen()], page=None if added.problems else "overview")
-    st.session_state[_NEWS] = added if added.problems or len(kinds) > len(set(kinds)) else None
+    if len(added.runs) == 1:
+        selection.show(added.runs[0], "reports" if added.problems else "overview")
+    st.session_state[_NEWS] = added if added.problems or len(added.runs) > 1 else None
     st.rerun()
 
 
@@ -153,8 +152,7 @@ def listing(reports: list[library.Report]) -> None:
             icon=":material/visibility:",
             type="primary",
             disabled=not is_one_run,
-            on_click=selection.choose,
-            args=(marked,),
+            on_click=lambda: navigation.request("overview", **{report.kind: report.name for report in marked}),
             key="open_marked",
         )
         if st.button(
@@ -180,7 +178,7 @@ def _rename(report: library.Report) -> None:
         name = st.text_input("New name", report.name, help="Links that use the old name keep working.")
         if st.form_submit_button("Save", type="primary"):
             try:
-                selection.replace_choice(report, library.rename(report, name))
+                library.rename(report, name)
                 st.rerun()
             except ReportError as error:
                 st.error(literal(error))
@@ -195,7 +193,8 @@ def _delete(reports: list[library.Report]) -> None:
         try:
             for report in reports:
                 library.remove(report)
-                selection.replace_choice(report, None)
+            if {report.id for report in reports} & {report.id for report in selection.chosen().reports}:
+                selection.show(None, "reports")
             st.rerun()
         except ReportError as error:
             st.error(literal(error))

@@ -6,7 +6,7 @@ from ttviz_core import Run
 from ttviz_core.basics import units
 from ttviz_core.charts import memory as charts
 from ttviz_core.memory.answers.operations import Operation
-from ttviz_core.ui import columns, navigation, widgets
+from ttviz_core.ui import columns, controls, navigation, widgets
 from ttviz_core.ui.memory import failure_view, parts, source_view
 from ttviz_core.ui.text import literal
 
@@ -29,7 +29,7 @@ def show(run: Run, operation: Operation) -> None:
     names = ["Memory", "Steps", "Cores", "Arguments", "Source"]
     if operation.has_accuracy:
         names.append("Accuracy")
-    name, tab = widgets.open_tab(names, key="detail")
+    name, tab = controls.tabs(names, key="detail")
     with tab:
         if name == "Memory":
             _before_and_after(run, operation)

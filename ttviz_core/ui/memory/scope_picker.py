@@ -1,44 +1,30 @@
-"""The host and the range of operations that the memory pages are about."""
+"""The title of a memory page, with the host and the range of operations that it is about."""
 
 import streamlit as st
 
-from ttviz_core import ReportError, Run
+from ttviz_core import Run
 from ttviz_core.memory.answers.usage import OperationRange
-from ttviz_core.ui import selection, widgets
+from ttviz_core.ui import controls, selection, view, widgets
 
 
-def sidebar() -> None:
-    if not st.session_state.get("memory"):
-        return
-    try:
-        run = selection.open_reports([report for report in selection.chosen() if report.kind == "memory"])
-        hosts = {host.rank: host for host in run.memory_hosts()}
-    except ReportError:
-        return  # The page that needs the report says what is wrong; Reports must still open, to mend it.
-    if len(hosts) > 1:
-        st.sidebar.selectbox(
-            "Rank",
-            hosts,
-            key="rank",
-            bind="query-params",
-            help="The host of a multi-host run.",
-            on_change=st.session_state.pop,
-            args=("range", None),
-        )
-    host = hosts.get(st.session_state.get("rank", -1)) or next(iter(hosts.values()), None)
-    if host and host.last > host.first:
-        ends = (host.first, host.last)
-        st.sidebar.slider(
-            "Operation range", *ends, ends, key="range", bind="query-params", help="Narrows the memory pages."
-        )
+def rank(run: Run) -> int | None:
+    """The host that the address names, if the run has it."""
+    wanted = view.number("rank")
+    return wanted if run.has("db") and any(host.rank == wanted for host in run.memory_hosts()) else None
 
 
-def memory_scope() -> tuple[Run, OperationRange]:
+def memory_scope(title: str | None) -> tuple[Run, OperationRange]:
     """The run with its chosen host and range. Any doubts about the memory report are shown."""
+    heading = st.container(horizontal=True, vertical_alignment="center")
+    if title:
+        heading.title(title, anchor=False, width="stretch")
     run = selection.require("memory")
+    whole = run.memory_host(rank(run))
+    first, last = whole.first, whole.last
+    if title and last > first:
+        with heading, controls.folded("Range", "straighten"):
+            first, last = controls.span(
+                "Operations", first, last, key="range", width=420, help="Narrows the memory pages."
+            )
     widgets.warnings(run.memory_doubts())
-    whole = run.memory_host(st.session_state.get("rank"))
-    first, last = st.session_state.get("range") or (whole.first, whole.last)
-    if (first, last) != (whole.first, whole.last):
-        st.caption(f"Operations {first:,} to {last:,} of {whole.last:,}, as set in the sidebar.")
     return run, OperationRange(whole.rank, first, last)

@@ -10,7 +10,7 @@ from ttviz_core import Run
 from ttviz_core.basics.answer import Answer, to_json
 from ttviz_core.charts import npe as charts
 from ttviz_core.noc.answers import MEANINGS, Spot, TimelineSummary, TrafficFilter
-from ttviz_core.ui import navigation, widgets
+from ttviz_core.ui import controls, navigation, view, widgets
 from ttviz_core.ui.noc import npe_player
 from ttviz_core.ui.text import literal
 
@@ -29,11 +29,11 @@ def _table(rows: Sequence[Answer], name: str, views: tuple[str, ...] = _VIEWS, *
 def choose_timeline(names: list[str]) -> str:
     if len(names) == 1:
         return names[0]
-    return st.selectbox("Timeline", names, key="timeline", bind="query-params", width=380, on_change=_forget_place)
+    return controls.select("Timeline", names, key="timeline", width=380, on_change=_open_timeline)
 
 
-def _forget_place() -> None:
-    navigation.request("npe", step=None, spot=None)
+def _open_timeline(name: str) -> None:
+    view.replace(view.part(*navigation.SHARED_KEYS) | {"timeline": name})
 
 
 def filters(run: Run, timeline: str) -> TrafficFilter:
@@ -42,13 +42,9 @@ def filters(run: Run, timeline: str) -> TrafficFilter:
     def pick(label: str, options: list[Any], key: str, width: int) -> Any:
         if len(options) < 2:
             return None
-        return st.selectbox(label, options, None, key=key, bind="query-params", placeholder="All", width=width)
+        return controls.optional(label, options, key=key, placeholder="All", width=width)
 
-    active = sum(st.session_state.get(key) is not None for key in ("noc", "on_chip", "event", "traffic", "zone"))
-    with (
-        st.popover(f"Filters ({active} on)" if active else "Filters", icon=":material/filter_list:", key="npe_filters"),
-        st.container(horizontal=True),
-    ):
+    with controls.folded(), st.container(horizontal=True):
         noc = pick("NoC", ["NOC0", "NOC1"], "noc", 140)
         chip = pick("Chip", choices.chips, "on_chip", 120)
         event_type = pick("Event type", choices.event_types, "event", 240)
@@ -62,14 +58,14 @@ def playback(run: Run, chosen: TrafficFilter, summary: TimelineSummary) -> None:
     first, last, step = summary.first_timestep, summary.last_timestep, summary.peak_timestep
     if first is None or last is None or step is None:
         return
-    if (asked := st.query_params.get("step", "")).isdecimal():
-        step = min(max(int(asked[:12]), first), last)
-    spot = Spot.parse(st.query_params.get("spot", ""))
+    if (asked := view.number("step")) is not None:
+        step = min(max(asked, first), last)
+    spot = Spot.parse(view.get("spot") or "")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        over = _RANGES[widgets.choice("Colour links by", list(_RANGES), key="over")]
+        over = _RANGES[controls.choice("Colour links by", list(_RANGES), key="over")]
         span = (first, last) if over else (step, step)
         if over and last > first:
-            span = st.slider("Timesteps", first, last, span, key="steps", bind="query-params")
+            span = controls.span("Timesteps", first, last, key="steps")
     shown = chosen.during(*span)
     npe_player.show(run.traffic_playback(shown, step, spot, over=over))
     if chosen.picks_transfers:
@@ -103,14 +99,13 @@ def hot_links(run: Run, chosen: TrafficFilter) -> None:
 
     def open_link(row: pd.Series) -> None:
         spot = Spot(row["chip"], row["row"], row["col"], row["link"])
-        st.session_state.update(panel="Playback", over="One timestep")
-        navigation.request("npe", spot=spot.key, step=row["peak_timestep"])
+        view.update(panel=None, over=None, spot=spot.key, step=row["peak_timestep"])
 
     st.caption("Links and ports, worst first by the demand that they could not meet over the whole run.")
     _table(links, "hot_links", on_click=open_link, max_rows=8, empty="No link has any demand.")
     if links:
         spots = {str(link): link for link in links[:30]}
-        _blame(run, chosen, spots[st.selectbox("Whose bytes cross", spots, width=420)], "hot")
+        _blame(run, chosen, spots[controls.select("Whose bytes cross", spots, key="crossing", width=420)], "hot")
 
 
 def balance(run: Run, chosen: TrafficFilter) -> None:
@@ -153,8 +148,7 @@ def transfers(run: Run, chosen: TrafficFilter) -> None:
 
 def ranked_ops(run: Run) -> None:
     def open_timeline(row: pd.Series) -> None:
-        st.session_state.update(timeline=row["timeline"], panel="Playback")
-        _forget_place()
+        _open_timeline(row["timeline"])
 
     st.caption("The report's timelines, most congested first.")
     _table(run.ranked_timelines(), "ops_by_congestion", (*_VIEWS, "perf_device_ops"), on_click=open_timeline)

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from ttviz_core.findings.answers import RankedFinding
-from ttviz_core.ui import navigation, widgets
+from ttviz_core.ui import controls, navigation, widgets
 from ttviz_core.ui.text import literal
 
 _BADGES = {
@@ -31,7 +31,7 @@ def card(finding: RankedFinding) -> None:
         if finding.basis:
             st.caption(literal(f"Estimate: {finding.basis}"))
         with st.container(horizontal=True, vertical_alignment="center"):
-            is_open = finding.places and st.toggle("Show where", key=f"where_{position}", bind="query-params")
+            is_open = finding.places and controls.toggle("Show where", key=f"where_{position}")
             if page := finding.page:
                 title = navigation.PAGES[page].title
                 navigation.link(page, f"Open in {title}", **dict(parse_qsl(finding.page_query)))

@@ -6,7 +6,7 @@ from ttviz_core import Run
 from ttviz_core.charts import base
 from ttviz_core.charts import device_log as charts
 from ttviz_core.perf.answers.device_log import LaunchCores
-from ttviz_core.ui import widgets
+from ttviz_core.ui import controls, widgets
 
 
 def show(run: Run) -> None:
@@ -20,7 +20,7 @@ def show(run: Run) -> None:
     listed = "slowest first"
     if len(launches) < log.facts.launches:
         listed = f"the slowest {len(launches):,}; open any other from its op"
-    chosen = st.selectbox(f"Launch ({listed})", launches, key="launch", bind="query-params")
+    chosen = controls.select(f"Launch ({listed})", launches, key="launch")
     show_launch(run.launch_cores(launches[chosen]), key="log")
 
 

@@ -7,7 +7,7 @@ from ttviz_core.charts import performance as charts
 from ttviz_core.perf.answers.ops import FILTER_COLUMNS, OpCharts, OpFilter, Roofline
 from ttviz_core.perf.answers.time import ChipTimes, TimeSplit
 from ttviz_core.perf.answers.trace import TraceSetup
-from ttviz_core.ui import columns, widgets
+from ttviz_core.ui import columns, controls, view, widgets
 from ttviz_core.ui.perf.trace_controls import ChosenTrace
 from ttviz_core.ui.text import literal
 
@@ -17,34 +17,29 @@ _FILTER_LABELS = {"op_code": "Op code", "input_0_memory": "Input 0 memory", "inp
 
 def filters(choices: dict[str, list[str]]) -> OpFilter:
     with st.container(horizontal=True, vertical_alignment="center"):
-        text = widgets.search("Search op codes and sizes", key="q", is_labelled=False)
-        with st.popover("Filters", icon=":material/filter_list:"):
+        text = controls.search("Search op codes and sizes", key="q", is_labelled=False)
+        with controls.folded():
             chosen = {
-                column: st.multiselect(
+                column: controls.several(
                     _FILTER_LABELS.get(column, columns.label(column)),
                     choices[column],
                     key=column,
-                    bind="query-params",
                     help=columns.describe(column, "perf_ops"),
                     width=360,
                 )
                 for column in FILTER_COLUMNS
             }
             decades = {charts.decade_label(decade): decade for decade in range(-3, 8)}
-            duration = st.selectbox("Device time", decades, None, key="duration", bind="query-params")
-        if active := [*(value for values in chosen.values() for value in values), *filter(None, [duration])]:
-            st.button(
-                literal(f"Clear: {', '.join(active)}"), icon=":material/close:", type="tertiary", on_click=_set_filters
-            )
+            duration = controls.optional("Device time", decades, key="duration")
     return OpFilter(text=text, chosen=chosen, decade=decades.get(duration or ""))
 
 
 def _set_filters(**values: object) -> None:
-    st.session_state.update({column: [] for column in FILTER_COLUMNS} | {"duration": None} | values)
+    view.update(**(dict.fromkeys([*FILTER_COLUMNS, "duration"]) | values))
 
 
 def timeline(trace: ChosenTrace, only: OpFilter, split: TimeSplit) -> None:
-    to_scale = not split.has_long_gaps or st.toggle("Draw gaps to scale", key="true_gaps", bind="query-params")
+    to_scale = not split.has_long_gaps or controls.toggle("Draw gaps to scale", key="true_gaps")
     marks = trace.run.op_timeline(trace.window, only, gap_cap_us=None if to_scale else split.mean_op_us).frame
     if marks.empty or not split.device_us or not marks["end_us"].max():
         return
@@ -58,7 +53,7 @@ def timeline(trace: ChosenTrace, only: OpFilter, split: TimeSplit) -> None:
 
 
 def op_table(trace: ChosenTrace, only: OpFilter) -> None:
-    order = widgets.choice("Order", ["Slowest first", "Execution order"], key="order")
+    order = controls.choice("Order", ["Slowest first", "Execution order"], key="order")
     ops = trace.run.op_table(trace.window, only, slowest_first=order == "Slowest first")
     widgets.table(ops, "ops", opens="id", max_rows=16)
 
@@ -83,7 +78,7 @@ def overview_charts(found: OpCharts) -> None:
         widgets.chart(
             charts.count_against_time(codes.head(_MAX_CODES)),
             "Count against time",
-            opens=lambda code: _set_filters(op_code=[code], tab="Ops"),
+            opens=lambda code: _set_filters(op_code=[code], tab=None),
         )
         if len(codes) > _MAX_CODES:
             st.caption(f"The {_MAX_CODES} slowest of {len(codes)} op codes. The Stacked page has them all.")
@@ -93,7 +88,7 @@ def overview_charts(found: OpCharts) -> None:
         widgets.chart(
             figure,
             "Duration histogram",
-            opens=lambda decade: _set_filters(duration=charts.decade_label(int(decade)), tab="Ops"),
+            opens=lambda decade: _set_filters(duration=charts.decade_label(int(decade)), tab=None),
         )
         st.subheader("Cores against device time", anchor=False)
         widgets.chart(charts.against_time(points, "cores", "Cores"), "Cores against time", opens="id")

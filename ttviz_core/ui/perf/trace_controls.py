@@ -1,18 +1,15 @@
 """The choice of window and scoring, which the Performance and Stacked pages share."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import streamlit as st
 
-from ttviz_core import Run, TraceOptions, Window
-from ttviz_core.basics import hardware
+from ttviz_core import Run, Window
 from ttviz_core.perf.answers.passes import ONE_PASS
 from ttviz_core.perf.answers.trace import TraceOutline, TraceSetup, parse_id_range
-from ttviz_core.ui import selection, widgets
+from ttviz_core.ui import controls, run_pickers, selection, widgets
 from ttviz_core.ui.text import literal
 
-_BOUND: dict[str, Any] = {"bind": "query-params", "persist_state": "session"}
 _BETWEEN = "Between two signposts"
 _MAX_LISTED = 500
 
@@ -43,57 +40,35 @@ def choose_trace() -> ChosenTrace:
     """Draws the controls, then says what the window covers and any doubts about it."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         window_slot = st.container(horizontal=True, width="content")
-        with st.popover("Options", icon=":material/tune:"):
-            ids = st.text_input(
-                "ID range", key="ids", placeholder="200-400", help="Rows of the CSV: 5-10, 31- or -12.", **_BOUND
+        with controls.folded("Options", "tune"):
+            ids = controls.text("ID range", key="ids", placeholder="200-400", help="Rows of the CSV: 5-10, 31- or -12.")
+            host_ops = controls.toggle(
+                "Host ops", True, key="host_ops", help="Ops that ran in PyTorch instead of on the chip."
             )
-            host_ops = st.toggle(
-                "Host ops", True, key="host_ops", help="Ops that ran in PyTorch instead of on the chip.", **_BOUND
+            merge = controls.toggle(
+                "Merge devices", True, key="merge", help="One row per launch, from the slowest chip."
             )
-            merge = st.toggle(
-                "Merge devices", True, key="merge", help="One row per launch, from the slowest chip.", **_BOUND
-            )
-            file_order = st.toggle(
+            file_order = controls.toggle(
                 "Keep file order",
                 key="file_order",
                 help="Otherwise rows are sorted by host time, except in trace replays.",
-                **_BOUND,
             )
-            names = [arch.name for arch in hardware.ARCHITECTURES]
-            arch = st.selectbox(
-                "Architecture",
-                names,
-                None,
-                key="arch",
-                placeholder="Detect",
-                help="A trace cannot tell a P100 card from a P150.",
-                **_BOUND,
-            )
-            experts = st.number_input(
-                "Active experts",
-                1,
-                1 << 20,
-                None,
-                key="experts",
-                help="For sparse matmuls that do not record it.",
-                **_BOUND,
-            )
+            run_pickers.settings()
         note_slot = st.container()
-    run = selection.current_run(TraceOptions(arch=arch, active_experts=experts, file_order=file_order))
+    run = selection.current_run(file_order=file_order)
     outline = run.trace_outline()
     with window_slot:
         windows, signposts = _windows(outline), outline.signposts
-        label = st.selectbox(
+        label = controls.select(
             "Window",
             [*windows, _BETWEEN] if signposts else list(windows),
             key="window",
             width=300,
             help="The default is the last section marked by signposts, or else the whole trace.",
-            **_BOUND,
         )
         window = windows.get(label) or Window(
-            start_signpost=st.selectbox("After", signposts, None, key="after", width=200, **_BOUND),
-            end_signpost=st.selectbox("Before", signposts, None, key="before", width=200, **_BOUND),
+            start_signpost=controls.optional("After", signposts, key="after", width=200),
+            end_signpost=controls.optional("Before", signposts, key="before", width=200),
         )
     first_id, last_id = parse_id_range(ids) if ids.strip() else (None, None)
     window = replace(window, first_id=first_id, last_id=last_id, host_ops=host_ops, merge_devices=merge)

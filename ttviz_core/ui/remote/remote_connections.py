@@ -8,13 +8,12 @@ from streamlit.delta_generator import DeltaGenerator
 from ttviz_core.basics.errors import TtvizError
 from ttviz_core.remote import connections, ssh_config
 from ttviz_core.remote.connections import Connection
-from ttviz_core.ui import access
+from ttviz_core.ui import access, controls, view
 from ttviz_core.ui.remote import remote_link
 from ttviz_core.ui.remote.remote_link import Link
 from ttviz_core.ui.text import literal
 
 _CHOICE = "connection"
-_NEXT_CHOICE = "next_connection"
 _MARKS = {
     "ok": ":green[:material/check_circle:]",
     "warning": ":orange[:material/warning:]",
@@ -23,10 +22,8 @@ _MARKS = {
 
 
 def bar(known: dict[str, Connection]) -> Link:
-    if name := st.session_state.pop(_NEXT_CHOICE, None):
-        st.session_state[_CHOICE] = name
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        link = remote_link.to(known[st.selectbox("Connection", known, key=_CHOICE, bind="query-params", width=280)])
+        link = remote_link.to(known[controls.select("Connection", known, key=_CHOICE, width=280)])
         is_listed = link.roots is not None
         st.button(
             "Refresh" if is_listed else "List reports",
@@ -116,7 +113,7 @@ def form(old: Connection | None) -> None:
             return
     if old:
         remote_link.forget(old.name)
-    st.session_state[_NEXT_CHOICE] = connection.name
+    view.update(**{_CHOICE: connection.name})
     remote_link.to(connection).want("list")
     st.rerun()
 

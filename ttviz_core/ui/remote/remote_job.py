@@ -98,9 +98,8 @@ def _finish(job: _Job) -> None:
     stored = [report for outcome in job.outcomes for report in outcome.reports]
     errors = [outcome.error for outcome in job.outcomes if outcome.error]
     warnings = [warning for outcome in job.outcomes for warning in outcome.warnings]
-    chosen = [*stored, *selection.chosen()]
-    if not errors and not warnings and time.monotonic() - job.last_seen < _WATCHING_SECONDS:
-        selection.choose(chosen)
+    if stored and not errors and not warnings and time.monotonic() - job.last_seen < _WATCHING_SECONDS:
+        selection.show_holder(stored[0])
         st.rerun()
     for error in errors:
         remote_link.show_error(error)
@@ -108,4 +107,4 @@ def _finish(job: _Job) -> None:
     if stored:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.success(literal(f"Synced {' and '.join(report.name for report in stored)}."))
-            st.button("Open", type="primary", on_click=selection.choose, args=(chosen,), key="open_synced")
+            st.button("Open", type="primary", on_click=selection.show_holder, args=(stored[0],), key="open_synced")

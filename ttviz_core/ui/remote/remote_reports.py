@@ -127,7 +127,7 @@ def _row(link: Link, report: RemoteReport, copies: Copies) -> None:
 
 
 def _open(reports: list[library.Report]) -> None:
-    selection.choose([*reports, *selection.chosen()])
+    selection.show_holder(reports[0])
 
 
 def _frame(reports: list[RemoteReport], copies: Copies) -> pd.DataFrame:

@@ -13,7 +13,7 @@ _FETCHED = "fetched_sources"
 
 def offer(path: str) -> tuple[str, str] | None:
     """The file's text and its host, once the visitor has asked for it. It is kept only for this visit."""
-    report = next((report for report in selection.chosen() if report.kind == "memory"), None)
+    report = selection.chosen().report("memory")
     fetched: dict[tuple[str | None, str], tuple[str, str]] = st.session_state.setdefault(_FETCHED, {})
     key = (report.id if report else None, path)
     if key in fetched:
