@@ -1,21 +1,13 @@
 import streamlit as st
 
-from ttviz_core import export, library
+from ttviz_core import export
 from ttviz_core.ui import navigation, selection, widgets
-from ttviz_core.ui.library import library_view
+from ttviz_core.ui.library import first_page
 from ttviz_core.ui.overview import findings_view
 from ttviz_core.ui.text import literal
 
 if not selection.chosen():
-    st.title("ttviz", anchor=False)
-    widgets.headline("Why is your model slow on a Tenstorrent chip, what fills its memory, and what changed?")
-    is_empty = not library.reports()
-    st.markdown(
-        "Open the reports of a run, or look around the demo first." if is_empty else "Choose a run in the sidebar."
-    )
-    with st.container(horizontal=True, vertical_alignment="center"):
-        library_view.demo_button(primary=is_empty)
-        navigation.link("reports", "Open your own reports")
+    first_page.show()
     st.stop()
 
 run = selection.current_run()
