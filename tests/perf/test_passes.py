@@ -46,6 +46,7 @@ def kinds(found):
         pytest.param([*BLOCK * 3, signpost("start"), *BLOCK * 3, signpost("stop")], (1, 120), id="a marked stack"),
         pytest.param([*BLOCK, signpost("start"), *BLOCK * 3, signpost("stop")], (4, 40), id="a marked loop"),
         pytest.param([signpost("a"), *MODEL[:5], signpost("b"), *MODEL[5:]] * 3, (3, 175), id="two signposts a pass"),
+        pytest.param([signpost("a"), BLOCK[1], signpost("b"), BLOCK[2]] * 3, (3, 32), id="two short sections a pass"),
         pytest.param([signpost("step_start"), *BLOCK[:2], signpost("step_end")] * 3, (3, 36), id="sections"),
         pytest.param([e for n in range(3) for e in (signpost(f"layer_{n}"), *BLOCK)], (1, 120), id="marked layers"),
         pytest.param([e for n in range(4) for e in cells(MODEL, ATTRIBUTES=f"at {n}")], (4, 175), id="attributes"),

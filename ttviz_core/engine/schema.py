@@ -20,7 +20,7 @@ def columns() -> dict[str, list[tuple[str, str]]]:
             definition = tables.definition(name)
             # An empty table is bound once, where a view would be bound again for each view above it.
             is_macro = catalog.relations()[name].form == "macro"
-            connection.execute(definition if is_macro else definition.replace(" VIEW ", " TABLE ", 1))
+            connection.execute(definition if is_macro else definition.replace("REPLACE VIEW", "REPLACE TABLE", 1))
             if catalog.relations()[name].is_public:
                 relation = connection.table(name)
                 found[name] = [

@@ -100,6 +100,9 @@ class Tables:
         elif relation.form == "filled":
             nulls = ", ".join(f'NULL::{kind} AS "{column}"' for column, kind in relation.columns.items())
             query = f"SELECT {nulls} WHERE false"
+        elif relation.form == "cached" and not SUPPLIED.intersection(self.in_order([name])):
+            # Its report is absent. As a view, it would be planned again for each use by each view above it.
+            return f"CREATE OR REPLACE TABLE {name} AS {relation.body}"
         else:
             query = relation.body
         return f"CREATE OR REPLACE VIEW {name} AS {query}"

@@ -79,8 +79,9 @@ def _pass_rows(ops: list[PassOp], repeats: Repeats, sections: list[Marked], host
     may_be_layers = repeats.found_by == "repetition" and not sections and not pass_search.is_whole_model(ops, judged)
     ends = [(ops[part.start].position, ops[part.stop - 1].position) for part in repeats.passes]
     if repeats.found_by == "signposts":
-        starts = [section.first_position for section in sections]
-        ends = [sections[bisect_right(starts, first) - 1][1:] for first, _ in ends]
+        same = pass_search.sections_of_one_name(sections)
+        starts = [section.first_position for section in same]
+        ends = [same[bisect_right(starts, first) - 1][1:] for first, _ in ends]
     else:
         ends = _with_host_ops(ends, host_ops)
     for number, (part, (first, last)) in enumerate(zip(repeats.passes, ends, strict=True), 1):

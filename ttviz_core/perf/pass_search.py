@@ -96,13 +96,19 @@ def is_layer(section: Marked) -> bool:
 
 
 def sections_of_one_name(sections: list[Marked]) -> list[Marked]:
-    """The most sections that share a name, apart from a trailing number."""
+    """The most sections that share a name, apart from a trailing number. Names that take turns are joined."""
     by_stem: dict[str, list[Marked]] = {}
     for section in sections:
         if not is_layer(section):
             by_stem.setdefault(_NUMBERED.sub("", section.name), []).append(section)
     same = max(by_stem.values(), key=len, default=[])
-    return same if len(same) > 1 else []
+    if len(same) < 2:
+        return []
+    starts = [section.first_position for section in same]
+    for others in by_stem.values():
+        if [bisect_right(starts, other.first_position) for other in others] == list(range(1, len(same) + 1)):
+            same = [own._replace(last_position=other.last_position) for own, other in zip(same, others, strict=True)]
+    return same
 
 
 def by_signpost(ops: list[PassOp], sections: list[Marked]) -> Repeats | None:
@@ -123,7 +129,11 @@ def are_layers(ops: list[PassOp], sections: list[Marked]) -> bool:
     if is_layer(sections[-1]):
         return True
     same = sections_of_one_name(sections)
-    return sections[-1] in same and not _are_passes(ops, [within(ops, *own[1:]) for own in same])
+    return (
+        bool(same)
+        and same[-1].last_position == sections[-1].last_position
+        and not _are_passes(ops, [within(ops, *own[1:]) for own in same])
+    )
 
 
 def by_repetition(ops: list[PassOp], part: range) -> Repeats | None:

@@ -1,5 +1,6 @@
 """What the passes of a trace come to, and what lies outside them."""
 
+from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.database import Database
 from ttviz_core.perf.answers.passes import Pass, Passes, SetApart
 
@@ -17,6 +18,8 @@ _SET_APART = """
 
 
 def describe(database: Database) -> Passes:
+    if not database.has("ops"):
+        raise ReportError("The run has no ops CSV, so it has no passes. Record one with `python -m tracy -r`.")
     judged = database.query("FROM _perf_passes WHERE is_judged").one()
     return Passes(
         passes=database.query("FROM perf_passes").records(Pass),

@@ -45,7 +45,6 @@ class PerfQuestions(Questions):
 
     def passes(self) -> Passes:
         """How often the trace runs its model, how long each pass takes, and which one is judged."""
-        self.require("ops")
         return passes.describe(self._database)
 
     def trace_outline(self) -> TraceOutline:
