@@ -80,7 +80,7 @@ def test_commands_parse_and_links_lead_somewhere(name):
 
 def test_every_command_setting_and_page_is_documented():
     assert [name for name in COMMANDS if not re.search(rf"`ttviz \[?{name}\b", text("cli.md"))] == []
-    settings = set(re.findall(r'"(TTVIZ_\w+)"', (needs.ROOT / "ttviz_core" / "settings.py").read_text()))
+    settings = set(re.findall(r'"(TTVIZ_\w+)"', (needs.ROOT / "ttviz_core" / "basics" / "settings.py").read_text()))
     assert [name for name in settings if f"`{name}`" not in text("hosting.md")] == []
     assert [name for name in PAGES if f"(docs/{name})" not in text("README.md")] == ["README.md"]
 

@@ -64,7 +64,7 @@ SELECT
     category,
     device_time_us,
     ops,  --: Number of ops of this type.
-    untimed_ops
+    untimed_ops  --: How many of the calls have a missing or corrupt time.
 FROM _history_op_types JOIN _history_runs USING (series, run_number)
 ORDER BY series, run_number, op_type;
 
@@ -78,7 +78,7 @@ SELECT
     device_time_us / nullif(ops - untimed_ops, 0) AS time_per_call_us,  --: Mean device time of the case's timed calls, in µs.
     device_time_us,
     ops,  --: Number of calls of the case.
-    untimed_ops
+    untimed_ops  --: How many of the calls have a missing or corrupt time.
 FROM _history_cases JOIN _history_runs USING (series, run_number)
 ORDER BY series, run_number, case_key;
 

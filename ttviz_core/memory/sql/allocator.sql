@@ -9,11 +9,12 @@ CREATE MACRO _aligned(bytes, alignment) AS _divided_up(bytes, alignment) * align
 CREATE MACRO _bytes_per_bank(pages, page_bytes, banks, page_alignment, alignment) AS
     _aligned(_divided_up(pages, banks) * _aligned(page_bytes, page_alignment), alignment);
 
--- A NO_DISPATCH capture allocates nothing: every address is 0.
+-- A NO_DISPATCH capture allocates nothing: every address is 0. One listed buffer at 0 does not show that.
 CREATE VIEW _dry_runs AS
 SELECT rank FROM (
-    SELECT rank, address FROM _graph_events WHERE kind = 'allocate' UNION ALL SELECT rank, address FROM _buffer_spans
-) GROUP BY rank HAVING max(address) = 0;
+    SELECT rank, address, true AS is_step FROM _graph_events WHERE kind = 'allocate'
+    UNION ALL SELECT rank, address, false FROM _buffer_spans
+) GROUP BY rank HAVING max(address) = 0 AND (bool_or(is_step) OR count(*) > 1);
 
 -- Each device tensor in pages: tiles, or else rows of the tensor or of its shard.
 CREATE VIEW _tensor_pages AS

@@ -59,13 +59,9 @@ SELECT
     tflops,  --: Achieved compute rate, in TFLOP/s.
     flops_pct,  --: Compute rate as a share of the peak of the cores used, at this fidelity. An estimate for attention.
     useful_flops_pct,  --: The same, counting no padding as work.
-    _possible(r.fpu_util_pct) AS fpu_util_pct,  --: How busy the matrix unit was, by the chip's own counters, when they were recorded.
     dram_bytes,  --: Bytes of the op's tensors that lie in DRAM, each counted once.
     dram_gb_s,  --: Achieved DRAM bandwidth, in GB/s.
     dram_pct,  --: DRAM bandwidth as a share of the chip's peak: the trace's own figure if it has one, or else worked out from the shapes.
-    dram_origin,  --: Where the DRAM bandwidth comes from: tt-npe (the trace's DRAM BW UTIL) or shapes.
-    dram_pct_from_shapes,  --: The share that moving each DRAM tensor once would give. tt-npe's is higher when data is read again.
-    rate_fault,  --: Why a rate is unknown: stale shapes (copied from another op), partial read (of a cache), or above limit (over 105 % of the peak).
     dram_is_estimate AND dram_bytes IS NOT NULL AS dram_is_estimate,  --: The op may not touch all of its DRAM tensors exactly once, so its bandwidth is an estimate.
     bound,  --: What limits a matmul: DRAM, FLOP, BOTH, or SLOW when neither reaches 65 % of its peak. HOST for host ops.
     CASE WHEN r.ideal_ns > 1 THEN _finite(r.ideal_ns) / 1000 END AS ideal_time_us,  --: tt-metal's modelled time on the whole chip, in µs. NULL when it has no model.
@@ -100,6 +96,10 @@ SELECT
     o.launch_position BETWEEN w.first_position AND w.last_position AS in_default_window,  --: Whether reports include the op unless told otherwise: the last section, when there are signposts.
     l.rank,
     l.operation_id,  --: The memory report's operation that launched it. NULL unless linked.
+    _possible(r.fpu_util_pct) AS fpu_util_pct,  --: How busy the matrix unit was, by the chip's own counters, when they were recorded.
+    dram_origin,  --: Where the DRAM bandwidth comes from: tt-npe (the trace's DRAM BW UTIL) or shapes.
+    dram_pct_from_shapes,  --: The share that moving each DRAM tensor once would give. tt-npe's is higher when data is read again.
+    rate_fault,  --: Why a rate is unknown: stale shapes (copied from another op), partial read (of a cache), or above limit (over 105 % of the peak).
     is_one_time  --: A compiler marked it as work that is done once, such as preparing weights.
 FROM ops o
 JOIN _perf_rows r ON r.file_row_number = o.id - 2
