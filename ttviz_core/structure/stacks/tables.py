@@ -1,21 +1,71 @@
 """Fills the tables that come from Python stacks."""
 
-import re
+import functools
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
+from ttviz_core.basics.answer import Row
 from ttviz_core.engine.job import Job
-from ttviz_core.structure.stacks.frames import user_frames
+from ttviz_core.structure.stacks.model import Model
+from ttviz_core.structure.stacks.replay import Operation
+from ttviz_core.structure.stacks.sources import Sources
+from ttviz_core.structure.stacks.tensor_names import Namer
 
-TABLES = ("_stack_modules",)
-NEEDS = ("_stack_traces",)
+TABLES = ("_stack_modules", "_tensor_names")
+NEEDS = ("_stack_traces", "_source_files", "_operations", "_input_tensors", "_output_tensors")
+
+# Stacks are long and few of them differ, so each is fetched once.
+_STACKS = "SELECT DISTINCT hash(stack_trace) AS stack, stack_trace FROM _stack_traces WHERE stack_trace != ''"
+_OPERATIONS = """
+    WITH inputs AS (
+        SELECT rank, operation_id, list(tensor_id ORDER BY input_index) AS inputs FROM _input_tensors GROUP BY ALL
+    ),
+    outputs AS (
+        SELECT rank, operation_id, list(tensor_id ORDER BY output_index) AS outputs FROM _output_tensors GROUP BY ALL
+    )
+    SELECT DISTINCT ON (rank, operation_id)
+        rank, operation_id, coalesce(name, '') AS name, hash(stack_trace) AS stack,
+        coalesce(inputs, []) AS inputs, coalesce(outputs, []) AS outputs
+    FROM _operations JOIN _stack_traces USING (rank, operation_id)
+    LEFT JOIN inputs USING (rank, operation_id) LEFT JOIN outputs USING (rank, operation_id)
+    WHERE stack_trace != '' ORDER BY rank, operation_id, name, stack"""
 
 
 def read_stacks(job: Job) -> None:
-    stacks = job.rows(
-        "SELECT rank, stack_trace, list(operation_id) AS ids FROM _stack_traces WHERE stack_trace != '' GROUP BY ALL"
-    )
-    with job.appending("_stack_modules") as append:
-        for stack in stacks:
-            calls = [re.findall(r"self\.(\w+)\(", frame.text) for frame in user_frames(stack["stack_trace"])]
-            module = ".".join(names[0] for names in calls if len(names) == 1 and names != ["forward"])
-            for operation_id in stack["ids"] if module else ():
-                append({"rank": stack["rank"], "operation_id": operation_id, "module": module, "is_setup": False})
+    files = job.rows("FROM _source_files WHERE path IS NOT NULL AND contents IS NOT NULL ORDER BY ALL")
+    sources = Sources({file["path"]: file["contents"] for file in files})
+    stacks = {row["stack"]: row["stack_trace"] for row in job.rows(_STACKS)}
+    sites = functools.cache(lambda stack, name: sources.sites(stacks[stack], name))
+    with job.appending("_stack_modules") as add_module, job.appending("_tensor_names") as add_name:
+        for rank, group in groupby(job.rows(_OPERATIONS), key=lambda row: row["rank"]):
+            rows = list(group)
+            operations = [
+                Operation(row["name"], sites(row["stack"], row["name"]), row["inputs"], row["outputs"]) for row in rows
+            ]
+            model = Model(operations)
+            for row, visit in zip(rows, model.innermost, strict=True):
+                if visit and (module := model.module(visit)):
+                    place = {"module": module, "class_name": model.class_name(module)}
+                    key = {"rank": rank, "operation_id": row["operation_id"]}
+                    add_module(key | place | {"is_setup": model.context(visit).is_setup})
+            for name in tensor_names(model, operations):
+                add_name({"rank": rank} | name)
+
+
+def tensor_names(model: Model, operations: Sequence[Operation]) -> Iterator[Row]:
+    """A tensor is named after the first operation that returns it."""
+    namer = Namer(model)
+    seen: set[int] = set()
+    for operation, visit in zip(operations, model.innermost, strict=True):
+        seen.update(operation.inputs)
+        for slot, tensor_id in enumerate(operation.outputs):
+            if visit and tensor_id not in seen and (owner := namer.owner(visit, slot, len(operation.outputs))):
+                yield {
+                    "tensor_id": tensor_id,
+                    "variable": owner.variable,
+                    "name": namer.name(owner),
+                    "module": model.module(owner.visit),
+                    "source_file": owner.visit.site.frame.file,
+                    "source_line": owner.visit.site.frame.line,
+                }
+            seen.add(tensor_id)
