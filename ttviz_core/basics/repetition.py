@@ -65,17 +65,17 @@ def folds(names: Sequence[Hashable]) -> list[Fold]:
 def _folds(text: str, start: int, end: int) -> list[Fold]:
     found: list[Fold] = []
     while start < end:
-        period, count = _repeat_at(text, start, end)
+        period, count = repeat_at(text, start, end)
         if count > 1:
             found += [*_folds(text, start, start + period), Fold(start + period, start + period * count, count - 1)]
         start += period * count
     return found
 
 
-def _repeat_at(text: str, start: int, end: int) -> tuple[int, int]:
+def repeat_at(text: str, start: int, end: int, *, shortest: int = _MIN_BLOCK) -> tuple[int, int]:
     """The block length and count that cover most from `start`; (1, 1) when nothing repeats."""
     best = (1, 1)
-    for repeat in repeats_at(text, start, end, opening=_MIN_BLOCK, shortest=_MIN_BLOCK, tries=_MAX_PERIODS_TRIED):
+    for repeat in repeats_at(text, start, end, opening=shortest, shortest=shortest, tries=_MAX_PERIODS_TRIED):
         # A longer block must cover clearly more, or 33 layers would fold as 3 blocks of 11.
         if repeat.whole_length > 1.2 * best[0] * best[1]:
             best = (repeat.period, repeat.copies)

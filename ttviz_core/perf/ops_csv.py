@@ -22,6 +22,7 @@ _TEXTS = {
     "sub_device_id": "SUB DEVICE ID",
     "program_hash": "PROGRAM HASH",
     "cache_hit": "PROGRAM CACHE HIT",
+    "location": "LOC",
 }
 _NUMBERS = {
     "call_count": "GLOBAL CALL COUNT",

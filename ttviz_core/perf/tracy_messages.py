@@ -14,6 +14,7 @@ from ttviz_core.ingest import csv_file
 FILE_NAME = "tracy_ops_data.csv"
 HEADER = "MessageName;total_ns"
 ONE_TIME_MARK = "MLIR_CONST_EVAL_OP"
+_LOCATION_MARK = "MLIR_OP_LOCATION;"
 
 # Older versions have no word for a program cache hit.
 _LAUNCH = re.compile(r'TT_\w+_OP: ?"([^"]*)", *(\d+), *(\d+),(?: *(\w+),)? *(\d+)')
@@ -68,3 +69,13 @@ def one_time_calls(path: Path) -> list[tuple[int, int]]:
             elif stretches[-1]:
                 stretches.append([])
     return [(min(calls), max(calls)) for calls in stretches if calls]
+
+
+def locations(path: Path) -> Iterator[tuple[Launch, str]]:
+    """Each op, with the last location that a compiler's runtime logged before it. Older ones log it with no mark."""
+    location = ""
+    for message in read(path):
+        if (text := message.text.removeprefix(_LOCATION_MARK)).startswith("loc("):
+            location = text
+        elif op := launch(message):
+            yield op, location

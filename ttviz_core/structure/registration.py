@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from ttviz_core.engine.registry import Step, Subject
-from ttviz_core.structure import link
+from ttviz_core.structure import link, twins
+from ttviz_core.structure.layers import in_report, in_trace
 from ttviz_core.structure.stacks import tables as stacks
 
 SUBJECT = Subject(
@@ -12,5 +13,8 @@ SUBJECT = Subject(
     steps=(
         Step(stacks.TABLES, stacks.read_stacks, ("db",), stacks.NEEDS),
         Step(("_links", "_link_status"), link.link_reports, ("ops", "db"), link.NEEDS),
+        Step(("_link_twins",), twins.write, ("ops", "db"), twins.NEEDS),
+        Step(("_call_layers",), in_report.write, ("db",), in_report.NEEDS),
+        Step(("_trace_modules",), in_trace.write, ("ops",), in_trace.NEEDS),
     ),
 )

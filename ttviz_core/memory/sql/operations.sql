@@ -71,8 +71,11 @@ SELECT
     nullif(duration, 0) * 1e6 AS host_time_us,  --: Wall-clock time on the host, in µs. It includes compilation and logging, so it is not device time.
     linked.device_time_us,  --: Device time of the trace rows linked to this operation, in µs. NULL unless linked.
     status,  --: ok, failed, or unfinished when the run stopped inside it.
-    error  --: Why the operation failed.
+    error,  --: Why the operation failed.
+    module,  --: The innermost module of the model that called it, such as layers[2].mlp.w3. Layers found by repetition alone are layer[0], layer[1], …, within each pass.
+    part  --: The part of a transformer: attention, mlp, moe, head or sampling. Inferred from the module's name, or from the operations around it.
 FROM _calls
+LEFT JOIN _operation_modules USING (rank, operation_id)
 LEFT JOIN _call_sites USING (rank, operation_id)
 LEFT JOIN (SELECT rank, operation_id, sum(device_time_us) AS device_time_us FROM _links GROUP BY ALL) linked
     USING (rank, operation_id)

@@ -100,7 +100,9 @@ SELECT
     dram_origin,  --: Where the DRAM bandwidth comes from: tt-npe (the trace's DRAM BW UTIL) or shapes.
     dram_pct_from_shapes,  --: The share that moving each DRAM tensor once would give. tt-npe's is higher when data is read again.
     rate_fault,  --: Why a rate is unknown: stale shapes (copied from another op), partial read (of a cache), or above limit (over 105 % of the peak).
-    is_one_time  --: A compiler marked it as work that is done once, such as preparing weights.
+    is_one_time,  --: A compiler marked it as work that is done once, such as preparing weights.
+    placed.module,  --: The innermost module of the model that ran it, such as layers[2].mlp.w3. Layers found by repetition alone are layer[0], layer[1], …, within each pass.
+    placed.part  --: The part of a transformer: attention, mlp, moe, head or sampling. Inferred from the module's name, or from the ops around it.
 FROM ops o
 JOIN _perf_rows r ON r.file_row_number = o.id - 2
 CROSS JOIN _perf_default_window w
@@ -108,6 +110,7 @@ ASOF LEFT JOIN _perf_stretches s ON o.launch_position >= s.first_position
 ASOF LEFT JOIN _perf_iterations i ON o.launch_position >= i.first_position
 LEFT JOIN _perf_sections section ON section.section_id = s.section_id
 LEFT JOIN (SELECT launch_position, rank, operation_id FROM _links) l ON l.launch_position = o.launch_position
+LEFT JOIN _op_modules placed ON placed.launch_position = o.launch_position
 ORDER BY o.position;
 
 --: One row per op of the whole trace, with the chips of each launch merged and signposts left out.

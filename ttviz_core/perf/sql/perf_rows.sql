@@ -5,7 +5,7 @@
 CREATE TABLE _perf_rows (
     host INTEGER, op_code VARCHAR, op_type VARCHAR, attributes VARCHAR, tensor_text VARCHAR, case_id UBIGINT,
     fidelity VARCHAR, arch VARCHAR, sub_device_id VARCHAR, program_hash VARCHAR, cache_hit VARCHAR,
-    const_eval VARCHAR, loop_number INTEGER,
+    location VARCHAR, const_eval VARCHAR, loop_number INTEGER,
     call_count DOUBLE, device_id DOUBLE, cores DOUBLE, available_cores DOUBLE, trace_id DOUBLE, replay_id DOUBLE,
     host_start_ns DOUBLE, host_ns DOUBLE, compile_ns DOUBLE, fw_start_cycle DOUBLE, fw_end_cycle DOUBLE, fw_ns DOUBLE,
     kernel_ns DOUBLE, latency_ns DOUBLE, ideal_ns DOUBLE, noc_util_pct DOUBLE, congestion_pct DOUBLE,
@@ -49,7 +49,7 @@ SELECT
         WHEN contains(op_code, '(torch)') OR trim(op_type) IN ('python_fallback', 'tt_dnn_cpu') THEN 'host'
         ELSE 'device'
     END AS kind,
-    r.* EXCLUDE (file_row_number, attributes, tensor_text, arch, op_type, const_eval, loop_number) REPLACE (
+    r.* EXCLUDE (file_row_number, attributes, tensor_text, arch, op_type, location, const_eval, loop_number) REPLACE (
         _within(device_id, 0, 1e6) + device_offset AS device_id,
         _whole(call_count) AS call_count,
         _within(cores, 1, 1048576) AS cores,
