@@ -1,11 +1,15 @@
 """Labels, tooltips and number formats of table columns. A column's name gives its unit; the catalog describes it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 import streamlit as st
+from pandas.io.formats.style import Styler
 
+from ttviz_core.basics import units
 from ttviz_core.basics.answer import Table
+from ttviz_core.ui.row_order import Order
 from ttviz_core.ui.text import literal
 from ttviz_core.views import meaning
 
@@ -61,33 +65,38 @@ def label(column: str) -> str:
     return _LABELS.get(column) or text[0].upper() + text[1:]
 
 
-def prepare(table: Table) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """The frame in human units, which still sort as numbers, and its column configuration."""
+def prepare(table: Table, order: Order | None = None) -> tuple[Styler, dict[str, Any]]:
+    """The frame and its column configuration. Each size and time is shown in its own unit, and stays a number."""
     frame = table.frame
-    shown, config = frame.copy(), {}
+    formats, config = {}, {}
     for column in frame.columns:
         tooltip = literal(table.meanings[column]) if column in table.meanings else describe(column, *table.views)
-        options: dict[str, Any] = {"label": label(column), "help": tooltip}
-        if "bytes" in column.split("_") and not column.endswith("_pct"):
-            shown[column] = frame[column].astype("Float64") / 1024
-            config[column] = st.column_config.NumberColumn(
-                format="%,.2f KiB" if 0 < shown[column].fillna(0).max() < 1 else "%,.1f KiB",
-                width=_number_width(column, shown[column], "KiB"),
-                **options,
-            )
+        heading = label(column)
+        if order and order.column == column:
+            heading = f"{'↓' if order.is_descending else '↑'} {heading}"
+        options: dict[str, Any] = {"label": heading, "help": tooltip}
+        if unit := _unit(column, frame[column]):
+            formats[column] = unit
+            config[column] = st.column_config.NumberColumn(width=_number_width(heading, frame[column], unit), **options)
         elif column == "share_pct":
             config[column] = st.column_config.ProgressColumn(
                 format="%.1f %%", min_value=0, max_value=100, width=110, **options
             )
         elif number_format := _format(column, frame[column]):
-            width = _number_width(column, frame[column], "µs") if column.endswith("_us") else None
-            config[column] = st.column_config.NumberColumn(format=number_format, width=width, **options)
+            config[column] = st.column_config.NumberColumn(format=number_format, **options)
         else:
             pinned = column == frame.columns[0] and column in _PINNED
             config[column] = st.column_config.Column(
                 pinned=pinned or None, width=_width(column, frame[column]), **options
             )
-    return shown, config
+    return frame.style.format(formats, na_rep=""), config
+
+
+def _unit(column: str, values: pd.Series) -> Callable[[float], str] | None:
+    words = column.split("_")
+    if not pd.api.types.is_numeric_dtype(values.convert_dtypes()) or words[-1] in ("pct", "cycle"):
+        return None
+    return units.size if "bytes" in words else units.duration if words[-1] == "us" else None
 
 
 def _width(column: str, values: pd.Series) -> int | None:
@@ -98,12 +107,12 @@ def _width(column: str, values: pd.Series) -> int | None:
     return min(_MAX_PIXELS, round(20 + _PIXELS_PER_CHAR * longest)) if longest > max(12, len(label(column))) else None
 
 
-def _number_width(column: str, values: pd.Series, unit: str) -> int | None:
+def _number_width(heading: str, values: pd.Series, unit: Callable[[float], str]) -> int:
     """Likewise, and a number that is cut loses its leading digits, so it reads as another."""
-    longest = max((len(f"{end:,.1f} {unit}") for end in (values.min(), values.max()) if pd.notna(end)), default=0)
-    return round(20 + _PIXELS_PER_CHAR * longest) if longest > len(label(column)) else None
+    longest = max(map(len, [heading, *map(unit, values.dropna().unique())]))
+    return round(24 + _PIXELS_PER_CHAR * longest)
 
 
 def _format(column: str, values: pd.Series) -> str | None:
-    by_suffix = {"us": "%,.1f µs", "pct": "%,.1f %%", "address": "0x%x", "pcc": "%.5f"}
+    by_suffix = {"pct": "%,.1f %%", "address": "0x%x", "pcc": "%.5f"}
     return by_suffix.get(column.rpartition("_")[2]) or ("%,.1f" if pd.api.types.is_float_dtype(values) else None)

@@ -35,7 +35,9 @@ _STYLE = """<style>
 .time-keys { display: flex; flex-wrap: wrap; gap: 0 1.5rem; margin-top: 0.3rem; font-size: 0.875rem; }
 div:has(> .st-key-progress), div:has(> .st-key-script) { position: absolute; }
 </style>"""
-_HISTORY_STEPS = Path(__file__).with_name("history_steps.js").read_text(encoding="utf-8")
+_SCRIPT = "".join(
+    Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("history_steps.js", "chart_zoom.js")
+)
 
 
 def main() -> None:
@@ -46,7 +48,7 @@ def main() -> None:
     name, page = navigation.current_page()
     st.set_page_config(page_title=f"{page.title} · ttviz")
     st.html(_STYLE)
-    st.container(key="script").html(f"<script>{_HISTORY_STEPS}</script>", unsafe_allow_javascript=True)
+    st.container(key="script").html(f"<script>{_SCRIPT}</script>", unsafe_allow_javascript=True)
     try:
         with _progress_bar():
             _sign_in()

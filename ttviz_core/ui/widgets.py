@@ -1,6 +1,7 @@
 """Tables, charts and figures, each one click from the detail of what it shows."""
 
 import functools
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,12 +12,18 @@ import streamlit as st
 
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer, Table, to_json
+from ttviz_core.basics.doubt import Doubt
+from ttviz_core.basics.errors import TtvizError
 from ttviz_core.charts import palette
-from ttviz_core.ui import columns, navigation
+from ttviz_core.ui import columns, controls, navigation, row_order, view
 from ttviz_core.ui.text import literal
 
-# Beyond this a browser slows down; the download still has every row.
-MAX_TABLE_ROWS = 2000
+# Longer tables are shown a page at a time. Sorting and the download cover every row.
+PAGE_ROWS = 500
+# The parameters that say which part of a run is shown.
+_WINDOW_KEYS = ("rank", "window", "after", "before", "ids", "range", "op")
+_MAX_NAME_CHARS = 60
+_CLICKS = "table_clicks"
 _ROW_PIXELS = 30
 _NOUNS = {"operation_id": "operation", "tensor_id": "tensor", "allocation_id": "buffer", "id": "op"}
 # Columns that hold the id of something with a detail view.
@@ -48,8 +55,27 @@ def time_bar(parts: Mapping[str, float]) -> None:
 
 
 def warnings(texts: Iterable[object]) -> None:
-    for text in filter(None, texts):
-        st.warning(literal(text), icon=":material/warning:")
+    """Doubts share a line, where each title opens its fact and remedy. Any other text is shown in full."""
+    found = list(filter(None, texts))
+    if doubts := [doubt for doubt in found if isinstance(doubt, Doubt)]:
+        with st.container(horizontal=True):
+            for doubt in doubts:
+                with st.popover(f":orange[:material/warning:] {literal(doubt.title)}", type="tertiary"):
+                    st.warning(literal(doubt), width=560)
+    for text in found:
+        if not isinstance(text, Doubt):
+            st.warning(literal(text), icon=":material/warning:")
+
+
+def file_name(name: str, suffix: str) -> str:
+    """A name for a download that says the run, what it holds, and the part of the run that is shown."""
+    window = [" ".join([key, *values]) for key, values in view.part(*_WINDOW_KEYS).items()]
+    parts = (re.sub(r"\W+", "-", part).strip("-")[:_MAX_NAME_CHARS] for part in [_run_name(), name, *window])
+    return "_".join(filter(None, parts)) + suffix
+
+
+def _run_name() -> str:
+    return " ".join(name for key in navigation.RUN_KEYS for name in view.get_all(key))
 
 
 def to_csv(frame: pd.DataFrame) -> bytes:
@@ -91,41 +117,54 @@ def table(
     """Columns with no values are left out. A click opens the id in the clicked cell, else the row's `opens` column.
 
     `on_click` takes the clicked row instead. `views` and `meanings` describe the columns of a list of answers.
+    A click on a heading sorts all rows. They are returned in the order that they came in.
     """
     whole = rows if isinstance(rows, Table) else Table(_frame(rows), views, meanings or {})
-    frame = whole.frame
-    if frame.empty:
+    if whole.frame.empty:
         st.caption(empty)
-        return frame
-    is_cut = len(frame) > MAX_TABLE_ROWS
-    frame = frame.head(MAX_TABLE_ROWS)
-    shown, config = columns.prepare(
-        replace(whole, frame=frame.drop(columns=list(hide)).dropna(axis="columns", how="all"))
-    )
-    key = f"table_{name}_{st.session_state.get('table_clicks', 0)}"
-    st.dataframe(
+        return whole.frame
+    order = row_order.read(name, whole.frame)
+    frame = row_order.apply(whole.frame, order)
+    grid = st.container()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        action = f", or a row to open the {_NOUNS[opens]}" if opens else ", or a row for more" if on_click else ""
+        st.caption(f"{units.count(len(frame), 'row')}. Click a heading to sort{action}.")
+        if order:
+            controls.clear_button(f"Sorted by {columns.label(order.column)}", f"{name}_sort", f"{name}_page")
+        first = _first_row(name, len(frame))
+        download("CSV", lambda: to_csv(frame), file_name(name, ".csv"))
+
+    page = frame.iloc[first : first + PAGE_ROWS]
+    known = frame.drop(columns=list(hide)).dropna(axis="columns", how="all").columns
+    shown, config = columns.prepare(replace(whole, frame=page[known].reset_index(drop=True)), order)
+    key = f"table_{name}_{first}_{st.session_state.get(_CLICKS, 0)}"
+    grid.dataframe(
         shown,
         column_config=config,
         hide_index=True,
         row_height=_ROW_PIXELS,
         placeholder="",
         key=key,
-        selection_mode="single-cell",
-        height=38 + _ROW_PIXELS * min(len(frame), max_rows),
+        selection_mode=["single-cell", "single-column"],
+        height=38 + _ROW_PIXELS * min(len(page), max_rows),
         alt=name.replace("_", " "),
-        on_select=functools.partial(_cell_clicked, key, frame, opens, on_click) if opens or on_click else "ignore",
+        on_select=functools.partial(_table_clicked, key, name, order, page, opens, on_click),
     )
-    caption = f"{units.count(len(frame), 'row')}."
-    if is_cut:
-        caption = f"The first {MAX_TABLE_ROWS:,} rows; filter or download for the rest."
-    if opens:
-        caption += f" Click one to open the {_NOUNS[opens]}."
-    elif on_click:
-        caption += " Click one for more."
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(caption)
-        download("CSV", lambda: to_csv(whole.frame), f"{name}.csv")
-    return frame
+    return whole.frame
+
+
+def _first_row(name: str, count: int) -> int:
+    """Offers the pages of a long table."""
+    if count <= PAGE_ROWS:
+        return 0
+    labels = {
+        number: f"Rows {first + 1:,} to {min(count, first + PAGE_ROWS):,}"
+        for number, first in enumerate(range(0, count, PAGE_ROWS), 1)
+    }
+    chosen = controls.select(
+        "Rows", labels, key=f"{name}_page", format_func=labels.get, label_visibility="collapsed", width=210
+    )
+    return (chosen - 1) * PAGE_ROWS
 
 
 def _frame(rows: Sequence[Answer]) -> pd.DataFrame:
@@ -135,12 +174,21 @@ def _frame(rows: Sequence[Answer]) -> pd.DataFrame:
     return pd.DataFrame({name: pd.array([record[name] for record in records]) for name in names})
 
 
-def _cell_clicked(
-    key: str, frame: pd.DataFrame, opens: str | None, on_click: Callable[[pd.Series], None] | None
+def _table_clicked(
+    key: str,
+    name: str,
+    order: row_order.Order | None,
+    frame: pd.DataFrame,
+    opens: str | None,
+    on_click: Callable[[pd.Series], None] | None,
 ) -> None:
-    for row, column in st.session_state[key]["selection"]["cells"]:
-        # A new key drops the selection, so the same cell can be clicked again.
-        st.session_state["table_clicks"] = st.session_state.get("table_clicks", 0) + 1
+    clicked = st.session_state[key]["selection"]
+    # A new key drops the selection, so the same cell or heading can be clicked again.
+    st.session_state[_CLICKS] = st.session_state.get(_CLICKS, 0) + 1
+    for column in clicked["columns"]:
+        row_order.write(name, row_order.after_click(order, frame[column]))
+        return
+    for row, column in clicked["cells"] if opens or on_click else ():
         if on_click:
             on_click(frame.iloc[row])
             return
@@ -158,7 +206,7 @@ def pairs(rows: Table, name: str, *, empty: str) -> None:
         return
     width = min(40, max(len(str(key)) for key, _ in found))
     st.code("\n".join(f"{key!s:{width}}  {value}" for key, value in found), language=None, wrap_lines=True)
-    download("CSV", lambda: to_csv(frame), f"{name}.csv")
+    download("CSV", lambda: to_csv(frame), file_name(name, ".csv"))
 
 
 def chart(
@@ -175,7 +223,13 @@ def chart(
             if value is not None and opens is not None:
                 navigation.show(opens, value) if isinstance(opens, str) else opens(value)
 
-    config = {"displaylogo": False, "scrollZoom": scroll_zoom}
+    # By these, chart_zoom.js knows a chart that is drawn again.
+    figure.update_layout(meta={"name": name, "run": f"{_run_name()} {view.get('rank')}"})
+    config = {
+        "displaylogo": False,
+        "scrollZoom": scroll_zoom,
+        "toImageButtonOptions": {"filename": file_name(name, "")},
+    }
     st.plotly_chart(
         figure, key=key, config=config, alt=name, on_select=clicked if opens else "ignore", selection_mode="points"
     )
@@ -183,4 +237,17 @@ def chart(
 
 def drawer(title: str, kind: str, body: Callable[[], None]) -> None:
     """A detail panel at the right. Closing it takes its id out of the URL."""
-    st.dialog(literal(title), width=720, position="right", on_dismiss=lambda: navigation.show(kind, None))(body)()
+    panel(title, body, on_close=lambda: navigation.show(kind, None))
+
+
+def panel(title: str, body: Callable[[], None], *, on_close: Callable[[], None]) -> None:
+    """A panel at the right. It catches our errors itself, since they do not reach the page around it."""
+
+    @st.dialog(literal(title), width=720, position="right", on_dismiss=on_close)
+    def show() -> None:
+        try:
+            body()
+        except TtvizError as error:
+            st.error(literal(error), icon=":material/error:")
+
+    show()
