@@ -4,6 +4,7 @@ from ttviz_core.memory.answers.operations import ORDERS, SOURCE_LEVELS, Operatio
 from ttviz_core.ui import controls, navigation, widgets
 from ttviz_core.ui.memory import operation_detail, scope_picker
 from ttviz_core.ui.perf import trace_controls
+from ttviz_core.ui.text import literal
 
 number = navigation.shown("operation_id")
 run, part = scope_picker.memory_scope("Operations" if number is None else None)
@@ -21,6 +22,10 @@ if (bare := run.operation_preview(part)) is not None:
 
 facts = run.operation_counts(part)
 widgets.headline(facts.sentence())
+if suspects := facts.suspects():
+    with st.container(horizontal=True):
+        for role, suspect in suspects.items():
+            navigation.link_to("operation_id", suspect.operation_id, literal(f"{role}: {suspect}"))
 trace_controls.link_note(run)
 
 name, tab = controls.tabs(["Calls", "By source", "Report details"], key="view")
@@ -29,12 +34,16 @@ with tab:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             text = controls.search("Name, file or code", key="call_text")
             orders = [name for name in ORDERS if name != "Device time" or facts.device_time_us]
-            order = controls.select("Sort by", orders, key="sort", width=160)
             with controls.folded():
                 device_op = controls.optional("Device operation", facts.device_ops, key="device_op", width=360)
                 file = controls.optional("Source file", facts.files, key="file", width=360)
-                only_failed = controls.toggle("Only failed", key="failed")
+                only_failed = controls.toggle(
+                    "Only failed",
+                    key="failed",
+                    help="Calls that raised an error, never returned or failed the accuracy check.",
+                )
                 deallocations = controls.toggle("Deallocations", True, key="deallocations")
+                order = controls.select("Sort by", orders, key="sort", width=160)
         wanted = OperationFilter(
             text=text,
             device_op=device_op,
@@ -44,7 +53,7 @@ with tab:
             order=order,
         )
         rows = run.operation_list(part, wanted)
-        widgets.table(rows, "operations", opens="operation_id", max_rows=18, empty="No operation passes these filters.")
+        widgets.table(rows, "operations", opens="operation_id", max_rows=14, empty="No operation passes these filters.")
     elif name == "By source":
         level = controls.choice("Add up by", SOURCE_LEVELS, key="level")
         missing = "This report has no stack traces. Record it with `enable_graph_python_stack_traces` on."

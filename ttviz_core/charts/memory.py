@@ -12,8 +12,14 @@ from ttviz_core.charts import base, palette
 from ttviz_core.memory.answers.usage import L1_PARTS, Allocation
 
 COLOURINGS = ("Tensor", "Layout", "Lateness")
-_HEX_AXIS = {"tickformat": "x", "tickprefix": "0x"}
+_MOST_TICKS = 8
 _SCRATCH = "Circular buffers"
+
+
+def _address_axis(addresses: tuple[int, int]) -> dict[str, Any]:
+    """Ticks a power of two apart, which are round in hex. chart_zoom.js keeps them so when zoomed."""
+    step = 1 << (int(addresses[1] - addresses[0]) // _MOST_TICKS).bit_length()
+    return {"range": addresses, "tickformat": "x", "tickprefix": "0x", "tick0": 0, "dtick": step}
 
 
 def usage(levels: pd.DataFrame, *, capacity: int | None, bank: str, to_capacity: bool) -> go.Figure:
@@ -104,7 +110,7 @@ def address_map(
             hovertemplate=base.HOVER,
         )
     chart.update_layout(showlegend=True).update_xaxes(range=[operations[0] - 0.5, operations[1] + 0.5])
-    return chart.update_yaxes(range=addresses, **_HEX_AXIS)
+    return chart.update_yaxes(_address_axis(addresses))
 
 
 def snapshots(
@@ -160,4 +166,4 @@ def snapshots(
             hovertext=[base.lines(_SCRATCH, units.size(end - start))],
             hovertemplate=base.HOVER,
         )
-    return chart.update_xaxes(range=addresses, **_HEX_AXIS).update_yaxes(autorange="reversed", type="category")
+    return chart.update_xaxes(_address_axis(addresses)).update_yaxes(autorange="reversed", type="category")

@@ -3,7 +3,7 @@
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Query
 from ttviz_core.memory import buffers, memory_db, peaks
-from ttviz_core.memory.answers.operations import MemoryStates, Operation, OperationCounts, OperationFilter
+from ttviz_core.memory.answers.operations import Inaccuracy, MemoryStates, Operation, OperationCounts, OperationFilter
 from ttviz_core.memory.answers.usage import extent, in_order
 from ttviz_core.memory.scope import IN_SCOPE, HostOperations
 
@@ -19,6 +19,11 @@ _SOURCE_LEVELS = {
     "File": "source_file",
 }
 _THIS = "rank = $rank AND operation_id = $id"
+_ACCURACY = """
+    SELECT rank, operation_id, min(actual_pcc) FILTER (scope = 'local') AS own_pcc,
+        min(actual_pcc) FILTER (scope = 'global') AS model_pcc, bool_or(NOT passed) AS is_inaccurate,
+        bool_or(scope = 'local' AND passed IS false) AS is_local
+    FROM comparisons GROUP BY ALL"""
 
 
 def counts(scope: HostOperations) -> OperationCounts:
@@ -30,7 +35,12 @@ def counts(scope: HostOperations) -> OperationCounts:
             count(*) AS operations, count(*) FILTER (status != 'ok') AS failed, sum(device_time_us) AS device_time_us
         FROM operations WHERE {IN_SCOPE}"""
     ).one()
-    return OperationCounts(**row)
+    inaccurate = scope.query(
+        f"""SELECT operation_id, name, if(is_local, own_pcc, model_pcc) AS pcc, is_local
+        FROM operations JOIN ({_ACCURACY}) USING (rank, operation_id) WHERE {IN_SCOPE} AND is_inaccurate
+        ORDER BY operation_id"""
+    ).records(Inaccuracy)
+    return OperationCounts(**row, inaccurate=inaccurate)
 
 
 def bare_listing(scope: HostOperations) -> Query | None:
@@ -47,11 +57,13 @@ def bare_listing(scope: HostOperations) -> Query | None:
 def listing(scope: HostOperations, wanted: OperationFilter) -> Query:
     return scope.query(
         f"""
-        SELECT operation_id, name, _file_line(source_file, source_line) AS source, device_time_us, peak_bytes,
-            output_shape, array_to_string(device_ops, ', ') AS device_operations, host_time_us,
-            CASE status WHEN 'unfinished' THEN 'Never returned' WHEN 'failed' THEN coalesce(error, 'Failed') END
-                AS error
-        FROM operations
+        SELECT operation_id, name, _file_line(source_file, source_line) AS source, own_pcc, model_pcc,
+            device_time_us, peak_bytes, output_shape, array_to_string(device_ops, ', ') AS device_operations,
+            host_time_us,
+            CASE WHEN status = 'unfinished' THEN 'Never returned' WHEN status = 'failed' THEN coalesce(error, 'Failed')
+                WHEN is_local THEN 'Inaccurate by itself' WHEN is_inaccurate THEN 'Inaccurate with earlier errors'
+            END AS error
+        FROM operations LEFT JOIN ({_ACCURACY}) USING (rank, operation_id)
         LEFT JOIN (SELECT rank, operation_id, peak_bytes FROM l1_usage) USING (rank, operation_id)
         LEFT JOIN (
             SELECT rank, operation_id, list(name ORDER BY step) AS device_ops FROM device_operations GROUP BY ALL
@@ -64,7 +76,8 @@ def listing(scope: HostOperations, wanted: OperationFilter) -> Query:
             AND contains(lower(concat_ws(' ', name, source, source_code, device_operations)), lower($text))
             AND ($device_op::VARCHAR IS NULL OR list_contains(device_ops, $device_op))
             AND ($file::VARCHAR IS NULL OR source_file = $file)
-            AND (NOT $only_failed OR status != 'ok') AND ($deallocations OR NOT _is_deallocate(name))
+            AND (NOT $only_failed OR status != 'ok' OR is_inaccurate)
+            AND ($deallocations OR NOT _is_deallocate(name))
         ORDER BY {_ORDERS[wanted.order]}, operation_id""",
         text=wanted.text.strip(),
         device_op=wanted.device_op,

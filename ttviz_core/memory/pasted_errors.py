@@ -59,4 +59,4 @@ def _about_clash(request: Request, state: Failure, low: int, high: int) -> str |
     # Below every tensor of the snapshot, it can be one that the call itself made.
     if address in addresses or low <= address < min(addresses, default=high):
         return None
-    return f"it names an L1 buffer at address {address:,}, and the report has none there"
+    return f"it names an L1 buffer at address {address:#x}, and the report has none there"

@@ -47,7 +47,8 @@ def listing(scope: HostOperations, wanted: TensorFilter) -> Query:
     return scope.query(
         f"""SELECT tensor_id, coalesce(_dimensions_text(shape), shape_text) AS shape, dtype, layout, memory,
             memory_layout, size_bytes,
-            padding_bytes, made_by, source, producer_id, len(consumer_ids) AS consumers, last_use_id, last_operation_id,
+            padding_bytes, coalesce(made_by, if(is_preloaded, 'Loaded before the capture', NULL)) AS made_by, source,
+            producer_id, len(consumer_ids) AS consumers, last_use_id, last_operation_id,
             is_late, _dimensions_text(shard_shape) AS shard_shape, address,
             nullif(array_to_string(view_ids, ', '), '') AS views
         FROM {_WITH_LIFETIME} t

@@ -18,6 +18,16 @@ if (!window.hasChartZoom) {
       ends.every((end, side) => share * Math.abs(ends[1] - ends[0]) >= Math.abs(end - other[name]?.[side])),
     );
 
+  // An address axis ticks at powers of two, which Plotly would not choose by itself.
+  const retick = (plot) => {
+    for (const name of ["xaxis", "yaxis"]) {
+      const axis = plot.layout[name];
+      if (axis?.tickformat !== "x") continue;
+      const step = 2 ** Math.max(0, Math.floor(Math.log2(Math.abs(axis.range[1] - axis.range[0]) / 4)));
+      if (step !== axis.dtick) Plotly.relayout(plot, { [`${name}.dtick`]: step });
+    }
+  };
+
   const watch = (plot) => {
     const { name, run } = plot.layout.meta;
     const whole = ranges(plot);
@@ -27,6 +37,7 @@ if (!window.hasChartZoom) {
     plot.on("plotly_relayout", (change) => {
       if (Object.keys(change).some((key) => /axis\d*\.(auto)?range/.test(key))) {
         zooms.set(name, { run, whole, shown: ranges(plot) });
+        retick(plot);
       }
     });
     const restore = () => {

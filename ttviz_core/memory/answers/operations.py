@@ -1,6 +1,7 @@
 """The memory report's operations, and the flow of tensors between them."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ttviz_core.basics import units
@@ -13,6 +14,20 @@ OperationTopic = Literal["tensors", "linked_ops", "steps", "arguments", "accurac
 
 
 @dataclass(frozen=True)
+class Inaccuracy(Answer):
+    """An operation that failed the accuracy check: by itself if `is_local`, else only with the errors before it."""
+
+    operation_id: int
+    name: str
+    pcc: float | None
+    is_local: bool
+
+    def __str__(self) -> str:
+        pcc = units.UNKNOWN if self.pcc is None else f"{self.pcc:.5f}"
+        return f"{self.operation_id} {self.name} (PCC {pcc})"
+
+
+@dataclass(frozen=True)
 class OperationCounts(Answer):
     """`device_ops` and `files` are the values that a filter can choose from."""
 
@@ -21,11 +36,25 @@ class OperationCounts(Answer):
     device_time_us: float | None
     device_ops: list[str]
     files: list[str]
+    inaccurate: list[Inaccuracy] = field(default_factory=list)
+
+    def suspects(self) -> dict[str, Inaccuracy]:
+        """The first and the worst of those that are inaccurate by themselves, or else of all inaccurate ones."""
+        found = [one for one in self.inaccurate if one.is_local] or self.inaccurate
+        if not found:
+            return {}
+        # A PCC that is not a number comes from a result that is none either.
+        worst = min(found, key=lambda one: -math.inf if one.pcc is None or math.isnan(one.pcc) else one.pcc)
+        return {"First and worst": worst} if worst == found[0] else {"First": found[0], "Worst": worst}
 
     def sentence(self) -> str:
         failed = f", of which {self.failed} failed or never returned" if self.failed else ""
         timed = f" They took {units.duration(self.device_time_us)} on the chip." if self.device_time_us else ""
-        return f"The program made {units.count(self.operations, 'TT-NN call')}{failed}.{timed}"
+        sentence = f"The program made {units.count(self.operations, 'TT-NN call')}{failed}.{timed}"
+        if self.inaccurate:
+            own = sum(one.is_local for one in self.inaccurate)
+            sentence += f" {len(self.inaccurate):,} failed the accuracy check, {own:,} by their own error."
+        return sentence
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -129,7 +129,7 @@ class Request(Answer):
     def _about_figures(self) -> str | None:
         needed, room, address, end = self.needed_bytes, self.bank_bytes, self.buffer_address, self.region_end
         if self.kind == "trace_overlap":
-            return "No room was reserved for traces." + (f" It lies at address {address:,}." if address else "")
+            return "No room was reserved for traces." + (f" It lies at address {address:#x}." if address else "")
         if self.kind == "arena" and needed is not None:
             return (
                 f"It could not place {_exact(needed)} on {f'cores {self.core_range}' if self.core_range else 'a core'}."
@@ -137,10 +137,10 @@ class Request(Answer):
         if address is not None and end is not None:
             if self.kind == "address_limit":
                 return (
-                    f"It would start at {address:,}, which is {units.size(end - address)} below the limit of {end:,}."
+                    f"It would start at {address:#x}, which is {units.size(end - address)} below the limit of {end:#x}."
                 )
             return (
-                f"Here the two reach up to address {end:,} and down to {address:,}: "
+                f"Here the two reach up to address {end:#x} and down to {address:#x}: "
                 f"an overlap of {units.size(end - address)} per core."
             )
         if room is not None and end is not None:

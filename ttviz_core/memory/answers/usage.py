@@ -20,6 +20,8 @@ MEANINGS = {
     "source": "The Python line that made the call.",
     "made_by": "The operation that made it. Blank when the report does not say.",
     "views": "Other tensors that are this one's memory under a new id. Their readers count as its own.",
+    "own_pcc": "How closely the result follows PyTorch's from the same inputs; 1 is a perfect match.",
+    "model_pcc": "The same for the model up to here, so the errors of earlier operations add up.",
     "spans_peak": "It is allocated at the L1 peak, so freeing it sooner can lower the peak.",
     "of_l1_pct": "The peak as a share of one core's usable L1.",
     "l1_level_bytes": "L1 in use on the busiest core after this step.",

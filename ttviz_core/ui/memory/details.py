@@ -17,6 +17,8 @@ _PRELOADED = "It was loaded before the capture, so the room that it takes is inf
 
 
 def _uses(rows: list[Use], view_ids: Sequence[int] = ()) -> None:
+    if rows:
+        navigation.link("graph", f"Show in the graph, at operation {rows[0].operation_id}", around=rows[0].operation_id)
     for row in rows[:_MAX_LINKS]:
         place = f" at {row.source}" if row.source else ""
         what = f"its view {row.tensor_id}" if row.tensor_id in view_ids else "it"
@@ -27,7 +29,9 @@ def _uses(rows: list[Use], view_ids: Sequence[int] = ()) -> None:
         )
     if len(rows) > _MAX_LINKS:
         st.caption(f"And {len(rows) - _MAX_LINKS:,} more.")
-        widgets.download("All uses", lambda: widgets.to_csv(parts.buffer_table(rows).frame), "uses.csv")
+        widgets.download(
+            "All uses", lambda: widgets.to_csv(parts.buffer_table(rows).frame), widgets.file_name("uses", ".csv")
+        )
     elif not rows:
         st.caption("No operation lists it as an input or output.")
 
@@ -53,8 +57,6 @@ def tensor(run: Run, tensor_id: int, rank: int) -> None:
         if row.shard_cores:
             figures.append(("Shard cores", str(row.shard_cores), columns.describe("shard_cores", "tensors")))
         widgets.figures(*figures)
-        if row.padded_shape and all(row.padded_shape):
-            widgets.chart(tensor_chart.layout(row), "Tiles and shards")
         st.subheader("Its life", anchor=False)
         if row.view_of is not None:
             navigation.link_to("tensor_id", row.view_of, f"It is a view of tensor {row.view_of}, and shares its memory")
@@ -65,7 +67,10 @@ def tensor(run: Run, tensor_id: int, rank: int) -> None:
             late = ", late" if row.is_late else ""
             held = f"Its memory is held from operation {row.first_operation_id} to {row.last_operation_id}{late}"
             navigation.link_to("allocation_id", row.allocation_id, held)
-            _placement(row.placement)
+        if row.padded_shape and all(row.padded_shape):
+            st.subheader("Tiles and shards", anchor=False)
+            widgets.chart(tensor_chart.layout(row), "Tiles and shards")
+        _placement(row.placement if row.allocation_id else None)
         if row.memory_config:
             st.code(row.memory_config, language=None, wrap_lines=True)
 
