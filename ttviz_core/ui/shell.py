@@ -36,7 +36,8 @@ _STYLE = """<style>
 div:has(> .st-key-progress), div:has(> .st-key-script) { position: absolute; }
 </style>"""
 _SCRIPT = "".join(
-    Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("history_steps.js", "chart_zoom.js")
+    Path(__file__).with_name(name).read_text(encoding="utf-8")
+    for name in ("history_steps.js", "chart_zoom.js", "table_scroll.js")
 )
 
 
