@@ -3,21 +3,19 @@ import streamlit as st
 from ttviz_core.charts import stacked as charts
 from ttviz_core.charts import stacked_image
 from ttviz_core.perf.answers.stacked import GROUPINGS
-from ttviz_core.ui import controls, navigation, run_pickers, selection, view, widgets
-from ttviz_core.ui.perf import trace_controls
-from ttviz_core.ui.text import literal
+from ttviz_core.ui import controls, run_pickers, selection, view, widgets
+from ttviz_core.ui.perf import stacked_parts, trace_controls, trace_op
 
-st.title("Stacked", anchor=False)
+head = trace_controls.heading("Stacked")
 selection.require_file(selection.require("perf"), "ops")
-trace = trace_controls.choose_trace()
+trace = trace_controls.choose_trace(head)
 run, window = trace.run, trace.window
-is_linked = trace_controls.link_note(run)
 has_sections = bool(trace.outline.sections)
 available = {
     "section": has_sections,
     "device": trace.setup.devices > 1,
-    "operation": is_linked,
-    "source": is_linked,
+    "operation": trace.is_linked,
+    "source": trace.is_linked,
 }
 labels = {label: key for key, label in GROUPINGS.items() if available.get(key, True)}
 with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -29,7 +27,8 @@ if others:
     runs = {other.name: other.open() for other in others}
     beside = run.stacked_beside(runs, window, name=own, by=by)
     widgets.headline(beside.verdict())
-    st.caption("Every trace has its devices merged. The others are shown in their default windows.")
+    theirs = "with one pass each" if window.one_pass else "in their default windows"
+    st.caption(f"Every trace has its devices merged. The others are shown {theirs}.")
     widgets.chart(charts.bar(beside.groups), "Stacked device time of each trace")
     widgets.table(beside.table(), "stacked_traces", max_rows=16)
     st.stop()
@@ -40,23 +39,26 @@ if not verdict:
     st.info("These ops have no device time to stack.")
     st.stop()
 
-widgets.headline(verdict)
+# A chip that waits in a collective is not the slow one, so chips are ranked as on the Performance page.
+widgets.headline((by == "device" and run.chip_times(window).imbalance()) or verdict)
 if by == "section":
     st.caption("A section includes the sections inside it, so the shares can add up to more than 100 %.")
-widgets.chart(charts.bar(groups), "Stacked device time", opens=lambda name: navigation.request("stacked", group=name))
-with st.container(horizontal=True, horizontal_alignment="right"):
-    widgets.download("PNG", lambda: stacked_image.png(groups, title=f"Device time of {own}"), "stacked.png")
+widgets.chart(charts.bar(groups), "Stacked device time", opens=lambda name: view.update(group=name))
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.caption("Click a part of the bar for its ops.")
+    widgets.download(
+        "PNG", lambda: stacked_image.png(groups, title=f"Device time of {own}"), widgets.file_name("stacked", ".png")
+    )
 widgets.table(
-    report.table(), "stacked", max_rows=12, on_click=lambda row: navigation.request("stacked", group=row["name"])
+    report.table(),
+    "stacked",
+    max_rows=8,
+    hide=["name"] if by == "category" else [],
+    on_click=lambda row: view.update(group=row["name"]),
 )
+stacked_parts.treemap(trace)
 
-if (name := view.get("group")) in {group.name for group in groups}:
-    st.subheader(f"Ops of {literal(name)}", anchor=False)
-    widgets.table(run.stacked_ops(str(name), window, by=by), "group_ops", opens="id", max_rows=8)
-
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    st.subheader("Treemap", anchor=False, help="Area is device time. Click a box to drill down, and an op to open it.")
-    roots = ["Category", "Section"] if has_sections else ["Category"]
-    root = controls.choice("Start from", roots, key="root")
-leaves = run.time_treemap(window, by_section=root == "Section")
-widgets.chart(charts.treemap(leaves), "Treemap of device time", opens="id")
+if (row_id := view.number("row")) is not None:
+    trace_op.show(trace, row_id)
+elif opened := next((group for group in groups if group.name == view.get("group")), None):
+    stacked_parts.group_panel(trace, opened, by=by)

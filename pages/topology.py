@@ -42,7 +42,7 @@ if system.bundles:
     hints.append("A circled number counts links; point at it for their channels.")
 hints.append("Click a chip for its cores.")
 if system.timed_in:
-    hints.append(f"Colour is device time in {literal(system.timed_in)}.")
+    hints.append(f"Colour is device time in {literal(system.timed_in)}, including waits for other chips.")
 else:
     hints.append("Choose a performance report to colour chips by time.")
 st.caption(" ".join(hints))

@@ -3,17 +3,11 @@
 BLUE, SKY, GREEN, YELLOW = "#0072B2", "#56B4E9", "#009E73", "#E6C619"
 ORANGE, RED, PINK, VIOLET = "#E69F00", "#D55E00", "#CC79A7", "#7B68D9"
 GREY, LIGHT_GREY = "#8C8C96", "#B8B8C2"
+# Text on a pale fill, in either theme.
+INK = "#1A1A24"
 
 # In stacking order.
 CATEGORIES = {"Compute": VIOLET, "CCL": BLUE, "TM": GREEN, "DM": ORANGE, "Host": RED, "Other": GREY}
-CATEGORY_NAMES = {
-    "Compute": "Compute",
-    "CCL": "Between chips (CCL)",
-    "TM": "Rearranging (TM)",
-    "DM": "Data movement (DM)",
-    "Host": "Host",
-    "Other": "Other",
-}
 TIME_PARTS = {"Device work": VIOLET, "Gaps": LIGHT_GREY, "Host ops": RED, "Compilation": PINK}
 L1_PARTS = {"Tensors": BLUE, "Late tensors": RED, "Temporaries": SKY, "Circular buffers": ORANGE}
 LAYOUTS = {

@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 
 from ttviz_core.basics import units
 from ttviz_core.charts import base, palette
+from ttviz_core.perf.answers.stacked import CATEGORY_NAMES
 from ttviz_core.perf.answers.time import ChipTime, TimeSplit
 from ttviz_core.perf.answers.trace import TraceSection
 
@@ -29,9 +30,7 @@ def _op_hovers(ops: pd.DataFrame, *extra: tuple[str, str]) -> list[str]:
 def _by_category(ops: pd.DataFrame) -> list[tuple[dict[str, Any], pd.DataFrame]]:
     parts = ((name, ops[ops["category"] == name]) for name in palette.CATEGORIES)
     return [
-        ({"name": palette.CATEGORY_NAMES[n], "marker_color": palette.CATEGORIES[n]}, part)
-        for n, part in parts
-        if len(part)
+        ({"name": CATEGORY_NAMES[n], "marker_color": palette.CATEGORIES[n]}, part) for n, part in parts if len(part)
     ]
 
 
@@ -61,7 +60,7 @@ def timeline(marks: pd.DataFrame, sections: Sequence[TraceSection]) -> go.Figure
     bars = _section_bars(marks[marks["lane"] == lanes[0]], sections)
     rows = [*sorted({bar["lane"] for bar in bars}), *lanes]
     chart = base.figure(
-        130 + (70 if len(rows) == 1 else 34 * len(rows)), x=f"Time ({unit})", barmode="overlay", bargap=0.15
+        64 + (44 if len(rows) == 1 else 24 * len(rows)), barmode="overlay", bargap=0.15, xaxis_ticksuffix=f" {unit}"
     )
     waits = marks[marks["drawn_gap_us"] > 0]
     chart.add_bar(

@@ -1,21 +1,20 @@
 """Device time by group."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import plotly.graph_objects as go
 
 from ttviz_core.basics import units
 from ttviz_core.charts import base, palette
 from ttviz_core.charts.stacked_image import split_rows, stack_order
-from ttviz_core.perf.answers.stacked import StackedGroup, TreemapLeaf
+from ttviz_core.perf.answers.stacked import CATEGORY_NAMES, StackedGroup
 
 _MAX_SEGMENTS = 60
 
 
 def _hover(group: StackedGroup) -> str:
     return base.lines(
-        group.name,
+        group.title,
         f"{units.duration(group.device_time_us)}, {units.percent(group.share_pct)}",
         units.count(group.ops, "op"),
     )
@@ -44,7 +43,7 @@ def bar(groups: Sequence[StackedGroup]) -> go.Figure:
             orientation="h",
             marker={"color": colour, "line_width": 0},
             showlegend=False,
-            text=base.escape(name.replace("DeviceOperation", "")),
+            text=base.escape(parts[0].title.replace("DeviceOperation", "")),
             textposition="inside",
             textangle=0,
             insidetextanchor="middle",
@@ -67,7 +66,7 @@ def bar(groups: Sequence[StackedGroup]) -> go.Figure:
                 x=[None],
                 y=[None],
                 orientation="h",
-                name=palette.CATEGORY_NAMES[category],
+                name=CATEGORY_NAMES[category],
                 marker_color=palette.CATEGORIES[category],
             )
     return chart.update_layout(showlegend=True).update_yaxes(type="category", categoryarray=lanes[::-1])
@@ -83,49 +82,13 @@ def _split_bars(rows: dict[str, StackedGroup]) -> go.Figure:
                 y=[base.escape(label) for label in parts],
                 x=[time / scale for _, time in parts.values()],
                 orientation="h",
-                name=palette.CATEGORY_NAMES[category],
+                name=CATEGORY_NAMES[category],
                 marker={"color": colour, "line_width": 0},
                 customdata=base.ids([group.name for group, _ in parts.values()]),
-                hovertext=[f"{_hover(group)}<br>{category}: {units.duration(time)}" for group, time in parts.values()],
+                hovertext=[
+                    f"{_hover(group)}<br>{CATEGORY_NAMES[category]}: {units.duration(time)}"
+                    for group, time in parts.values()
+                ],
                 hovertemplate=base.HOVER,
             )
     return chart.update_yaxes(type="category", categoryarray=[base.escape(label) for label in reversed(rows)], dtick=1)
-
-
-def treemap(leaves: Sequence[TreemapLeaf]) -> go.Figure:
-    """Clicks on single ops give trace row ids; clicks on groups drill down."""
-    nodes: dict[tuple[object, ...], dict[str, Any]] = {
-        (): {"label": "All ops", "time": 0.0, "colour": "rgba(140,140,150,0.15)"}
-    }
-    for leaf in leaves:
-        colour = palette.CATEGORIES[leaf.category]
-        path = tuple(leaf.path)
-        for depth in range(len(path) + 1):
-            tint = "rgba(140,140,150,0.25)"
-            if depth == len(path):
-                tint = palette.lighter(colour, 0.2)
-            elif path[0] == leaf.category:
-                tint = palette.lighter(colour, 0)
-            node = nodes.setdefault(path[:depth], {"label": path[depth - 1], "time": 0.0, "colour": tint})
-            node["time"] += leaf.device_time_us
-        label = f"{leaf.id} {leaf.label}" if leaf.id else units.count(leaf.ops, "smaller op")
-        nodes[(*path, (leaf.id,))] = {
-            "label": label,
-            "time": 0.0,
-            "own": leaf.device_time_us,
-            "colour": palette.lighter(colour, 0.45),
-            "id": leaf.id,
-        }
-    numbers = {key: str(number) for number, key in enumerate(nodes)}
-    chart = base.figure(520, margin={"l": 0, "r": 0, "t": 25, "b": 0})
-    return chart.add_treemap(
-        ids=list(numbers.values()),
-        parents=[numbers[key[:-1]] if key else "" for key in nodes],
-        labels=[base.escape(node["label"]) for node in nodes.values()],
-        values=[node.get("own", 0) for node in nodes.values()],
-        text=[units.duration(node.get("own", node["time"])) for node in nodes.values()],
-        marker_colors=[node["colour"] for node in nodes.values()],
-        customdata=base.ids(node.get("id") for node in nodes.values()),
-        maxdepth=3,
-        hovertemplate="<b>%{label}</b><br>%{text}, %{percentRoot:.1%}<extra></extra>",
-    )

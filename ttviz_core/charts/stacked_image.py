@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ttviz_core.basics import units
 from ttviz_core.charts import palette
-from ttviz_core.perf.answers.stacked import MIXED, StackedGroup
+from ttviz_core.perf.answers.stacked import CATEGORY_NAMES, MIXED, StackedGroup
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -64,7 +64,7 @@ def _split_bars(rows: dict[str, StackedGroup], title: str) -> "Figure":
     for category, colour in palette.CATEGORIES.items():
         times = [group.by_category().get(category, 0) for group in rows.values()]
         if any(times):
-            axes.barh(range(len(rows)), times, left=ends, color=colour, label=palette.CATEGORY_NAMES[category])
+            axes.barh(range(len(rows)), times, left=ends, color=colour, label=CATEGORY_NAMES[category])
             ends = [end + time for end, time in zip(ends, times, strict=True)]
     axes.set_yticks(range(len(rows)), list(rows), parse_math=False)
     axes.invert_yaxis()
@@ -94,7 +94,7 @@ def _stacked_bars(groups: Sequence[StackedGroup], title: str, *, by_category: bo
         heights[device] += time
         if (group.share_pct or 0) >= _LABELLED_FROM_PCT:
             share = units.percent(group.share_pct)
-            text = f"{group.name}: {units.duration(time)}, {share}" if is_single else share
+            text = f"{group.title}: {units.duration(time)}, {share}" if is_single else share
             axes.text(x, middle, text, ha="center", va="center", fontsize=8, parse_math=False)
     has_devices = any(group.device_id is not None for group in groups)
     axes.set_xticks(range(len(devices)), [f"Device {device}" if has_devices else "" for device in devices])
@@ -103,9 +103,7 @@ def _stacked_bars(groups: Sequence[StackedGroup], title: str, *, by_category: bo
     axes.spines[["top", "right"]].set_visible(False)
     if is_single and by_category:
         present = {group.category for group in groups}
-        entries = {
-            palette.CATEGORY_NAMES[name]: colour for name, colour in palette.CATEGORIES.items() if name in present
-        }
+        entries = {CATEGORY_NAMES[name]: colour for name, colour in palette.CATEGORIES.items() if name in present}
     else:
         labelled = {group.name for group in groups if (group.share_pct or 0) >= _LABELLED_FROM_PCT}
         entries = {name.replace("$", r"\$"): colour for name, colour in colours.items() if name in labelled}

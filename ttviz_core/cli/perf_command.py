@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--ignore-signposts", action="store_true", help="report on the whole trace")
     add("--print-signposts", action="store_true", help="show the signposts inside the window as rows")
     add("--iteration", type=int, metavar="N", help="report on the Nth repeated pass, from 1")
-    add("--id-range", metavar="RANGE", help="keep these IDs: 5-10, 31- or -12")
+    add("--id-range", metavar="RANGE", help="keep these IDs: 7, 5-10, 31- or -12")
     add("--no-host-ops", action="store_true", help="leave out ops that ran on the host")
     add("--tracing-mode", action="store_true", help="keep file order (automatic for trace replays)")
     add("--no-merge-devices", action="store_true", help="one row per op and device")

@@ -23,6 +23,7 @@ class Claim:
     budget: Budget
     least_us: float
     ops: int
+    ids: list[int]
     time_us: float
     saving_us: float
     top: Row  # the op that could save most

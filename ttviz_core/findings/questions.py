@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ttviz_core.engine.questions import Questions
-from ttviz_core.findings.answers import Summary
+from ttviz_core.findings.answers import RankedFinding, Summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,6 +19,12 @@ class FindingsQuestions(Questions):
         from ttviz_core.findings import summary
 
         return summary.summarise(self._database)
+
+    def op_findings(self, op_id: int) -> list[RankedFinding]:
+        """The findings that are about this op of the trace, most important first."""
+        from ttviz_core.findings import summary
+
+        return summary.about_op(self._database, op_id)
 
     def verdict(self) -> str:
         """The two or three sentences that head the Overview page."""

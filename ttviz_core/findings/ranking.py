@@ -29,11 +29,11 @@ class _Settled(NamedTuple):
         return level, -(self.saving_us or 0), -(finding.saving_bytes or 0), finding.kind != "failed_run"
 
 
-def evaluate(database: Database) -> tuple[list[Row], list[Row]]:
-    """The rows of `findings` and of `finding_places`."""
+def evaluate(database: Database) -> tuple[list[Row], list[Row], list[Row]]:
+    """The rows of `findings`, of `finding_places` and of `_finding_ops`."""
     found = list(_run_rules(Study(database)))
     settled = [*(_Settled(f) for f in found if not f.claim), *_settle(database, [f for f in found if f.claim])]
-    rows, places = [], []
+    rows, places, ops = [], [], []
     for position, (finding, saving_us) in enumerate(sorted(settled, key=_Settled.importance), 1):
         plain = ("level", "kind", "title", "evidence", "basis", "next_step", "saving_bytes", "page")
         rows.append(
@@ -41,7 +41,14 @@ def evaluate(database: Database) -> tuple[list[Row], list[Row]]:
             | {"position": position, "saving_us": saving_us, "page_query": urlencode(_link(finding))}
         )
         places += [row | {"position": position, "place": n} for n, row in enumerate(finding.places[:MAX_PLACES], 1)]
-    return rows, places
+        ops += [{"position": position, "id": op_id} for op_id in _op_ids(finding)]
+    return rows, places, ops
+
+
+def _op_ids(finding: Finding) -> list[int]:
+    """The ops of the trace that a finding is about."""
+    named = {row["id"] for row in finding.places if row.get("id") is not None}
+    return sorted(named.union(finding.claim.ids if finding.claim else ()))
 
 
 def _link(finding: Finding) -> dict[str, object]:

@@ -11,9 +11,12 @@ def _fill(job: Job, database: Database) -> None:
     # Most commands never ask for findings, and should not pay for importing the rules.
     from ttviz_core.findings import ranking
 
-    found, places = ranking.evaluate(database)
+    found, places, ops = ranking.evaluate(database)
     job.write_rows("_findings", found)
     job.write_rows("_finding_places", places)
+    job.write_rows("_finding_ops", ops)
 
 
-SUBJECT = Subject(package=Path(__file__).parent, steps=(Derivation(("_findings", "_finding_places"), _fill),))
+SUBJECT = Subject(
+    package=Path(__file__).parent, steps=(Derivation(("_findings", "_finding_places", "_finding_ops"), _fill),)
+)

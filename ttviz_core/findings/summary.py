@@ -52,6 +52,11 @@ def _ranked(database: Database) -> list[RankedFinding]:
     ]
 
 
+def about_op(database: Database, op_id: int) -> list[RankedFinding]:
+    positions = database.query("SELECT position FROM _finding_ops WHERE id = $id", id=op_id).column()
+    return [finding for finding in _ranked(database) if finding.position in positions]
+
+
 def _advice(findings: list[RankedFinding]) -> str:
     for finding in findings:
         if finding.level == "saving" and finding.saving:

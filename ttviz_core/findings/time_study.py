@@ -57,7 +57,7 @@ class TimeStudy:
             FROM this WHERE ({where}) AND {budget} > 0 AND saving_us > 0"""
         )
         totals = rows.then(
-            """SELECT count(*) AS ops, sum(time_us) AS time_us, sum(saving_us) AS saving_us,
+            """SELECT count(*) AS ops, list(id) AS ids, sum(time_us) AS time_us, sum(saving_us) AS saving_us,
                 first(r ORDER BY saving_us DESC, id) AS top FROM this r"""
         ).one()
         least_us = WORTHWHILE_SHARE * whole_us

@@ -4,7 +4,7 @@ from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.engine.database import Database, Query
-from ttviz_core.perf.answers.device_log import DeviceLogFacts, LaunchCores, LoggedLaunch
+from ttviz_core.perf.answers.device_log import DeviceLogFacts, LaunchCores, LoggedCore, LoggedLaunch
 
 MAX_TIMELINE_ZONES = 4000
 MAX_LISTED_LAUNCHES = 2000
@@ -65,14 +65,27 @@ def launch_of_row(database: Database, row_id: int) -> LoggedLaunch | None:
     return database.query("FROM device_programs WHERE id = $id", id=row_id).record(LoggedLaunch)
 
 
-def zones(database: Database, launch_id: int) -> Query:
+def cores(database: Database, launch_id: int) -> list[LoggedCore]:
+    return database.query(
+        """SELECT core_x, core_y FROM device_zones WHERE launch_id = $id AND cycles IS NOT NULL GROUP BY ALL
+        ORDER BY max(end_cycle) FILTER (ends_with(zone, '-KERNEL'))
+            - min(start_cycle) FILTER (ends_with(zone, '-KERNEL')) DESC NULLS LAST, core_y, core_x""",
+        id=launch_id,
+    ).records(LoggedCore)
+
+
+def zones(database: Database, launch_id: int, core: LoggedCore | None = None) -> Query:
     """One launch's zones, timed from its start: in µs, or in cycles for a simulator. Past the limit, the longest."""
     return database.query(
-        f"""SELECT core_x, core_y, processor, zone, count(*) OVER () AS zones,
+        """SELECT core_x, core_y, processor, zone,
             (start_cycle - min(start_cycle) OVER ()) / coalesce(mhz, 1) AS start, cycles / coalesce(mhz, 1) AS length
-        FROM device_zones, _device_log_facts WHERE launch_id = $id AND cycles IS NOT NULL
-        ORDER BY cycles DESC LIMIT {MAX_TIMELINE_ZONES}""",
+        FROM device_zones, _device_log_facts WHERE launch_id = $id AND cycles IS NOT NULL""",
         id=launch_id,
+    ).then(
+        f"""SELECT *, count(*) OVER () AS zones FROM this
+        WHERE $x::INTEGER IS NULL OR (core_x = $x AND core_y = $y) ORDER BY length DESC LIMIT {MAX_TIMELINE_ZONES}""",
+        x=core and core.core_x,
+        y=core and core.core_y,
     )
 
 
@@ -86,7 +99,7 @@ def core_times(database: Database, launch_id: int) -> Query:
     )
 
 
-def by_core(database: Database, launch: LoggedLaunch) -> LaunchCores:
+def by_core(database: Database, launch: LoggedLaunch, core: LoggedCore | None = None) -> LaunchCores:
     unit = "µs" if facts(database).mhz else "cycles"
     number = launch.launch_id
-    return LaunchCores(launch, unit, zones(database, number).table(), core_times(database, number).table())
+    return LaunchCores(launch, unit, zones(database, number, core).table(), core_times(database, number).table())

@@ -1,8 +1,12 @@
 """What the passes of a trace come to, and what lies outside them."""
 
+from ttviz_core.basics import units
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.database import Database
+from ttviz_core.perf import performance
 from ttviz_core.perf.answers.passes import Pass, Passes, SetApart
+from ttviz_core.perf.answers.trace import Window
+from ttviz_core.perf.window import resolve
 
 _SET_APART = """
     SELECT CASE
@@ -27,3 +31,14 @@ def describe(database: Database) -> Passes:
         set_apart=database.query(_SET_APART).records(SetApart),
         may_be_layers=bool(judged["may_be_layers"]),
     )
+
+
+def difference(database: Database, window: Window) -> str | None:
+    shown = resolve(database, window).merged().scores().then("SELECT id FROM this")
+    judged = resolve(database, Window(one_pass=True)).scores()
+    if set(shown.column()) <= set(judged.then("SELECT id FROM this").column()):
+        return None
+    passes = describe(database)
+    part = passes.label if len(passes.passes) > 1 else "the pass itself, without set-up"
+    ops = units.count(performance.count(judged.then("FROM this WHERE kind = 'device'")), "op")
+    return f"Overview judges {part}: {ops}, with {passes.device_time()} of device time."

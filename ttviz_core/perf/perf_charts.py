@@ -7,6 +7,7 @@ MAX_MARKS = 2500
 # Once ops have to be merged, zooming cannot show each, so marks finer than two pixels only slow the browser.
 _MERGED_MARKS = 500
 _MAX_LEAVES = 600
+_LEAVES_PER_OP_CODE = 10
 
 
 def timeline(ops: Query, *, gap_cap_us: float | None, per_device: bool) -> Query:
@@ -72,7 +73,9 @@ def treemap(resolved: ResolvedWindow, *, by_section: bool) -> Query:
             sum(device_time_us) AS device_time_us, count(*) AS ops
         FROM (
             SELECT id, label, category, device_time_us, list_append({path}, op_code) AS path,
-                row_number() OVER (ORDER BY device_time_us DESC) <= {_MAX_LEAVES} AS is_shown
+                row_number() OVER (ORDER BY device_time_us DESC, id) <= {_MAX_LEAVES}
+                    OR row_number() OVER (PARTITION BY op_code ORDER BY device_time_us DESC, id)
+                        <= {_LEAVES_PER_OP_CODE} AS is_shown
             FROM this LEFT JOIN perf_sections s USING (section_id) WHERE device_time_us > 0
-        ) GROUP BY ALL"""
+        ) GROUP BY ALL ORDER BY ALL"""
     )

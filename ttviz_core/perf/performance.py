@@ -10,6 +10,9 @@ from ttviz_core.perf.answers.time import ChipTime, ChipTimes, OpCodeTime, TimeSp
 from ttviz_core.perf.answers.trace import TraceOutline, TraceSection, TraceSetup
 from ttviz_core.perf.window import ResolvedWindow
 
+# An op has one of the two times.
+SLOWEST_FIRST = "greatest(device_time_us, host_time_us) DESC NULLS LAST, position"
+
 _IS_ABOUT_KERNELS = "regexp_matches(name, '(?i)KERNEL (SOURCE|PATH|HASH|SIZE)')"
 _OP_PARTS: dict[OpPart, str] = {
     "tensors": """SELECT role || ' ' || slot AS tensor, _dimensions_text(shape) AS shape,
@@ -89,6 +92,7 @@ def outline(database: Database) -> TraceOutline:
         sections=database.query("FROM perf_sections ORDER BY section_id").records(TraceSection),
         iterations=database.query("SELECT iteration FROM perf_iterations ORDER BY iteration").column(),
         signposts=database.query(signposts).column(),
+        passes=count(database.query("FROM _perf_passes")),
     )
 
 
@@ -117,7 +121,7 @@ def filtered(resolved: ResolvedWindow, only: OpFilter) -> Query:
 
 
 def table(ops: Query, *, slowest_first: bool) -> Query:
-    order = "device_time_us DESC NULLS LAST, position" if slowest_first else "position"
+    order = SLOWEST_FIRST if slowest_first else "position"
     return ops.then(
         f"""SELECT id, label, share_pct, device_time_us, gap_us, host_time_us, bound, cores, flops_pct, dram_pct,
             dram_is_estimate, fidelity, advice, category, device_id, input_0_memory, input_0_layout, input_0_dtype,
@@ -137,7 +141,14 @@ def op(database: Database, row_id: int, *, merged: bool) -> TraceOp | None:
     """Falls back on the unmerged row, since a link may name a row that merging dropped."""
     views = ["perf_ops", "perf_device_ops"] if merged else ["perf_device_ops"]
     for view in views:
-        if row := database.query(f"FROM {view} WHERE id = $id", id=row_id).first():
+        found = database.query(
+            f"""SELECT *, $is_merged AND devices > 1 AS is_merged, _is_collective(op_code) AS is_collective,
+                (SELECT device_time_us FROM _unmerged_scores WHERE id = $id) AS own_time_us
+            FROM {view} WHERE id = $id""",
+            id=row_id,
+            is_merged=view == "perf_ops",
+        )
+        if row := found.first():
             row["processor_us"] = {label: row[column] for column, label in PROCESSORS.items() if row[column]}
             return TraceOp(**{own.name: row[own.name] for own in fields(TraceOp)})
     return None
@@ -149,19 +160,20 @@ def op_part(database: Database, row_id: int, part: OpPart) -> Query:
     return database.query(_OP_PARTS[part], id=row_id)
 
 
-def by_device(resolved: ResolvedWindow) -> Query:
+def by_device(resolved: ResolvedWindow, only: OpFilter | None = None) -> Query:
     """The fields of `ChipTime`, for each chip."""
-    return (
-        resolved.unmerged()
-        .scores()
-        .then(
-            """SELECT device_id, count(*) AS ops, sum(device_time_us) AS device_time_us,
+    rows = resolved.unmerged().scores()
+    if only:
+        # A launch passes as a whole. Filtered row by row, a chip would look fast for being too slow to pass.
+        passed = filtered(resolved.merged(), only)
+        rows = rows.then(f"FROM this SEMI JOIN ({passed.sql}) USING (launch_position)", **passed.parameters)
+    return rows.then(
+        """SELECT device_id, count(*) AS ops, sum(device_time_us) AS device_time_us,
             coalesce(sum(device_time_us) FILTER (category != 'CCL'), 0) AS own_work_us,
             coalesce(sum(device_time_us) FILTER (category = 'CCL'), 0) AS collectives_us
         FROM this WHERE kind = 'device' AND device_id IS NOT NULL GROUP BY device_id ORDER BY device_id"""
-        )
     )
 
 
-def chip_times(resolved: ResolvedWindow) -> ChipTimes:
-    return ChipTimes(by_device(resolved).records(ChipTime))
+def chip_times(resolved: ResolvedWindow, only: OpFilter | None = None) -> ChipTimes:
+    return ChipTimes(by_device(resolved, only).records(ChipTime))

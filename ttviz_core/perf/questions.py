@@ -10,7 +10,7 @@ from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.database import Query
 from ttviz_core.engine.questions import Questions
 from ttviz_core.perf import device_log, passes, perf_charts, perf_report, performance, side_by_side, stacked
-from ttviz_core.perf.answers.device_log import DeviceLog, LaunchCores, LoggedLaunch
+from ttviz_core.perf.answers.device_log import DeviceLog, LaunchCores, LoggedCore, LoggedLaunch
 from ttviz_core.perf.answers.ops import (
     OpCharts,
     OpFilter,
@@ -47,6 +47,10 @@ class PerfQuestions(Questions):
         """How often the trace runs its model, how long each pass takes, and which one is judged."""
         return passes.describe(self._database)
 
+    def pass_difference(self, window: Window | None = None) -> str | None:
+        """A sentence on the pass that is judged, if the window holds other ops than its."""
+        return passes.difference(self._database, window or Window())
+
     def trace_outline(self) -> TraceOutline:
         """The sections, iterations and signposts that a window can name."""
         return performance.outline(self._database)
@@ -68,9 +72,9 @@ class PerfQuestions(Questions):
         """Device time, gaps, host ops and compilation."""
         return performance.time_split(self._resolve(window))
 
-    def chip_times(self, window: Window | None = None) -> ChipTimes:
+    def chip_times(self, window: Window | None = None, only: OpFilter | None = None) -> ChipTimes:
         """Each chip's own work and its collectives."""
-        return performance.chip_times(self._resolve(window))
+        return performance.chip_times(self._resolve(window), only)
 
     def perf_table(self, window: Window | None = None, *, signposts: bool = False) -> PerfTable:
         """What `ttviz perf` prints."""
@@ -169,8 +173,12 @@ class PerfQuestions(Questions):
     def stacked_beside(
         self, others: Mapping[str, "PerfQuestions"], window: Window | None = None, *, name: str, by: str = "op"
     ) -> SideBySide:
-        """This run's stacked report, under `name`, beside those of other runs in their default windows."""
-        traces = {other: run._resolve(None) for other, run in others.items()}  # noqa: SLF001
+        """This run's stacked report, under `name`, beside those of other runs.
+
+        One pass is set beside one pass of each. Any other window is set beside their default windows.
+        """
+        theirs = Window(one_pass=window is not None and window.one_pass)
+        traces = {other: run._resolve(theirs) for other, run in others.items()}  # noqa: SLF001
         return side_by_side.stack({name: self._resolve(window), **traces}, by=by)
 
     def time_treemap(self, window: Window | None = None, *, by_section: bool = False) -> list[TreemapLeaf]:
@@ -187,9 +195,13 @@ class PerfQuestions(Questions):
         """The device log's launch for an op of the trace."""
         return device_log.launch_of_row(self._database, op_id)
 
-    def launch_cores(self, launch: LoggedLaunch) -> LaunchCores:
-        """One launch, core by core."""
-        return device_log.by_core(self._database, launch)
+    def logged_cores(self, launch: LoggedLaunch) -> list[LoggedCore]:
+        """The cores that have zones in a launch, the one whose kernels run longest first."""
+        return device_log.cores(self._database, launch.launch_id)
+
+    def launch_cores(self, launch: LoggedLaunch, core: LoggedCore | None = None) -> LaunchCores:
+        """One launch, core by core. With a `core`, the zones are that core's alone."""
+        return device_log.by_core(self._database, launch, core)
 
     def _resolve(self, window: Window | None) -> ResolvedWindow:
         return resolve(self._database, window or Window())

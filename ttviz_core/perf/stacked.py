@@ -10,6 +10,7 @@ from ttviz_core.perf.answers.stacked import (
     SPLIT_GROUPINGS,
     StackedGroup,
 )
+from ttviz_core.perf.performance import SLOWEST_FIRST
 from ttviz_core.perf.window import ResolvedWindow
 
 _FIRST_WORD = "CASE WHEN category = 'Host' THEN '(torch)' ELSE split_part(op_code, ' ', 1) END"
@@ -49,8 +50,8 @@ def keyed_ops(resolved: ResolvedWindow, *, by: str, in_context: bool = False) ->
 
 def members(resolved: ResolvedWindow, *, by: str, name: str) -> Query:
     return keyed_ops(resolved, by=by, in_context=True).then(
-        """SELECT id, label, device_time_us, bound, cores, flops_pct, dram_pct, device_id, operation_id
-        FROM this WHERE list_contains(names, $name) ORDER BY device_time_us DESC NULLS LAST""",
+        f"""SELECT id, label, device_time_us, host_time_us, bound, cores, flops_pct, dram_pct, device_id, operation_id
+        FROM this WHERE list_contains(names, $name) ORDER BY {SLOWEST_FIRST}""",
         name=name,
     )
 

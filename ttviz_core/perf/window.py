@@ -58,7 +58,7 @@ class ResolvedWindow:
 
     def left_out(self) -> str | None:
         """A sentence on what lies outside the window, if anything does."""
-        if (self.first_position, self.last_position) == (0, END_OF_TRACE):
+        if (self.first_position, self.last_position) == (0, END_OF_TRACE) or self.first_position > self.last_position:
             return None
         outside = self.database.query(
             """SELECT count(*) FILTER (position < $first) AS before, count(*) FILTER (position > $last) AS after,
@@ -122,6 +122,12 @@ def _between_signposts(database: Database, window: Window, doubts: list[Doubt]) 
     end = position(window.end_signpost, int(window.end_signpost == window.start_signpost))
     if start is None and end is None:
         return None
+    if start is not None and end is not None and end < start:
+        fact = (
+            f"The first signpost '{window.end_signpost}' comes before the first '{window.start_signpost}', "
+            "so no op lies between them."
+        )
+        doubts.append(Doubt("reversed_signposts", "The end signpost comes before the start", fact, "Swap the two."))
     cuts = []
     if start is not None:
         cuts.append(f"after '{window.start_signpost}'")

@@ -9,12 +9,13 @@ from pandas.io.formats.style import Styler
 
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Table
+from ttviz_core.perf.answers.stacked import CATEGORY_COLUMNS, CATEGORY_NAMES
 from ttviz_core.ui.row_order import Order
 from ttviz_core.ui.text import literal
 from ttviz_core.views import meaning
 
 _WORDS = {"l1": "L1", "dram": "DRAM", "flops": "FLOPs", "id": "ID", "pcc": "PCC", "noc": "NoC", "std": "std."}
-_WORDS |= {"pcie": "PCIe", "pci": "PCI", "ccl": "CCL", "tm": "TM", "dm": "DM"}
+_WORDS |= {"pcie": "PCIe", "pci": "PCI", "ccl": "CCL"}
 _WORDS |= {name: name.upper() for name in ("brisc", "ncrisc", "trisc0", "trisc1", "trisc2", "erisc")}
 _LABELS = {
     "operation_id": "Op",
@@ -45,6 +46,7 @@ _LABELS = {
     "dram_is_estimate": "DRAM estimated",
     "dram_origin": "DRAM figure from",
     "rate_fault": "Rate unknown",
+    **{column: CATEGORY_NAMES[category] for category, column in CATEGORY_COLUMNS.items()},
 }
 _PINNED = ("id", "operation_id", "tensor_id", "allocation_id")
 _PIXELS_PER_CHAR = 6.6
@@ -68,7 +70,11 @@ def label(column: str) -> str:
 def prepare(table: Table, order: Order | None = None) -> tuple[Styler, dict[str, Any]]:
     """The frame and its column configuration. Each size and time is shown in its own unit, and stays a number."""
     frame = table.frame
-    formats, config = {}, {}
+    formats: dict[str, Callable[[Any], str]] = {}
+    config = {}
+    # A user's own query has no meanings, and shows the values that it can filter by.
+    if "category" in frame and "category" in table.meanings:
+        formats["category"] = lambda category: CATEGORY_NAMES.get(category, category)
     for column in frame.columns:
         tooltip = literal(table.meanings[column]) if column in table.meanings else describe(column, *table.views)
         heading = label(column)

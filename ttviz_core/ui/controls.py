@@ -115,7 +115,7 @@ def several(label: str, options: Iterable[T], *, key: str, **look: Any) -> list[
     listed = list(options)
     values = _among(listed, view.get_all(key))
     st.multiselect(label, listed, **_showing(key, values, []), **look)
-    _note(key, f"{label}: {', '.join(map(str, values))}", values)
+    _note(key, f"{label}: {', '.join(map(look.get('format_func', str), values))}", values)
     return values
 
 

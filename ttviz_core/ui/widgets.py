@@ -90,12 +90,12 @@ def to_csv(frame: pd.DataFrame) -> bytes:
     return safe.rename(columns=defuse).to_csv(index=False).encode()
 
 
-def download(label: str, data: Callable[[], bytes], file_name: str) -> None:
+def download(label: str, data: Callable[[], bytes], file_name: str, *, key: str | None = None) -> None:
     st.download_button(
         label,
         data,
         file_name,
-        key=f"download_{file_name}",
+        key=key or f"download_{file_name}",
         on_click="ignore",
         type="tertiary",
         icon=":material/download:",
@@ -218,7 +218,8 @@ def chart(
     def clicked() -> None:
         for point in st.session_state[key]["selection"]["points"][:1]:
             st.session_state[f"clicks_{name}"] = st.session_state.get(f"clicks_{name}", 0) + 1
-            data = point.get("customdata") or [None]
+            # A box of a treemap reports its id, and no custom data.
+            data = point.get("customdata") or [point.get("id")]
             value = next(iter(data.values())) if isinstance(data, dict) else data[0]
             if value is not None and opens is not None:
                 navigation.show(opens, value) if isinstance(opens, str) else opens(value)

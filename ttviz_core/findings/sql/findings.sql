@@ -8,6 +8,8 @@ CREATE TABLE _finding_places (
     source_file VARCHAR, source_line INTEGER, detail VARCHAR, id BIGINT, rank INTEGER, operation_id BIGINT
 );
 
+CREATE TABLE _finding_ops (position INTEGER, id BIGINT);
+
 --: One row per finding about the run, most important first. For a trace, findings cover one warm pass.
 CREATE VIEW findings AS
 SELECT

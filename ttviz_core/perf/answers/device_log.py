@@ -47,6 +47,17 @@ class LoggedLaunch(Answer):
 
 
 @dataclass(frozen=True)
+class LoggedCore(Answer):
+    """A core, by its physical position."""
+
+    core_x: int
+    core_y: int
+
+    def __str__(self) -> str:
+        return f"{self.core_x},{self.core_y}"
+
+
+@dataclass(frozen=True)
 class DeviceLog(Answer):
     facts: DeviceLogFacts
     zone_statistics: Table

@@ -178,13 +178,37 @@ class PerfDocument(Answer):
 
 @dataclass(frozen=True)
 class TraceOp(ScoredOp):
-    """One op in detail. `processor_us` has the kernel time of each processor that ran, by label."""
+    """One op in detail. `processor_us` has the kernel time of each processor that ran, by label.
 
+    `is_merged` when it stands for the rows of several `devices`. `own_time_us` is the time on `device_id` alone.
+    """
+
+    devices: int | None
+    is_merged: bool | None
+    is_collective: bool | None
+    own_time_us: float | None
     ideal_time_us: float | None
     fpu_util_pct: float | None
     rank: int | None
     operation_id: int | None
     processor_us: dict[str, float]
+
+    @property
+    def time_is_mean(self) -> bool:
+        return bool(self.is_merged and self.is_collective)
+
+    def whose_figures(self) -> str | None:
+        """A sentence on the chip that the figures come from."""
+        if self.device_id is None or self.category == "Host":
+            return None
+        if self.time_is_mean:
+            return (
+                f"Device time is the mean of {self.devices} chips, which wait for each other in this op. The gap and "
+                f"kernel times are those of device {self.device_id}, where it took {units.duration(self.own_time_us)}."
+            )
+        if self.is_merged:
+            return f"It ran on {self.devices} chips. The figures are those of device {self.device_id}, its slowest."
+        return f"The figures are those of device {self.device_id}."
 
     def critical_path(self) -> str | None:
         """A sentence on the processors that run longest."""

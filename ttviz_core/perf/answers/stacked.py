@@ -20,13 +20,26 @@ LINKED_GROUPINGS = ("operation", "source")
 # The groups of these hold ops of several categories, so their time is split by category.
 SPLIT_GROUPINGS = ("section", "device", *LINKED_GROUPINGS)
 CATEGORY_COLUMNS = {"Compute": "compute_us", "CCL": "ccl_us", "TM": "tm_us", "DM": "dm_us", "Other": "other_us"}
+CATEGORY_NAMES = {
+    "Compute": "Compute",
+    "CCL": "Between chips",
+    "TM": "Rearranging tensors",
+    "DM": "Moving data",
+    "Host": "Host",
+    "Other": "Other",
+}
 MIXED = "Mixed"
 MEANINGS = {
     "name": "What the ops of the group have in common.",
     "ops": "Number of ops.",
+    "category": "The kind of work: computing, rearranging a tensor's elements (reshape, transpose), moving data "
+    "within a chip, exchanging it between chips, or running on the host.",
     "share_pct": "Share of the device time of all ops in the window.",
     "weighted_flops_pct": "Mean FLOPs % of the group's matmuls and convolutions, weighted by their device time.",
-    **{column: f"Device time of the group's {category} ops." for category, column in CATEGORY_COLUMNS.items()},
+    **{
+        column: f"The group's device time in the category {CATEGORY_NAMES[category]}."
+        for category, column in CATEGORY_COLUMNS.items()
+    },
 }
 _WHOLE_PCT = 100 - 1e-9
 
@@ -55,6 +68,11 @@ class StackedGroup(Answer):
     mean_flops_pct: float | None = None
     std_flops_pct: float | None = None
     weighted_flops_pct: float | None = None
+
+    @property
+    def title(self) -> str:
+        """The name, in plain words if it is that of a category."""
+        return CATEGORY_NAMES.get(self.name, self.name) if self.name == self.category else self.name
 
     def by_category(self) -> dict[str, float]:
         """The time of each category that took any. Empty unless the grouping is one of `SPLIT_GROUPINGS`."""
@@ -85,7 +103,7 @@ class StackedReport(Answer):
         top = next((group for group in timed if (group.share_pct or 0) < _WHOLE_PCT), timed[0])
         where = "" if top.device_id is None else f" of device {top.device_id}"
         return (
-            f"{top.name} takes the most device time{where}: {units.duration(top.device_time_us)}, "
+            f"{top.title} takes the most device time{where}: {units.duration(top.device_time_us)}, "
             f"or {units.percent(top.share_pct)}, in {units.count(top.ops, 'op')}."
         )
 
@@ -114,7 +132,7 @@ class SideBySide(Answer):
         timed = [trace for trace, time in self.device_us.items() if time is not None]
         rows: dict[str, dict[str, object]] = {}
         for group in self.groups:
-            rows.setdefault(group.name, {"group": group.name})[f"{group.trace} (µs)"] = group.device_time_us
+            rows.setdefault(group.name, {"group": group.title})[f"{group.trace} (µs)"] = group.device_time_us
         return Table(pd.DataFrame(list(rows.values()), columns=["group", *(f"{trace} (µs)" for trace in timed)]))
 
 

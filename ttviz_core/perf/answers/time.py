@@ -96,7 +96,7 @@ class TimeSplit(Answer):
         if self.is_cold:
             return (
                 f"{work}. This is a cold run: most of its {units.duration(self.gaps_us)} of gaps is kernel "
-                "compilation, so judge it by device time, or profile a second pass."
+                "compilation, so judge it by device time, or by a second pass."
             )
         parts = {"gaps between ops": self.waiting_us, "ops on the host": self.host_us, "compilation": self.compile_us}
         largest = max(parts, key=lambda name: parts[name] or 0)
@@ -125,19 +125,27 @@ class ChipTimes(Answer):
         timed = [chip for chip in self.chips if chip.device_time_us]
         if len(timed) < 2:
             return None
-        slowest, fastest = (pick(timed, key=lambda chip: chip.own_work_us) for pick in (max, min))
-        extra = slowest.own_work_us - fastest.own_work_us
-        relative = f" ({units.percent(100 * extra / fastest.own_work_us)})" if fastest.own_work_us else ""
-        sentence = (
-            f"Of {len(timed)} chips, device {slowest.device_id} is the slowest: outside collectives it works "
-            f"{units.duration(extra)}{relative} longer than device {fastest.device_id}."
-        )
+        sentence = _slowest_chip(timed)
         collectives = sum(chip.collectives_us for chip in timed)
         if not collectives:
             return f"{sentence} There are no collectives."
         share = units.percent(100 * collectives / sum(chip.own_work_us + chip.collectives_us for chip in timed))
         each = units.duration(collectives / len(timed))
         return f"{sentence} Collectives take {each} per chip, {share} of device time."
+
+
+def _slowest_chip(timed: list[ChipTime]) -> str:
+    slowest, fastest = (pick(timed, key=lambda chip: chip.own_work_us) for pick in (max, min))
+    if not slowest.own_work_us:
+        return f"These ops are all collectives, where the {len(timed)} chips wait for each other, so none is slowest."
+    extra = slowest.own_work_us - fastest.own_work_us
+    if not extra:
+        return f"Outside collectives, all {len(timed)} chips work equally long."
+    relative = f" ({units.percent(100 * extra / fastest.own_work_us)})" if fastest.own_work_us else ""
+    return (
+        f"Of {len(timed)} chips, device {slowest.device_id} is the slowest: outside collectives it works "
+        f"{units.duration(extra)}{relative} longer than device {fastest.device_id}."
+    )
 
 
 @dataclass(frozen=True)

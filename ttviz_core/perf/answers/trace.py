@@ -11,6 +11,7 @@ from ttviz_core.basics.errors import ReportError
 MODELLED = "The timings of this trace are modelled from the ops' shapes, not measured on a chip."
 
 _ID_RANGE = re.compile(r"(\d*)-(\d*)")
+_ONE_ID = re.compile(r"\d{1,18}|\d{1,3}(,\d{3}){1,5}")
 _ARCH_SOURCES = {
     "chosen": "as chosen",
     "stated": "as the trace states",
@@ -39,10 +40,17 @@ class Window:
 
 
 def parse_id_range(text: str) -> tuple[int | None, int | None]:
+    """The first and the last id, either of which may be open. One id is a range of itself."""
+    if _ONE_ID.fullmatch(text.strip()):
+        only = int(text.replace(",", ""))
+        return only, only
     match = _ID_RANGE.fullmatch(re.sub(r"[,\s]", "", text))
     if not match or not any(match.groups()) or max(map(len, match.groups())) > 18:
-        raise ReportError(f"{text!r} is not an id range. Write it as 5-10, 31- or -12.")
-    return int(match[1]) if match[1] else None, int(match[2]) if match[2] else None
+        raise ReportError(f"{text!r} is not an id range. Write it as 7, 5-10, 31- or -12.")
+    first, last = (int(end) if end else None for end in match.groups())
+    if first is not None and last is not None and first > last:
+        raise ReportError(f"The id range {text!r} ends before it starts. Write it as {last}-{first}.")
+    return first, last
 
 
 @dataclass(frozen=True)
@@ -84,6 +92,7 @@ class TraceOutline(Answer):
     sections: list[TraceSection]
     iterations: list[int]
     signposts: list[str]
+    passes: int
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,10 @@
 import streamlit as st
 
 from ttviz_core import Run
+from ttviz_core.basics import units
 from ttviz_core.charts import performance as charts
 from ttviz_core.perf.answers.ops import FILTER_COLUMNS, OpCharts, OpFilter, Roofline
+from ttviz_core.perf.answers.stacked import CATEGORY_NAMES, MEANINGS
 from ttviz_core.perf.answers.time import ChipTimes, TimeSplit
 from ttviz_core.perf.answers.trace import TraceSetup
 from ttviz_core.ui import columns, controls, view, widgets
@@ -12,7 +14,37 @@ from ttviz_core.ui.perf.trace_controls import ChosenTrace
 from ttviz_core.ui.text import literal
 
 _MAX_CODES = 25
+_CHIP_MEANINGS = {
+    "device_id": "The chip.",
+    "ops": "Number of ops that it ran.",
+    "device_time_us": "Its own work and its collectives together.",
+    "own_work_us": "Time in ops that do not involve other chips. This decides which chip is the slowest.",
+    "collectives_us": "Time in ops that exchange data between chips, which includes waiting for the others.",
+}
 _FILTER_LABELS = {"op_code": "Op code", "input_0_memory": "Input 0 memory", "input_0_layout": "Input 0 layout"}
+
+
+def time_figures(split: TimeSplit) -> None:
+    figures = [
+        ("Device work", units.duration(split.device_us), columns.describe("device_time_us", "perf_ops")),
+        (
+            "Gaps",
+            units.duration(split.waiting_us),
+            "Time that the chip sat idle between ops, apart from host ops and compilation.",
+        ),
+        ("Host ops", units.duration(split.host_us), columns.describe("host_time_us", "perf_ops")),
+        ("Compilation (inferred)", units.duration(split.compile_us), columns.describe("is_compile_gap", "perf_ops")),
+        (
+            "Efficiency known for",
+            units.percent(split.modelled_pct),
+            "The share of device time in ops whose arithmetic or memory traffic is known, so that they can be held "
+            "against the chip's limits. Of the rest, only the time is known.",
+        ),
+    ]
+    widgets.figures(*figures)
+    # In a cold run the bar would be all compilation, which says nothing about the model.
+    if split.total_us and not split.is_cold:
+        widgets.time_bar(split.parts())
 
 
 def filters(choices: dict[str, list[str]]) -> OpFilter:
@@ -24,7 +56,8 @@ def filters(choices: dict[str, list[str]]) -> OpFilter:
                     _FILTER_LABELS.get(column, columns.label(column)),
                     choices[column],
                     key=column,
-                    help=columns.describe(column, "perf_ops"),
+                    help=MEANINGS.get(column) or columns.describe(column, "perf_ops"),
+                    format_func=CATEGORY_NAMES.get if column == "category" else str,
                     width=360,
                 )
                 for column in FILTER_COLUMNS
@@ -38,24 +71,26 @@ def _set_filters(**values: object) -> None:
     view.update(**(dict.fromkeys([*FILTER_COLUMNS, "duration"]) | values))
 
 
-def timeline(trace: ChosenTrace, only: OpFilter, split: TimeSplit) -> None:
-    to_scale = not split.has_long_gaps or controls.toggle("Draw gaps to scale", key="true_gaps")
-    marks = trace.run.op_timeline(trace.window, only, gap_cap_us=None if to_scale else split.mean_op_us).frame
-    if marks.empty or not split.device_us or not marks["end_us"].max():
-        return
-    widgets.chart(charts.timeline(marks, trace.outline.sections), "Timeline of ops and gaps", opens="id")
-    notes = ["Drag to zoom; click an op for its detail."]
-    if not to_scale:
-        notes.append("Long gaps are drawn shortened, so the axis is not clock time.")
-    if marks["ops"].max() > 1:
-        notes.append("Neighbouring ops are merged; narrow the window or ID range to see each.")
-    st.caption(" ".join(notes))
-
-
-def op_table(trace: ChosenTrace, only: OpFilter) -> None:
-    order = controls.choice("Order", ["Slowest first", "Execution order"], key="order")
-    ops = trace.run.op_table(trace.window, only, slowest_first=order == "Slowest first")
-    widgets.table(ops, "ops", opens="id", max_rows=16)
+def ops(trace: ChosenTrace, only: OpFilter, split: TimeSplit) -> None:
+    """The timeline, and the table below it."""
+    picture = st.container()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        order = controls.choice(
+            "Order", ["Slowest first", "Execution order"], key="order", label_visibility="collapsed"
+        )
+        to_scale = not split.has_long_gaps or controls.toggle("Draw gaps to scale", key="true_gaps")
+        marks = trace.run.op_timeline(trace.window, only, gap_cap_us=None if to_scale else split.mean_op_us).frame
+        if not marks.empty and split.device_us and marks["end_us"].max():
+            with picture:
+                widgets.chart(charts.timeline(marks, trace.outline.sections), "Timeline of ops and gaps", opens="id")
+            notes = ["Drag to zoom; click an op."]
+            if not to_scale:
+                notes.append("Long gaps are shortened, so the axis is not clock time.")
+            if marks["ops"].max() > 1:
+                notes.append("Neighbouring ops are merged; narrow the window or ID range to see each.")
+            st.caption(" ".join(notes))
+    table = trace.run.op_table(trace.window, only, slowest_first=order == "Slowest first")
+    widgets.table(table, "ops", opens="id", max_rows=16)
 
 
 def _thinned_note(points: int, ops: int) -> None:
@@ -130,11 +165,11 @@ def roofline(found: Roofline, setup: TraceSetup) -> None:
 def devices(times: ChipTimes) -> None:
     widgets.headline(times.imbalance() or "Fewer than two chips have a time for these ops.")
     widgets.chart(charts.devices(times.chips), "Device time per chip")
-    widgets.table(times.chips, "devices", views=("perf_device_ops",))
+    widgets.table(times.chips, "devices", views=("perf_device_ops",), meanings=_CHIP_MEANINGS)
 
 
 def original_files(run: Run) -> None:
     source = run.source("perf")
     with st.container(horizontal=True):
-        for path in [*source.paths("ops"), *source.paths("device_log")] if source else ():
-            widgets.download(literal(f"Original {path.name}"), path.read_bytes, path.name)
+        for number, path in enumerate([*source.paths("ops"), *source.paths("device_log")] if source else ()):
+            widgets.download(literal(f"Original {path.name}"), path.read_bytes, path.name, key=f"original_{number}")

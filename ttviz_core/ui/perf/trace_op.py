@@ -6,23 +6,30 @@ from ttviz_core import Run
 from ttviz_core.basics import units
 from ttviz_core.charts import performance as charts
 from ttviz_core.perf.answers.ops import OpPart, TraceOp
-from ttviz_core.ui import columns, navigation, widgets
+from ttviz_core.ui import columns, controls, navigation, view, widgets
 from ttviz_core.ui.perf import device_log_view
+from ttviz_core.ui.perf.trace_controls import ChosenTrace
 from ttviz_core.ui.text import literal
 
 _TABS: dict[str, OpPart] = {"Attributes": "attributes", "Kernels": "kernels", "Other columns": "other_columns"}
 
 
-def show(run: Run, row_id: int, *, merged: bool) -> None:
-    op = run.trace_op(row_id, merged=merged)
+def show(trace: ChosenTrace, row_id: int) -> None:
+    op = trace.run.trace_op(row_id, merged=trace.window.merge_devices)
     if op is None:
-        st.warning(f"This trace has no op with ID {row_id}.")
+        trace.notes.warning(f"This trace has no op with ID {row_id}.")
     else:
-        widgets.drawer(f"{row_id} {op.label}", "id", lambda: _body(run, op))
+        widgets.panel(f"{row_id} {op.label}", lambda: _body(trace, op), on_close=lambda: view.update(row=None))
 
 
-def _body(run: Run, op: TraceOp) -> None:
+def _body(trace: ChosenTrace, op: TraceOp) -> None:
+    run = trace.run
     _figures(op)
+    if trace.setup.devices > 1 and (whose := op.whose_figures()):
+        st.caption(whose)
+    for finding in run.op_findings(op.id):
+        saving = f" Over all its ops, this finding could save {finding.saving}." if finding.saving else ""
+        st.info(f"**{literal(finding.title)}.** {literal(finding.next_step + saving)}", icon=":material/flag:")
     advice = "".join(f"\n- {literal(item)}" for item in op.advice_items())
     if op.bound or advice:
         st.info(op.limit() + advice, icon=":material/lightbulb:")
@@ -51,17 +58,16 @@ def _body(run: Run, op: TraceOp) -> None:
         st.markdown(literal(critical_path))
         widgets.chart(charts.processors(op.processor_us), "Kernel time per processor")
     names = [*_TABS, "Cores"] if run.has("device_log") else list(_TABS)
-    for name, tab in zip(names, st.tabs(names, key="op_tab", on_change="rerun"), strict=True):
-        if tab.open:
-            with tab:
-                _tab(run, op, name)
+    name, tab = controls.tabs(names, key="op_tab")
+    with tab:
+        _tab(run, op, name)
 
 
 def _tab(run: Run, op: TraceOp, name: str) -> None:
     if part := _TABS.get(name):
         widgets.pairs(run.trace_op_part(op.id, part), f"op_{part}", empty="The trace has none for this op.")
     elif launch := run.logged_launch(op.id):
-        device_log_view.show_launch(run.launch_cores(launch), key="op")
+        device_log_view.show_launch(run, launch, key="op_core")
     else:
         st.caption("The device log holds no markers for this op.")
 
@@ -69,7 +75,10 @@ def _tab(run: Run, op: TraceOp, name: str) -> None:
 def _figures(op: TraceOp) -> None:
     cores = f"{op.cores} of {op.available_cores}" if op.available_cores else str(op.cores)
     shown = {
-        "device_time_us": ("Device time", units.duration(op.device_time_us)),
+        "device_time_us": (
+            "Device time (mean)" if op.time_is_mean else "Device time",
+            units.duration(op.device_time_us),
+        ),
         "host_time_us": ("Host time", units.duration(op.host_time_us)),
         "gap_us": ("Gap before", units.duration(op.gap_us)),
         "cores": ("Cores", cores),
