@@ -7,7 +7,7 @@ from ttviz_core.basics import units
 from ttviz_core.charts import history as charts
 from ttviz_core.history.answers import PEAKS
 from ttviz_core.ui import columns, controls, navigation, view, widgets
-from ttviz_core.ui.changes import history_view
+from ttviz_core.ui.changes import history_view, labelling
 from ttviz_core.ui.text import literal
 
 SHIFT_HELP = "A shift is a move to a new level, larger than the run-to-run noise, that the next run did not undo."
@@ -17,11 +17,12 @@ history = open_run()
 series = history_view.choose_series(history)
 if series is None:
     history_view.how_to_start()
-    st.subheader("Or label reports of the library", anchor=False)
-    history_view.labelling(None)
+    st.subheader("Or label runs of the library", anchor=False)
+    labelling.form(None)
     st.stop()
 
 runs, shifts = series.runs, series.shifts
+dates = [run.date for run in runs]
 timed = [run for run in runs if run.device_time_us is not None]
 sized = [run for run in runs if run.l1_peak_bytes is not None]
 peaks = [measure for measure in PEAKS if any(run.peak_bytes(measure) for run in sized)]
@@ -30,7 +31,7 @@ open_time_diff = functools.partial(history_view.open_diff, runs, "perf")
 widgets.headline(series.verdict())
 widgets.warnings(series.doubts())
 widgets.figures(
-    ("Runs", f"{len(runs):,}", f"From {runs[0].date:%Y-%m-%d} to {runs[-1].date:%Y-%m-%d}."),
+    ("Runs", f"{len(runs):,}", f"From {min(dates):%Y-%m-%d} to {max(dates):%Y-%m-%d}."),
     *[
         (
             "Latest device time",
@@ -106,9 +107,11 @@ widgets.table(
     runs[::-1],
     "runs",
     views=("history",),
+    meanings={"run": "The run's name in the library."},
+    hide=["perf_report", "memory_report"],
     max_rows=7,
     on_click=lambda row: history_view.open_diff(runs, None, row["run_number"]),
 )
 history_view.downloads(history, series.name)
-with st.expander("Add reports to a series, or change their labels", icon=":material/label:"):
-    history_view.labelling(series.name)
+st.subheader("Label runs", anchor=False, help="Add runs to a series, or change their labels.")
+labelling.form(series.name)

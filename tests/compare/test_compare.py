@@ -80,10 +80,10 @@ def test_a_pair_says_what_differs(diff):
     after = matmul(64, 64, 64, 500, fidelity="LoFi", cells=config(4) | changed)
     (op,) = diff([matmul(64, 64, 64, 1000, cells=config(1))], [after])["ops"]
     assert op["differences"].split("; ") == [
+        "output 0 memory DRAM_INTERLEAVED → L1_INTERLEAVED",
         "cores 64 → 32",
         "fidelity HiFi2 → LoFi",
         "input 1 type BF16 → BFP8",
-        "output 0 memory DRAM_INTERLEAVED → L1_INTERLEAVED",
         "in0_block_w 1 → 4",
     ]
 

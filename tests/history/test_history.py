@@ -221,7 +221,7 @@ def test_the_page_labels_only_what_the_visitor_may_change(tmp_path, monkeypatch)
     monkeypatch.setattr(access, "current", lambda: access.Access(True, "ann"))
     app = apps.link("history")
     assert "There is no history yet" in apps.text(app)
-    assert app.multiselect[0].options == ["ann (performance report)"]
+    assert app.multiselect[0].options == ["ann"]
     apps.rerun(app.multiselect[0].select("ann").run())
     app.text_input[0].set_value("net")
     next(button for button in app.button if button.label == "Save labels").click()

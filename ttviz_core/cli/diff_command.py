@@ -36,6 +36,10 @@ def run(arguments: argparse.Namespace) -> None:
             output.print_top("Links, by change in mean demand", diff.timeline.as_json()["links"], top)
 
 
+def _differences(change: str, differences: str | None) -> str | None:
+    return ": ".join(filter(None, (change, differences))) if change in ("added", "removed") else differences
+
+
 def _print_trace(trace: TraceDiff, top: int) -> None:
     totals = trace.totals
     output.say(f"{units.count(totals.paired, 'op')} paired, {totals.added:,} added, {totals.removed:,} removed.")
@@ -63,7 +67,7 @@ def _print_trace(trace: TraceDiff, top: int) -> None:
             "After (µs)": op["after_us"],
             "Change (µs)": op["delta_us"],
             "Source": op["source"],
-            "What differs": op["change"] if op["change"] in ("added", "removed") else op["differences"],
+            "What differs": _differences(op["change"], op["differences"]),
         }
         for op in trace.changed_ops[:top].to_pylist()
     ]

@@ -26,5 +26,8 @@ def show(memory: MemoryDiff, top: int) -> None:
             output.say(f"The L1 peak changed by: {', '.join(parts)}.")
     for row in memory.peaks:
         if row.delta_bytes:
-            output.print_top(f"Allocations at only one of the {row.memory} peaks", to_json(row.allocations), top)
+            if row.has_moved:
+                output.say(row.movement())
+            output.print_top(f"What differs at the {row.memory} peak, in bytes per bank", to_json(row.tensors), top)
+    output.print_top("Tensors that changed, in bytes", to_json(memory.tensors), top)
     output.print_top("Late allocations", to_json(memory.late), top)

@@ -3,20 +3,32 @@
 import argparse
 from pathlib import Path
 
-from ttviz_core import open_run, outputs
+from ttviz_core import ReportError, open_run, outputs
 from ttviz_core.cli import output
 from ttviz_core.history.answers import VIEWS, Series
 from ttviz_core.library import series
+
+_ORDERS: dict[str, series.Rule | None] = {
+    "labels": None,
+    "recorded": "recorded",
+    "date-in-name": "date in name",
+    "name": "name",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("series", nargs="?", metavar="SERIES", help="the default is all of them")
     parser.add_argument("--view", choices=VIEWS, default="runs", help="the rows of --json and --parquet")
     parser.add_argument("--parquet", type=Path, metavar="FILE", help="write the rows to a Parquet file")
+    parser.add_argument("--order", choices=_ORDERS, help="order SERIES by this from now on; labels is the default")
     output.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.order:
+        if arguments.series is None:
+            raise ReportError("--order needs a series. Name it, as in `ttviz history resnet --order name`.")
+        series.reorder(arguments.series, _ORDERS[arguments.order])
     opened = open_run()
     if path := arguments.parquet:
         outputs.save(path, opened.history_rows(arguments.view, arguments.series).parquet())
@@ -34,6 +46,6 @@ def _show(chosen: Series, *, with_runs: bool) -> None:
     output.say(f"{chosen.name}: {chosen.verdict()}")
     output.note(*chosen.doubts())
     if with_runs:
-        output.say(series.ordering(chosen.name))
+        output.say(chosen.ordering)
         output.say()
         output.print_records([own.as_json() for own in reversed(chosen.runs)])

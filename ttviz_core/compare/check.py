@@ -9,7 +9,7 @@ from ttviz_core.basics import hardware, progress, units
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.compare import check_memory, check_time, lost_rows, noise, one_pass
+from ttviz_core.compare import check_memory, check_time, noise, one_pass
 from ttviz_core.compare.answers.check import CheckResult
 from ttviz_core.compare.answers.passes import ComparedPasses
 from ttviz_core.compare.check_memory import Peaks
@@ -118,8 +118,8 @@ def check_passes(tally: Tally, run: Trace, baselines: list[Trace], rules: Rules)
     run, *baselines = one_pass.alike([run, *baselines])
     tally.passes = ComparedPasses(baselines[-1].count(), run.count())
     tally.notes += filter(None, [tally.passes.joining()])
-    if run.is_cut_off:
-        tally.blockers.append(lost_rows.CUT_OFF)
+    if run.cut:
+        tally.blockers.append(run.cut)
     spread = max(run.spread, median(baseline.spread for baseline in baselines))
     check_time.check(tally, run.ops, [baseline.ops for baseline in baselines], rules, spread)
     as_many = [baseline for baseline in baselines if len(baseline.passes) == len(run.passes)]

@@ -12,8 +12,14 @@ from ttviz_core.compare.pairing import Match, Op, time_of
 CUT_OFF = Doubt(
     "cut_off", "The trace is cut off", "The ops CSV is cut off inside a line.", "Copy the profiler's file again."
 )
+MID_PASS = Doubt(
+    "stops_early",
+    "The trace stops early",
+    "The trace stops in the middle of a pass, so only its last whole pass is compared.",
+    "Profile again, to the end of the run.",
+)
 # A model may lose an op or two at one end, such as a conversion. More looks like a part of a run.
-_LEAST_LOST_END = 3
+LEAST_LOST_END = 3
 # A trace is the beginning of another if this share of its ops is found there, in order.
 _LEAST_FOUND_SHARE = 0.8
 
@@ -26,7 +32,7 @@ def find(before: Sequence[Op], after: Sequence[Op], matches: Sequence[Match]) ->
         (tail, "stops_early", "stops", "before the end"),
         (head, "starts_late", "starts", "after the start"),
     ):
-        if len(lost) >= _LEAST_LOST_END and time_of(lost) > noise.TOTAL.floor * time_of(before):
+        if len(lost) >= LEAST_LOST_END and time_of(lost) > noise.TOTAL.floor * time_of(before):
             return Doubt(
                 kind,
                 f"The trace {kind.replace('_', ' ')}",

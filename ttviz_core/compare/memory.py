@@ -1,24 +1,19 @@
 """Two memory reports: how the peaks moved, and which allocations are behind that."""
 
-import functools
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from typing import Literal
 
-from ttviz_core.basics.align import Item, align
 from ttviz_core.basics.doubt import Doubt
-from ttviz_core.compare import captures
+from ttviz_core.compare import captures, peak_tensors
 from ttviz_core.compare.answers.memory import AllocationChange, MemoryDiff, MemoryLevel, PeakChange, ScratchChange
 from ttviz_core.compare.captures import Capture
+from ttviz_core.compare.tensors import Partners
 from ttviz_core.engine.database import Database
 from ttviz_core.memory import buffers, peaks
 from ttviz_core.memory.answers.usage import L1_PARTS, Allocation, Peak
 from ttviz_core.memory.scope import IN_SCOPE, HostOperations
 
-_CALLS = f"""
-    SELECT operation_id, name, first(shape ORDER BY slot) FILTER (role = 'output')::VARCHAR AS shape
-    FROM operations LEFT JOIN operation_tensors USING (rank, operation_id) LEFT JOIN tensors USING (rank, tensor_id)
-    WHERE {IN_SCOPE} GROUP BY ALL ORDER BY operation_id"""
 _SCRATCH = f"""
     SELECT operation_id, name, _file_line(source_file, source_line) AS source, circular_buffer_bytes AS bytes
     FROM l1_usage JOIN operations USING (rank, operation_id) WHERE {IN_SCOPE} AND circular_buffer_bytes > 0"""
@@ -31,14 +26,20 @@ def between(before: Database, after: Database, rank: int | None = None) -> Memor
     memories = [memory for memory in old.peaks | new.peaks if old.level(memory) or new.level(memory)]
     # A run that stopped early cannot show which buffers were past their last read, and other chips size them anew.
     is_unlike = old.capture.has_failed or _ends_sooner(old, new) or captures.other_chip(old.capture, new.capture)
+    other_models = matcher.partners.other_models
     return MemoryDiff(
         peaks=[_peak_change(old, new, memory, matcher) for memory in memories],
-        late=[] if is_unlike else matcher.unmatched(old.late(), new.late()),
+        late=[] if is_unlike or other_models else matcher.unmatched(old.late(), new.late()),
         scratch=[] if old.lists_buffers or new.lists_buffers else matcher.scratch_changes(),
+        tensors=[] if other_models else matcher.partners.changes(),
         failed=(old.capture.has_failed, new.capture.has_failed),
         lists_buffers=(old.lists_buffers, new.lists_buffers),
-        caveats=_caveats(old, new),
+        caveats=[other_models, *_caveats(old, new)] if other_models else _caveats(old, new),
     )
+
+
+def curve(database: Database, memory: str, rank: int | None = None) -> list[MemoryLevel]:
+    return buffers.usage(peaks.fullest_host(database, rank), memory).records(MemoryLevel)
 
 
 class _Side:
@@ -68,9 +69,6 @@ class _Side:
     def late(self) -> list[Allocation]:
         return buffers.listing(self.host, "L1", only="late").records(Allocation)
 
-    def curve(self, memory: str) -> list[MemoryLevel]:
-        return buffers.usage(self.host, memory).records(MemoryLevel)
-
 
 class _Matcher:
     """Tells which allocations of two runs are the same ones."""
@@ -78,20 +76,17 @@ class _Matcher:
     def __init__(self, old: _Side, new: _Side) -> None:
         self._hosts = (old.host, new.host)
         self._is_possible = old.lists_buffers and new.lists_buffers
+        self.partners = Partners(old.host, new.host)
 
-    @functools.cached_property
-    def _earlier_ids(self) -> dict[int, int]:
-        """For each operation of the later run, the same one in the earlier run."""
-        old, new = (host.query(_CALLS).rows() for host in self._hosts)
-        pairs = align(*([Item(call["name"], call["shape"]) for call in calls] for calls in (old, new)))
-        return {new[j]["operation_id"]: old[i]["operation_id"] for i, j in pairs}
+    def is_elsewhere(self, earlier_id: int | None, later_id: int | None) -> bool:
+        return earlier_id is not None and later_id is not None and self.partners.earlier_ids.get(later_id) != earlier_id
 
     def scratch_changes(self) -> list[ScratchChange]:
         """The operations whose circular buffers both reports show, and at different sizes."""
         old, new = ({row["operation_id"]: row for row in host.query(_SCRATCH).rows()} for host in self._hosts)
         changes = [
             ScratchChange(later, new[later]["name"], new[later]["source"], old[earlier]["bytes"], new[later]["bytes"])
-            for later, earlier in self._earlier_ids.items()
+            for later, earlier in self.partners.earlier_ids.items()
             if later in new and earlier in old and old[earlier]["bytes"] != new[later]["bytes"]
         ]
         return sorted(changes, key=lambda change: (-abs(change.after_bytes - change.before_bytes), change.operation_id))
@@ -104,7 +99,7 @@ class _Matcher:
                 old,
                 new,
                 lambda one: (one.first_operation_id, _looks(one)),
-                lambda one: (self._earlier_ids.get(one.first_operation_id), _looks(one)),
+                lambda one: (self.partners.earlier_ids.get(one.first_operation_id), _looks(one)),
             )
             # The two peaks may lie in different repeats of one layer.
             old, new = _cancel(old, new, _looks, _looks)
@@ -114,6 +109,9 @@ class _Matcher:
 def _peak_change(old: _Side, new: _Side, memory: str, matcher: _Matcher) -> PeakChange:
     before, after = old.peaks.get(memory), new.peaks.get(memory)
     delta = _supported_change(old, new, memory)
+    allocations = matcher.unmatched(old.at_peak(memory), new.at_peak(memory))
+    peak_ids = old.operation_id(memory), new.operation_id(memory)
+    is_paired = bool(allocations) and not matcher.partners.other_models
     return PeakChange(
         memory=memory,
         before_bytes=old.level(memory),
@@ -125,8 +123,9 @@ def _peak_change(old: _Side, new: _Side, memory: str, matcher: _Matcher) -> Peak
         is_scratch_only=not old.lists_buffers and not new.lists_buffers,
         counts_preloaded=any(peak.preloaded_bytes for peak in (before, after) if peak),
         parts=_part_changes(before, after, is_alike=delta is not None) if memory == "L1" else {},
-        allocations=matcher.unmatched(old.at_peak(memory), new.at_peak(memory)),
-        curves=(old.curve(memory), new.curve(memory)),
+        allocations=allocations,
+        tensors=peak_tensors.explain(allocations, matcher.partners, peak_ids) if is_paired else [],
+        has_moved=is_paired and matcher.is_elsewhere(*peak_ids),
     )
 
 

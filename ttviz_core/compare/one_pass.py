@@ -6,7 +6,8 @@ from functools import cached_property
 from statistics import median
 
 from ttviz_core.basics.answer import Row
-from ttviz_core.compare import noise
+from ttviz_core.basics.doubt import Doubt
+from ttviz_core.compare import lost_rows, noise
 from ttviz_core.compare.answers.passes import PassCount
 from ttviz_core.compare.pairing import Op, match
 from ttviz_core.engine.database import Database
@@ -23,6 +24,7 @@ class Trace:
     """The device ops of each pass. `judged` indexes `passes`, and `window` also has the ops around them.
 
     `joined` and `is_narrowed` say how the passes were made like those of another trace.
+    `unfinished` is set if that showed this one to stop within a pass.
     """
 
     passes: list[list[Op]]
@@ -33,6 +35,12 @@ class Trace:
     is_cut_off: bool = False
     joined: int = 1
     is_narrowed: bool = False
+    unfinished: Doubt | None = None
+
+    @property
+    def cut(self) -> Doubt | None:
+        """Why the trace is known to lack its end."""
+        return lost_rows.CUT_OFF if self.is_cut_off else self.unfinished
 
     @cached_property
     def ops(self) -> list[Op]:
@@ -69,7 +77,7 @@ class Trace:
         """
         ours, theirs = self.passes[self.judged], other.passes[other.judged]
         if len(self.passes) == 1 < len(other.passes):
-            return self._without_set_up(other)
+            return self._last_whole_pass(other) or self._without_set_up(other)
         is_stated = self.found_by != "repetition" and other.found_by is not None
         if len(self.passes) in (1, len(other.passes)) or is_stated or len(theirs) < _LEAST_LENGTH_RATIO * len(ours):
             return self
@@ -85,6 +93,19 @@ class Trace:
         starts = range(0, len(self.passes) - size + 1, size)
         passes = [[op for own in self.passes[start : start + size] for op in own] for start in starts]
         return replace(self, passes=passes, judged=len(passes) - 1, may_be_layers=False, joined=size)
+
+    def _last_whole_pass(self, other: "Trace") -> "Trace | None":
+        """A pass and a part of the next are too little to show repetition, but are seen to be how `other` begins."""
+        (ops,) = self.passes
+        if other.may_be_layers or [op.outline for op in ops] != [op.outline for op in other.window[: len(ops)]]:
+            return None
+        places = {op.id: place for place, op in enumerate(other.window)}
+        spans = [(places[own[0].id], places[own[-1].id] + 1) for own in other.passes]
+        whole = [(start, stop) for start, stop in spans if stop <= len(ops)]
+        if not 0 < len(whole) < len(spans) or len(ops) - spans[len(whole)][0] < lost_rows.LEAST_LOST_END:
+            return None
+        start, stop = whole[-1]
+        return replace(self, passes=[ops[start:stop]], is_narrowed=True, unfinished=lost_rows.MID_PASS)
 
     def _without_set_up(self, other: "Trace") -> "Trace":
         """A trace of one pass cannot show where that begins and ends, but a trace of several can."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from ttviz_core.basics import progress, units
 from ttviz_core.basics.align import family
 from ttviz_core.basics.doubt import Doubt
-from ttviz_core.compare import lost_rows, noise, one_pass, pairing
+from ttviz_core.compare import differences, lost_rows, noise, one_pass, pairing
 from ttviz_core.compare.answers.passes import ComparedPasses
 from ttviz_core.compare.answers.traces import OpTypeChange, TraceDiff, TraceTotals
 from ttviz_core.compare.one_pass import Trace
@@ -25,39 +25,14 @@ _CALLS = """
     SELECT position, operation_id, _file_line(source_file, source_line) AS source
     FROM this LEFT JOIN (SELECT rank, operation_id, source_file, source_line FROM operations) USING (rank, operation_id)
     """
-_CASES = r"""
-    SELECT case_id,
-        [_dimensions_text(t.padded) FOR t IN inputs] AS shapes,
-        [_short_type(t.dtype) FOR t IN tensors] AS dtypes,
-        [regexp_replace(t.memory, '^DEV_\d+_', '') FOR t IN tensors] AS memories,
-        [t.layout FOR t IN tensors] AS layouts,
-        [lower(replace(t.slot, '_', ' ')) FOR t IN tensors] AS slots,
-        regexp_extract(config, '^(\w+)\(', 1) AS config_kind,
-        regexp_extract_all(config, '(\w+)=(\([^()]*\)|[^;()]+)', ['name', 'value']) AS config_values
-    FROM (
-        SELECT *, [t FOR t IN tensors IF starts_with(t.slot, 'INPUT')] AS inputs, coalesce(
-            _attribute(attributes, 'program_config'), _attribute(attributes, 'config'),
-            _attribute(attributes, 'block_config'), '') AS config
-        FROM _perf_cases
-    )"""
-# Traces of different ages record different things, so only what both sides state can differ.
-_PAIRED = """
+_PAIRED = f"""
     WITH earlier AS (FROM before_ops JOIN before_calls USING (position)),
     later AS (FROM after_ops JOIN after_calls USING (position)),
     ops AS (
         SELECT b, a, has_moved FROM matches LEFT JOIN earlier b ON b.n = before LEFT JOIN later a ON a.n = after
     ),
     cases AS (
-        SELECT x.case_id AS before_case, y.case_id AS after_case, nullif(concat_ws('; ',
-            CASE WHEN is_reshaped
-                THEN changed('inputs', joined(x.shapes, ', '), joined(y.shapes, ', ')) END,
-            by_slot('type', x.slots, x.dtypes, y.slots, y.dtypes),
-            by_slot('memory', x.slots, x.memories, y.slots, y.memories),
-            by_slot('layout', x.slots, x.layouts, y.slots, y.layouts),
-            changed('program config', nullif(x.config_kind, ''), nullif(y.config_kind, '')),
-            by_slot('', [v.name FOR v IN x.config_values], [v.value FOR v IN x.config_values],
-                [v.name FOR v IN y.config_values], [v.value FOR v IN y.config_values])
-        ), '') AS text
+        SELECT x.case_id AS before_case, y.case_id AS after_case, {differences.OF_CASES}
         FROM (
             SELECT DISTINCT b.case_id AS before_case, a.case_id AS after_case, b.shapes != a.shapes AS is_reshaped
             FROM ops
@@ -68,13 +43,7 @@ _PAIRED = """
         coalesce(a.label, b.label) AS label,
         if(a.id IS NULL, 0, a.device_time_us) - if(b.id IS NULL, 0, b.device_time_us) AS delta_us,
         b.device_time_us AS before_us, a.device_time_us AS after_us,
-        nullif(concat_ws('; ',
-            CASE WHEN has_moved THEN 'runs at another point' END,
-            CASE WHEN a.id + b.id IS NOT NULL AND (a.device_time_us IS NULL) != (b.device_time_us IS NULL)
-                THEN 'timed in one run only' END,
-            changed('op code', b.op_code, a.op_code), changed('cores', b.cores, a.cores),
-            changed('fidelity', b.fidelity, a.fidelity), text
-        ), '') AS differences,
+        {differences.OF_OPS} AS differences,
         CASE WHEN b.id IS NULL THEN 'added' WHEN a.id IS NULL THEN 'removed' WHEN delta_us > 0 THEN 'slower'
             WHEN delta_us < 0 THEN 'faster' WHEN differences IS NULL THEN 'same'
             WHEN delta_us IS NULL THEN 'not timed' ELSE 'same time' END AS change,
@@ -82,13 +51,6 @@ _PAIRED = """
         coalesce(a.op_code, b.op_code) AS op_code, coalesce(a.category, b.category) AS category, a.operation_id
     FROM ops LEFT JOIN cases ON before_case = b.case_id AND after_case = a.case_id
     ORDER BY abs(delta_us) DESC, a.n, b.n"""
-_MACROS = """
-    CREATE MACRO changed(what, old, new) AS CASE WHEN old != new THEN trim(what || ' ' || old || ' → ' || new) END;
-    CREATE MACRO joined(parts, separator) AS nullif(array_to_string(parts, separator), '');
-    CREATE MACRO by_slot(what, old_names, old, new_names, new) AS joined([
-        changed(trim(name || ' ' || what), old[list_position(old_names, name)], new[list_position(new_names, name)])
-        FOR name, position IN old_names IF list_position(old_names, name) = position
-    ], '; ')"""
 # An op that only one run has timed is left out on both sides.
 _TOTALS = """
     SELECT coalesce(sum(before_us) FILTER (delta_us IS NOT NULL), sum(before_us)) AS before_us,
@@ -117,6 +79,7 @@ def between(before: ResolvedWindow, after: ResolvedWindow) -> TraceDiff:
     counts = ComparedPasses(old.count(), new.count())
     matches = _matches(ops, old, new)
     lost = lost_rows.find(old.ops, new.ops, matches)
+    partial = (("Before", old.unfinished), ("After", new.unfinished), ("After", lost))
     is_beyond_noise = old_us is not None and new_us is not None and model.tells_apart(old_us, new_us)
     return TraceDiff(
         totals=totals,
@@ -124,9 +87,12 @@ def between(before: ResolvedWindow, after: ResolvedWindow) -> TraceDiff:
         changed_ops=ops.then(_CHANGED).arrow(),
         is_beyond_noise=is_beyond_noise or _is_explained(old.ops, new.ops, matches, totals.delta_us or 0),
         scope=counts.joining() or _scope(before, after, counts),
-        caveats=[*_doubts(before, after, totals), *([replace(lost, fact=f"After: {lost.fact}")] if lost else [])],
+        caveats=[
+            *_doubts(before, after, totals),
+            *(replace(own, fact=f"{side}: {own.fact}") for side, own in partial if own),
+        ],
         passes=counts,
-        shortfall="is incomplete" if lost or new.is_cut_off else _shortfall(old.ops, new.ops, matches),
+        shortfall="is incomplete" if lost or new.cut else _shortfall(old.ops, new.ops, matches),
     )
 
 
@@ -251,7 +217,7 @@ def _write(before: _Side, after: _Side, path: Path) -> None:
         times = pa.array([op.device_time_us for op in trace.ops], pa.float64())
         tables[f"{side}_ops"] = ops.append_column("device_time_us", times)
         tables[f"{side}_calls"] = span.ops().then(_CALLS).arrow()
-        tables[f"{side}_cases"] = span.database.query(_CASES).arrow()
+        tables[f"{side}_cases"] = span.database.query(differences.CASES).arrow()
     matches = pairing.match(before[1].ops, after[1].ops)
     columns = {"before": pa.int64(), "after": pa.int64(), "has_moved": pa.bool_()}
     tables["matches"] = pa.table(
@@ -260,5 +226,5 @@ def _write(before: _Side, after: _Side, path: Path) -> None:
     with connect() as connection:
         for name, table in tables.items():
             connection.register(name, table)
-        connection.execute(_MACROS)
+        connection.execute(differences.MACROS)
         connection.execute(f"COPY ({_PAIRED}) TO {literal(path)} (FORMAT parquet)")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer
 from ttviz_core.basics.doubt import Doubt
+from ttviz_core.compare import noise
 from ttviz_core.compare.answers.passes import ComparedPasses, PassCount
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class SeriesRun(Answer):
     passes: int | None
     may_be_layers: bool | None
     incomplete: str | None
+    run_name: str
 
     def peak_bytes(self, measure: str) -> int | None:
         """`measure` is one of `PEAKS`."""
@@ -51,6 +53,7 @@ class SeriesRun(Answer):
         """The run as a table lists it."""
         return {
             "run_number": self.run_number,
+            "run": self.run_name,
             "commit": self.short_commit,
             "date": f"{self.date:%Y-%m-%d %H:%M}",
             "device_time_us": self.device_time_us,
@@ -124,11 +127,15 @@ class HistoryRows(Answer):
 
 @dataclass(frozen=True)
 class Series(Answer):
-    """`runs` has the oldest first. `shifts` has the latest first, and within a run the largest."""
+    """`runs` has the oldest first. `shifts` has the latest first, and within a run the largest.
+
+    `ordering` says which rule gave the runs their order.
+    """
 
     name: str
     runs: list[SeriesRun]
     shifts: list[LevelShift]
+    ordering: str = ""
 
     def verdict(self) -> str:
         runs, shifts = self.runs, self.shifts
@@ -142,8 +149,8 @@ class Series(Answer):
                 if getattr(run, column)
                 and (measure in run.comparable_peaks if measure in PEAKS else not run.incomplete)
             ]
-            if shift := next((shift for shift in shifts if shift.measure == measure), None):
-                sentences.append(_shift_sentence(name, shift, runs) + _cause(shift, shifts) + ".")
+            if steps := _steps(measure, shifts):
+                sentences.append(_net_change(name, steps, runs, shifts))
             elif len(values) > 1:
                 steady.append(name.replace("The", "the").replace("Device", "device"))
         if steady:
@@ -189,14 +196,44 @@ def _place(shift: LevelShift, runs: list[SeriesRun]) -> str:
     return f"{'the latest run' if run is runs[-1] else 'run ' + str(run.run_number)} ({run.short_name})"
 
 
-def _shift_sentence(name: str, shift: LevelShift, runs: list[SeriesRun]) -> str:
-    worded = units.duration if shift.measure == "device_time" else units.size
-    verb = "rose" if shift.level_after > shift.level_before else "fell"
-    size = "" if shift.change_pct is None else f" {units.percent(abs(shift.change_pct))}"
-    return (
-        f"{name} {verb}{size} at {_place(shift, runs)}, "
-        f"from {worded(shift.level_before)} to {worded(shift.level_after)}"
-    )
+def _steps(measure: str, shifts: list[LevelShift]) -> list[LevelShift]:
+    """The shifts of a figure, oldest first, as far back as its levels can be compared with the latest."""
+    steps: list[LevelShift] = []
+    for shift in shifts:
+        if shift.measure == measure:
+            if steps and shift.level_after != steps[0].level_before:
+                break
+            steps.insert(0, shift)
+    return steps
+
+
+def _net_change(name: str, steps: list[LevelShift], runs: list[SeriesRun], shifts: list[LevelShift]) -> str:
+    """From the first level to the last, then the step that did most of that, and the latest step."""
+    is_time = steps[0].measure == "device_time"
+    worded = units.duration if is_time else units.size
+    first, last = steps[0].level_before, steps[-1].level_after
+    ends = f"from {worded(first)} to {worded(last)}"
+
+    def step(shift: LevelShift) -> str:
+        return f"{_moved(shift.level_before, shift.level_after)} at {_place(shift, runs)}"
+
+    if len(steps) == 1:
+        return f"{name} {step(steps[0])}, {ends}{_cause(steps[0], shifts)}."
+    model = noise.TOTAL if is_time else noise.MEMORY
+    if model.direction(first, last, model.floor):
+        net = f"{name} {_moved(first, last)} overall, {ends}."
+        sign = 1 if last > first else -1
+        largest = max(steps, key=lambda shift: sign * (shift.level_after - shift.level_before))
+    else:
+        net = f"{name} is back where it began, at {worded(last)}."
+        largest = max(steps[:-1], key=lambda shift: abs(shift.level_after - shift.level_before))
+    latest = "" if largest is steps[-1] else f" Most recently it {step(steps[-1])}."
+    return f"{net} In its largest step it {step(largest)}{_cause(largest, shifts)}.{latest}"
+
+
+def _moved(before: float, after: float) -> str:
+    verb = "rose" if after > before else "fell"
+    return f"{verb} {units.percent(100 * abs(after - before) / before)}" if before else verb
 
 
 def _cause(total: LevelShift, shifts: list[LevelShift]) -> str:

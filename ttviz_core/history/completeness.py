@@ -90,8 +90,8 @@ def _among(runs: list[Report], wanted: set[str]) -> Iterator[tuple[Report, Doubt
 
 
 def _doubt(reference: Trace | None, trace: Trace) -> Doubt | None:
-    if trace.is_cut_off:
-        return lost_rows.CUT_OFF
+    if trace.cut:
+        return trace.cut
     if reference is None or _has_same_ops(trace, reference):
         return None
     if reference.like(trace).joined != reference.joined:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ttviz_core.library import Report
 
 _RUNS = """
-    SELECT *, _short_commit(commit) AS short_commit, coalesce(short_commit, perf_report, memory_report) AS short_name,
+    SELECT *, _short_commit(commit) AS short_commit, coalesce(short_commit, run_name) AS short_name,
         coalesce(measures, []) AS comparable_peaks
     FROM history LEFT JOIN (
         SELECT series, run_number, list(measure) AS measures FROM ({peaks}) GROUP BY ALL
@@ -99,10 +99,10 @@ class HistoryQuestions(Questions):
         from ttviz_core.history import store
         from ttviz_core.history.shifts import comparable_peaks
 
-        labelled.require(name)
+        ordering = labelled.ordering(name)
         with closing(store.snapshot()) as database:
             runs = database.query(_RUNS.format(peaks=comparable_peaks("_history_runs")), series=name).records(SeriesRun)
-            return Series(name, runs, database.query(_SHIFTS, series=name).records(LevelShift))
+            return Series(name, runs, database.query(_SHIFTS, series=name).records(LevelShift), ordering)
 
     def incomplete_runs(self, reports: "Iterable[Report]") -> dict[str, Doubt]:
         """Those of these reports of the library whose trace is only a part of a run of their series, by name."""

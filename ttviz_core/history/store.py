@@ -106,6 +106,7 @@ def _write(job: Job, entries: list[SeriesEntry], sources: dict[str, Source | str
         traced = []
         for entry in members:
             run: Row = {"series": entry.series, "run_number": entry.number, "commit": entry.commit, "date": entry.date}
+            run["run_name"] = entry.run.name
             runs.append(run)
             for report in entry.reports:
                 run[f"{report.kind}_report"] = report.name

@@ -22,6 +22,7 @@ RULES: dict[Rule, str] = {
     "date in name": "the dates in their names",
     "name": "their names",
 }
+_CHOOSABLE: tuple[Rule, ...] = ("recorded", "date in name", "name")
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def entries() -> list[SeriesEntry]:
     return [
         SeriesEntry(series, number, place.run, place.date, place.rule)
         for series in sorted(by_series)
-        for number, place in enumerate(_in_order(by_series[series]), 1)
+        for number, place in enumerate(_as_chosen(series, by_series[series]), 1)
     ]
 
 
@@ -84,11 +85,70 @@ def ordering(series: str) -> str:
     return f"Runs are ordered by {' and by '.join(words for rule, words in RULES.items() if rule in used)}."
 
 
+def chosen_rule(series: str) -> Rule | None:
+    """The rule that `reorder` set, while it fits all runs."""
+    return _chosen(series, [entry.run for entry in require(series)])
+
+
+def possible_rules(series: str) -> list[Rule]:
+    """Those that can order all runs of the series."""
+    runs = [entry.run for entry in require(series)]
+    return [rule for rule in _CHOOSABLE if _fits(rule, runs)]
+
+
+def reorder(series: str, rule: Rule | None) -> None:
+    """Orders a series by one rule, whatever its date labels say. None goes back to those."""
+    if rule and rule not in possible_rules(series):
+        raise ReportError(f"The runs of {series!r} cannot all be ordered by {RULES[rule]}. Give them dates instead.")
+    reports = [report for entry in require(series) for report in entry.run.reports]
+    run_changes.label_reports(reports, Labelling({_order_label(series): rule or ""}))
+
+
+def losses(runs: Iterable[StoredRun], **labels: str) -> list[str]:
+    """A sentence for each run that would leave its series, or lose a commit or a given date, by these labels."""
+    stated = Labelling.of(**labels).stated
+    sentences = []
+    for run in runs:
+        lost = [
+            f"its {name} {old} {f'becomes {new}' if new else 'is erased'}"
+            for name, new in stated.items()
+            if (old := run.labels.get(name, new)) != new and not (name == "date" and is_stamp(old))
+        ]
+        if lost:
+            sentences.append(f"{run.name}: {', '.join(lost)}.")
+    return sentences
+
+
+def _order_label(series: str) -> str:
+    """It names the series, so that a run which moves to another does not reorder that one."""
+    return f"order of {series}"
+
+
+def _chosen(series: str, runs: list[StoredRun]) -> Rule | None:
+    stated = {run.labels.get(_order_label(series)) for run in runs}
+    return next((rule for rule in _CHOOSABLE if rule in stated and _fits(rule, runs)), None)
+
+
+def _fits(rule: Rule, runs: list[StoredRun]) -> bool:
+    return rule == "name" or all(map(_DATE_OF[rule], runs))
+
+
 @dataclass(frozen=True)
 class _Place:
     run: StoredRun
     date: datetime
     rule: Rule
+
+
+def _as_chosen(series: str, runs: list[StoredRun]) -> list[_Place]:
+    places, rule = _in_order(runs), _chosen(series, runs)
+    if rule is None:
+        return places
+    places.sort(key=lambda place: names.natural_key(place.run.name))
+    if rule == "name":
+        return [_Place(place.run, place.date, rule) for place in places]
+    dated = [_Place(place.run, _DATE_OF[rule](place.run) or place.date, rule) for place in places]
+    return sorted(dated, key=lambda place: place.date)
 
 
 def _in_order(runs: list[StoredRun]) -> list[_Place]:
@@ -113,8 +173,7 @@ def _in_order(runs: list[StoredRun]) -> list[_Place]:
 def _among_themselves(runs: list[StoredRun], otherwise: datetime) -> list[_Place]:
     """By the first kind of date that every one of them has, and else by name."""
     runs = sorted(runs, key=lambda run: names.natural_key(run.name))
-    kinds: dict[Rule, Callable[[StoredRun], datetime | None]] = {"recorded": _recorded, "date in name": _date_in_name}
-    for rule, date_of in kinds.items():
+    for rule, date_of in _DATE_OF.items():
         places = [_Place(run, date, rule) for run in runs if (date := date_of(run))]
         if len(places) == len(runs) and (len(runs) == 1 or len({place.date for place in places}) > 1):
             return sorted(places, key=lambda place: place.date)
@@ -143,3 +202,6 @@ def _recorded(run: StoredRun) -> datetime | None:
 def _date_in_name(run: StoredRun) -> datetime | None:
     texts = (run.name, *(text for report in run.reports for text in (report.name, report.main)))
     return next(filter(None, map(names.date_in, texts)), None)
+
+
+_DATE_OF: dict[Rule, Callable[[StoredRun], datetime | None]] = {"recorded": _recorded, "date in name": _date_in_name}

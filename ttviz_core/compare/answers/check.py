@@ -10,6 +10,8 @@ from ttviz_core.compare.answers.passes import ComparedPasses
 
 ChangeKind = Literal["total", "case", "op", "memory"]
 ChangeOutcome = Literal["regressed", "improved", "unchanged"]
+# Blockers that say nothing against the run itself, only that it is unlike its baselines.
+_UNLIKE_RUNS = ("other_chip", "unlike_captures", "few_pairs")
 
 
 def signed_percent(value: float | None) -> str:
@@ -122,6 +124,9 @@ class CheckResult(Answer):
         if self.regressions:
             gains = [f" Even so, {change.clause()}." for change in self.improvements if change.kind == "total"]
             return f"{self.run} regressed against {against}: {self._gist(self.regressions)}.{''.join(gains[:1])}"
+        if self.blockers and all(doubt.kind in _UNLIKE_RUNS for doubt in self.blockers):
+            title = self.blockers[0].title
+            return f"{self.run} cannot pass against {against}: {title[0].lower()}{title[1:]}."
         if self.doubts:
             return f"{self.run} is incomplete, so it cannot pass against {against}."
         if self.improvements:

@@ -1,5 +1,6 @@
 """How the memory peaks of two runs differ, and which allocations are behind that."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -35,6 +36,33 @@ class AllocationChange(Answer):
 
 
 @dataclass(frozen=True)
+class TensorChange(Answer):
+    """A tensor that both runs have, in different forms. Its sizes are over all banks."""
+
+    differences: str
+    shape: str | None
+    before_bytes: int | None
+    after_bytes: int | None
+    made_by: str | None
+    source: str | None
+    earlier_tensor_id: int
+    tensor_id: int
+
+
+@dataclass(frozen=True)
+class PeakTensor(Answer):
+    """What one tensor takes of a bank at each of two peaks, and why that differs. `tensor_id` is of the later run."""
+
+    differences: str
+    before_bytes: int
+    after_bytes: int
+    shape: str | None
+    made_by: str | None
+    source: str | None
+    tensor_id: int | None
+
+
+@dataclass(frozen=True)
 class ScratchChange(Answer):
     """An operation of the later run whose circular buffers changed in size."""
 
@@ -57,7 +85,7 @@ class PeakChange(Answer):
     """`delta_bytes` is None when the reports cannot show how the peak moved.
 
     For L1, `parts` has the change in each part. `allocations` are those that only one of the peaks holds, and
-    `curves` are both runs' use of the memory.
+    `tensors` has the same, paired between the runs.
     """
 
     memory: str
@@ -71,10 +99,17 @@ class PeakChange(Answer):
     is_scratch_only: bool
     parts: dict[str, int | None]
     allocations: list[AllocationChange]
-    curves: tuple[list[MemoryLevel], list[MemoryLevel]]
+    tensors: list[PeakTensor]
+    has_moved: bool
 
-    def as_json(self) -> dict[str, Any]:
-        return {key: value for key, value in super().as_json().items() if key != "curves"}
+    def movement(self) -> str:
+        """Empty if both peaks are at the same call."""
+        if not self.has_moved:
+            return ""
+        return (
+            f"The {self.memory} peak is at another point of the run: it was at operation {self.before_operation_id}, "
+            f"and is at {self.after_operation_id} now, so other tensors are alive at it."
+        )
 
     def sentence(self) -> str:
         if self.delta_bytes is None:
@@ -96,14 +131,20 @@ class MemoryDiff(Answer):
 
     `failed` and `lists_buffers` are of the earlier run, then the later. `caveats` limit the comparison.
     `scratch` is for two reports that show nothing else, and has the largest change first.
+    `tensors` are those that changed their type, memory, shape or layout, wherever they are in the run.
     """
 
     peaks: list[PeakChange]
     late: list[AllocationChange]
     scratch: list[ScratchChange]
+    tensors: list[TensorChange]
     failed: tuple[bool, bool]
     lists_buffers: tuple[bool, bool]
     caveats: list[Doubt]
+
+    @property
+    def is_of_other_models(self) -> bool:
+        return any(doubt.kind == "other_models" for doubt in self.caveats)
 
     def at_peak(self, memory: str) -> list[AllocationChange]:
         """The allocations that only one of the two peaks holds."""
@@ -114,17 +155,41 @@ class MemoryDiff(Answer):
             "peaks": to_json(self.peaks),
             "late_allocations": to_json(self.late),
             "scratch": to_json(self.scratch),
+            "tensors": to_json(self.tensors),
             "doubts": to_json(self.doubts()),
         }
 
     def verdict(self) -> str:
+        if self.is_of_other_models:
+            return self._about_other_models()
         sentences = [doubt.fact for doubt in self.caveats if doubt.kind == "other_chip"]
         sentences += [_FAILURES.get(self.failed, ""), *self._about_peaks()]
         sentences += [_IN_VERDICT.get(doubt.kind, "") for doubt in self.caveats]
         for change in ("gone", "new"):
             if count := sum(allocation.change == change for allocation in self.late):
                 sentences.append(f"{units.count(count, 'late allocation')} {'is' if count == 1 else 'are'} {change}.")
-        return " ".join(filter(None, sentences))
+        return " ".join(filter(None, [*sentences, self._about_tensors()]))
+
+    def _about_other_models(self) -> str:
+        sentences = ["These may be different models, so their peaks are no gain or loss."]
+        sentences += [
+            f"The {peak.memory} peak is {units.size(peak.before_bytes)} per {units.bank(peak.memory)} in the earlier "
+            f"run and {units.size(peak.after_bytes)} in the later."
+            for peak in self.peaks
+            if peak.delta_bytes is not None and peak.memory in ("L1", "DRAM")
+        ]
+        return " ".join(sentences)
+
+    def _about_tensors(self) -> str:
+        if not self.tensors:
+            return ""
+        ((commonest, count),) = Counter(tensor.differences for tensor in self.tensors).most_common(1)
+        changed = f"{units.count(len(self.tensors), 'tensor')} changed"
+        return (
+            f"{changed}: {commonest}."
+            if count == len(self.tensors)
+            else f"{changed}, {count:,} of them in {commonest}."
+        )
 
     def _about_peaks(self) -> list[str]:
         if not all(self.lists_buffers):

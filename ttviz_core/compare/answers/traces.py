@@ -1,7 +1,7 @@
 """Two traces, op by op. The changes of the ops add up to the change in device time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from ttviz_core.basics import units
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _MEANINGS = {
     "delta_us": "What the op adds to the change in device time.",
+    "differences": "What differs, with what usually matters most first. For an added or removed op, its tensors.",
     "source": "The Python line that made the call.",
 }
 
@@ -47,6 +48,33 @@ class OpTypeChange(Answer):
     op_codes: list[str]
 
 
+@dataclass(frozen=True)
+class OpChange(Answer):
+    """One of the ops that differ. An added op has no `before_id`, and a removed one no `after_id`."""
+
+    label: str
+    change: str
+    before_id: int | None
+    after_id: int | None
+    before_us: float | None
+    after_us: float | None
+    delta_us: float | None
+    source: str | None
+
+
+@dataclass(frozen=True)
+class OpFact(Answer):
+    """A property of an op in both runs. None where a trace does not state it."""
+
+    name: str
+    before: str | None
+    after: str | None
+
+    @property
+    def differs(self) -> bool:
+        return None not in (self.before, self.after) and self.before != self.after
+
+
 @dataclass(frozen=True, kw_only=True)
 class TraceDiff(Answer):
     """`op_types` and `changed_ops` have the largest change first. `scope` says which windows are compared.
@@ -78,8 +106,18 @@ class TraceDiff(Answer):
             frame = frame[frame["op_code"].isin(op_codes)]
         return Table(frame.reset_index(drop=True), ("perf_ops",), _MEANINGS)
 
+    def op(self, before_id: int | None, after_id: int | None) -> OpChange | None:
+        """The change with these two ids, if there is one."""
+        ids = list(zip(*(self.changed_ops[side].to_pylist() for side in ("before_id", "after_id")), strict=True))
+        if (before_id, after_id) not in ids:
+            return None
+        (row,) = self.changed_ops.slice(ids.index((before_id, after_id)), 1).to_pylist()
+        return OpChange(*(row[own.name] for own in fields(OpChange)))
+
     def verdict(self) -> str:
-        return f"{self._outcome()} {self.passes.sentence()}".rstrip()
+        is_unrelated = not self.shortfall and any(doubt.kind == "few_pairs" for doubt in self.caveats)
+        warning = "These may be different models." if is_unrelated else ""
+        return " ".join(filter(None, (warning, self._outcome(), self.passes.sentence())))
 
     def _outcome(self) -> str:
         before, after, delta = self.totals.before_us, self.totals.after_us, self.totals.delta_us

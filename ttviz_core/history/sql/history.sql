@@ -6,7 +6,7 @@ CREATE TABLE _history_runs (
     series VARCHAR, run_number INTEGER, commit VARCHAR, date TIMESTAMP, perf_report VARCHAR, memory_report VARCHAR,
     l1_peak_bytes BIGINT, l1_small_peak_bytes BIGINT, dram_peak_bytes BIGINT, l1_coverage_pct DOUBLE,
     has_failed BOOLEAN, arch VARCHAR, problem VARCHAR,
-    passes INTEGER, may_be_layers BOOLEAN, incomplete VARCHAR, stretch INTEGER, spread DOUBLE
+    passes INTEGER, may_be_layers BOOLEAN, incomplete VARCHAR, stretch INTEGER, spread DOUBLE, run_name VARCHAR
 );
 
 CREATE TABLE _history_cases (
@@ -23,7 +23,7 @@ CREATE TABLE _history_shifts (
 CREATE VIEW history AS
 SELECT
     series,  --: The name under which runs of one model or sweep are tracked.
-    run_number,  --: Place of the run in its series, from 1: by date, then by order of adding.
+    run_number,  --: Place of the run in its series, from 1. `ttviz history SERIES` says what gave the order.
     commit,  --: The commit that the run was labelled with.
     date,  --: The date that the run was labelled with, in UTC.
     perf_report,  --: Library name of the run's performance report.
@@ -39,7 +39,8 @@ SELECT
     problem,  --: Why a report of the run could not be read.
     passes,  --: How often the trace runs the model. From three passes on, each op counts with its median time.
     may_be_layers,  --: Only their repetition says that the passes are passes, so they may be the layers of one.
-    incomplete  --: Why the trace looks like only a part of a run. Its times then make no shift.
+    incomplete,  --: Why the trace looks like only a part of a run. Its times then make no shift.
+    run_name  --: Library name of the run.
 FROM _history_runs LEFT JOIN (
     SELECT series, run_number, sum(device_time_us) AS device_time_us, sum(ops)::BIGINT AS ops, sum(untimed_ops)::BIGINT AS untimed_ops
     FROM _history_cases GROUP BY series, run_number

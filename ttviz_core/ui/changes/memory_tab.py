@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from ttviz_core import Run
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import to_json
 from ttviz_core.charts import compare as charts
@@ -11,12 +12,25 @@ from ttviz_core.memory.answers.usage import L1_PARTS
 from ttviz_core.ui import columns, controls, widgets
 from ttviz_core.ui.memory import parts
 
+_AT_PEAK = {
+    "differences": "Why the tensor takes another share of this peak. Peaks can be at different points of the two runs.",
+    "before_bytes": "What it takes of one bank at the earlier run's peak.",
+    "after_bytes": "What it takes of one bank at the later run's peak.",
+    "tensor_id": "The tensor in the later run.",
+}
+_ANYWHERE = {
+    "differences": "How the tensor differs from the one that the same call has in the earlier run.",
+    "before_bytes": "Its size over all banks in the earlier run.",
+    "after_bytes": "Its size over all banks in the later run.",
+    "tensor_id": "The tensor in the later run.",
+}
+
 
 def _place(operation_id: int | None) -> str | None:
     return None if operation_id is None else f"At operation {operation_id}."
 
 
-def show(diff: MemoryDiff) -> None:
+def show(diff: MemoryDiff, before: Run, after: Run, rank: int | None) -> None:
     peaks = {row.memory: row for row in diff.peaks}
     if not peaks:
         st.info("Neither report shows any memory in use.")
@@ -33,15 +47,32 @@ def show(diff: MemoryDiff) -> None:
             if size
         ),
     )
-    curves = (pd.DataFrame(to_json(curve), columns=["operation_id", "name", "level"]) for curve in peak.curves)
+    levels = (to_json(run.memory_curve(name, rank=rank)) for run in (before, after))
+    curves = (pd.DataFrame(rows, columns=["operation_id", "name", "level"]) for rows in levels)
     widgets.chart(charts.usage(*curves, bank=units.bank(name)), "Use over both runs", opens="operation_id")
-    if not all(diff.lists_buffers):
+    if diff.is_of_other_models:
         return
-    st.subheader("Allocations at only one of the peaks", anchor=False)
-    widgets.table(
-        parts.buffer_table(peak.allocations), "peak_changes", max_rows=8, empty="Both peaks hold the same tensors."
-    )
-    if name == "L1":
+    views = ("allocations", "tensors")
+    if all(diff.lists_buffers):
+        st.subheader("What differs at the peak", anchor=False)
+        if peak.has_moved:
+            st.caption(peak.movement())
+        empty = "Both peaks hold the same tensors."
+        widgets.table(
+            peak.tensors, "peak_changes", views=views, meanings=_AT_PEAK, opens="tensor_id", max_rows=8, empty=empty
+        )
+    if diff.tensors:
+        st.subheader("Tensors that changed", anchor=False, help="In any memory, and at any point of the run.")
+        widgets.table(
+            diff.tensors,
+            "tensor_changes",
+            views=views,
+            meanings=_ANYWHERE,
+            opens="tensor_id",
+            max_rows=8,
+            hide=("earlier_tensor_id",),
+        )
+    if name == "L1" and all(diff.lists_buffers):
         st.subheader("Late allocations", anchor=False, help=columns.describe("is_late", "allocations"))
         widgets.table(
             parts.buffer_table(diff.late),

@@ -1,12 +1,12 @@
 """The Time tab of the Compare page."""
 
-import pandas as pd
 import streamlit as st
 
 from ttviz_core.basics import units
 from ttviz_core.charts import compare as charts
 from ttviz_core.compare.answers.traces import TraceDiff
 from ttviz_core.ui import columns, controls, navigation, view, widgets
+from ttviz_core.ui.changes import op_drawer
 from ttviz_core.ui.text import literal
 
 _CHANGES = ("slower", "faster", "added", "removed")
@@ -38,23 +38,11 @@ def show(diff: TraceDiff, earlier_name: str) -> None:
         st.subheader("Op by op", anchor=False, width="content")
         only = controls.pills("Only", _CHANGES, key="changes", label_visibility="collapsed")
         if kind := next((row for row in diff.op_types if row.op_code == view.get("type")), None):
-            st.button(
-                literal(f"Clear: {kind.op_code}"),
-                icon=":material/close:",
-                type="tertiary",
-                on_click=lambda: navigation.request("compare", type=None),
-            )
-
-    def show(row: pd.Series) -> None:
-        if pd.isna(row["after_id"]):
-            navigation.request("performance", perf=earlier_name, row=int(row["before_id"]))
-        else:
-            navigation.show("id", row["after_id"])
-
+            controls.clear_button(kind.op_code, "type")
     widgets.table(
         diff.changes(only, op_codes=kind.op_codes if kind else ()),
         "op_changes",
-        on_click=show,
+        on_click=op_drawer.request,
         hide=("op_code", "category", "operation_id"),
         empty="No op changed in that way.",
     )
