@@ -81,6 +81,7 @@ def test_another_chip_is_named(cli):
     result = open_run("blackhole").check("whole")
     assert (result.status, result.changes) == ("incomplete", [])
     assert chips in result.doubts[0]
+    assert result.headline() == "blackhole cannot pass against whole: the chips differ."
 
 
 def test_unlike_baselines_are_left_out_when_others_remain(cli):
