@@ -17,13 +17,12 @@ from ttviz_core.basics.answer import Row
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.compare import one_pass
 from ttviz_core.compare.one_pass import Trace
-from ttviz_core.engine import cache, copies
+from ttviz_core.engine import cache, checksum, copies
 from ttviz_core.engine.database import Database
-from ttviz_core.engine.job import Job
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.source import Source
 from ttviz_core.engine.tables import Tables
-from ttviz_core.perf import ops_csv
+from ttviz_core.history import outlines
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -32,24 +31,8 @@ if TYPE_CHECKING:
 _READERS = 2
 # Analyses are kept in memory up to this many rows in all.
 _MOST_KEPT_ROWS = 100_000
-
-# All that decides which rows are compared, as what, in which order and in which pass. Chips are merged by their times,
-# so a trace of several has no outline.
-_OUTLINE = """
-    SELECT
-        CASE WHEN count(DISTINCT (host, device_id)) FILTER (device_id IS NOT NULL) <= 1 THEN hash(list(
-            (file_row_number, case_id, op_type, fidelity, const_eval, loop_number, first_of_call, trace_id, replay_id,
-                kernel_ns IS NULL, isfinite(kernel_ns), time_us IS NULL)
-            ORDER BY host_start_ns, file_row_number
-        )) END AS outline,
-        list(time_us ORDER BY file_row_number) AS times_us,
-        list(_whole(call_count) ORDER BY file_row_number) AS call_counts,
-        (SELECT bool_or(cut_off_line IS NOT NULL) FROM read_parquet($files)) AS is_cut_off
-    FROM (
-        SELECT *, _sound_kernel_ns(kernel_ns, latency_ns) / 1000 AS time_us,
-            min(file_row_number) OVER (PARTITION BY call_count) AS first_of_call
-        FROM read_parquet($rows, file_row_number = true, hive_partitioning = false)
-    )"""
+# This many traces are read at a time.
+_BATCH = 100
 
 
 def traces(sources: Sequence[Source]) -> Iterator[Trace | ReportError]:
@@ -57,7 +40,7 @@ def traces(sources: Sequence[Source]) -> Iterator[Trace | ReportError]:
     with closing(Database([], TraceOptions())) as database:
         reader, pool = _Reader(database), ThreadPoolExecutor(_READERS)
         try:
-            for done, stored in enumerate(pool.map(reader.store_or_error, sources)):
+            for done, stored in enumerate(reader.store_all(sources, pool)):
                 progress.report(f"Reading run {done + 1:,} of {len(sources):,}", done, len(sources))
                 try:
                     yield stored if isinstance(stored, ReportError) else reader.read(sources[done])
@@ -73,8 +56,17 @@ class _Reader:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._analyses: dict[tuple[int, bool], pa.Table] = {}
+        self._outlines: dict[str, Row] = {}
 
-    def store_or_error(self, source: Source) -> Path | ReportError:
+    def store_all(self, sources: Sequence[Source], pool: ThreadPoolExecutor) -> Iterator[Path | ReportError]:
+        for start in range(0, len(sources), _BATCH):
+            batch = sources[start : start + _BATCH]
+            self._outlines = outlines.of_short(
+                self._database, (own for own in batch if not checksum.is_whole(_path(own)))
+            )
+            yield from pool.map(self._store_or_error, batch)
+
+    def _store_or_error(self, source: Source) -> Path | ReportError:
         try:
             return self._store(source)
         except ReportError as error:
@@ -95,7 +87,7 @@ class _Reader:
         import pyarrow.parquet as pq
 
         tables = Tables([source], TraceOptions())
-        path = cache.root() / cache.digest([cache.version(), source.fingerprint(), "series"]) / "series_ops.parquet"
+        path = _path(source)
 
         def fill(scratch: Path) -> None:
             copies.restore(source.paths())
@@ -107,13 +99,8 @@ class _Reader:
         return path
 
     def _rows(self, source: Source, scratch: Path) -> "pa.Table":
-        def outline(cursor: duckdb.DuckDBPyConnection, _parameters: object) -> Row:
-            job = Job(source, cursor, scratch)
-            ops_csv.convert_rows(job)
-            return job.rows(_OUTLINE, rows=job.pattern("_perf_rows"), files=job.pattern("_perf_files"))[0]
-
         try:
-            facts = self._database.with_cursor(_OUTLINE, {}, outline)
+            facts = self._outlines.get(source.fingerprint()) or outlines.of_one(self._database, source, scratch)
         except duckdb.Error:
             return _analysed(source)  # Which says what is wrong with the file.
         key = facts["outline"], facts["is_cut_off"]
@@ -123,6 +110,10 @@ class _Reader:
         if facts["outline"] is not None and sum(map(len, list(self._analyses.values()))) < _MOST_KEPT_ROWS:
             self._analyses[key] = rows
         return rows
+
+
+def _path(source: Source) -> Path:
+    return cache.root() / cache.digest([cache.version(), source.fingerprint(), "series"]) / "series_ops.parquet"
 
 
 def _analysed(source: Source) -> "pa.Table":

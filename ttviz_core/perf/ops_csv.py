@@ -66,6 +66,11 @@ _ROUNDED_HOSTS = """
 
 
 def convert_rows(job: Job) -> None:
+    write_rows(job)
+
+
+def write_rows(job: Job) -> list[File]:
+    """Fills `_perf_rows` and `_perf_files`, and returns the files as they were read."""
     files = csv_table.write(job, "_perf_rows", _FORMAT, functools.partial(_select_rows, job))
     if not job.rows("FROM read_parquet($path) LIMIT 1", path=job.pattern("_perf_rows")):
         raise ReportError(f"{files[0].name} has a header but no whole row. Copy it again once the run has ended.")
@@ -86,6 +91,7 @@ def convert_rows(job: Job) -> None:
             for host, file in enumerate(files)
         ),
     )
+    return files
 
 
 def convert_cells(job: Job) -> None:
