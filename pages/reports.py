@@ -1,27 +1,35 @@
 import streamlit as st
 
 from ttviz_core import library
-from ttviz_core.ui import access, controls, recording
-from ttviz_core.ui.library import library_view
+from ttviz_core.ui import access, controls, recording, widgets
+from ttviz_core.ui.library import adding, news, run_list
 
 st.title("Reports", anchor=False)
-library_view.news()
+widgets.warnings(library.damaged())
+with st.container():
+    news.show()
 
 visitor = access.current()
 ways = {
-    "Open by path": (not visitor.is_shared, lambda: library_view.open_by_path(scan=False)),
-    "Upload": (visitor.may_upload, library_view.upload),
-    "Scan a folder": (not visitor.is_shared, lambda: library_view.open_by_path(scan=True)),
+    "Open by path": (not visitor.is_shared, lambda: adding.path_form(scan=False)),
+    "Upload": (visitor.may_upload, adding.upload_tab),
+    "Scan a folder": (not visitor.is_shared, lambda: adding.path_form(scan=True)),
     "How to record": (True, recording.show_all),
 }
 allowed = {name: draw for name, (is_allowed, draw) in ways.items() if is_allowed}
-name, tab = controls.tabs(list(allowed), key="add")
-with tab:
-    allowed[name]()
+runs = library.runs()
+# For one who cannot add anything, the long guide would push the runs out of sight.
+slots = st.container(), st.container()
+for_adding, for_runs = slots if len(allowed) > 1 else reversed(slots)
 
-st.header("Library", anchor=False)
-if reports := library.reports():
-    library_view.listing(reports)
-else:
-    st.markdown("The library is empty.")
-    library_view.demo_button(primary=False)
+with for_adding:
+    name, tab = controls.tabs(list(allowed), key="add")
+    with tab:
+        allowed[name]()
+
+with for_runs:
+    if runs:
+        run_list.show(runs)
+    else:
+        st.markdown("The library is empty.")
+        adding.demo_button(primary=False)

@@ -1,8 +1,9 @@
 """The Remote page, and fetching a source file from an operation's detail."""
 
 import getpass
+import os
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 from playwright.sync_api import expect
@@ -25,6 +26,19 @@ def labels(app):
 def press(app, label):
     next(button for button in app.button if button.label.replace("\\", "") == label).click()
     return apps.rerun(app)
+
+
+def synced(app, label="Sync and open"):
+    press(app, label)
+    while "Cancel" in labels(app):
+        apps.rerun(app)
+    return app
+
+
+def opened(app):
+    """The open run's name, and how many ops its trace has."""
+    choice = app.session_state["chosen_run"]
+    return choice.name, len(choice.open().performance())
 
 
 def share(lab, monkeypatch, **fields):
@@ -71,7 +85,8 @@ def test_add_a_connection_then_sync_and_open_in_a_browser(lab, home):
 
         click("Sync and open the newest")
         expect(page.get_by_role("heading", name="Overview")).to_be_visible()
-        expect(page).to_have_url(re.compile("(?=.*memory=__bert__)(?=.*perf=run)"))
+        expect(page).to_have_url(re.compile("run=run$"))
+        expect(page.get_by_text("Synced 2 separate runs: run, __bert__.")).to_be_visible()
         apps.go(page, "Remote")
         expect(page.get_by_text("2 reports on relay: all up to date.")).to_be_visible()
 
@@ -97,12 +112,59 @@ def test_one_click_syncs_a_stale_report_and_a_warning_keeps_the_visitor_here(lab
     assert "These copies open without the host." in apps.text(app)
     assert "1 report on lab: stale." in apps.text(press(app, "List reports"))
     lab.trace(ops=3)
-    press(app, "Sync and open")
-    while "Cancel" in labels(app):
-        apps.rerun(app)
+    synced(app)
     assert "came without profile_log_device.csv" in apps.text(app)
     assert "1 report on lab: up to date." in apps.text(app)
     assert press(app, "Open").session_state["chosen_run"].name == "run"
+
+
+@pytest.mark.parametrize("ops", [2, 9])
+def test_a_run_that_is_synced_over_the_open_one_opens_whole(lab, cli, ops):
+    connections.save(lab.connection())
+    lab.trace(ops=5)
+    cli("sync", "lab")
+    assert opened(apps.link("performance", run="run", ids="3-5")) == ("run", 5)
+    lab.trace(ops=ops)
+    app = synced(press(apps.link("remote", run="run", ids="3-5"), "List reports"))
+    assert (app.title[0].value, opened(app), list(app.query_params)) == ("Overview", ("run", ops), ["run"])
+
+
+@pytest.mark.parametrize("is_old_kept", [True, False])
+def test_the_newest_trace_of_a_folder_is_named_queried_and_opened(lab, cli, is_old_kept):
+    connections.save(lab.connection())
+    old = build.trace(lab.root / "latest" / "ops_perf_results_monday.csv", [build.row()] * 2)
+    os.utime(old, (1e9, 1e9))
+    cli("sync", "lab")
+    build.trace(old.with_name("ops_perf_results_friday.csv"), [build.row()] * 3)
+    if not is_old_kept:
+        old.unlink()
+    app = press(apps.link("remote"), "List reports")
+    assert ("Holds 2 runs: friday (newest), monday" if is_old_kept else "Holds the run friday") in apps.text(app)
+    in_place = apps.text(press(app, "Query in place"))
+    assert ("3 op rows" in in_place, "Only the folder's newest run, friday" in in_place) == (True, is_old_kept)
+    name, ops = opened(synced(app))
+    assert (name.endswith("friday"), ops) == (True, 3)
+    assert opened(press(press(apps.link("remote"), "List reports"), "Open")) == (name, 3)
+
+
+def test_folders_of_one_name_are_told_apart_and_outlive_a_rename(lab, cli):
+    connections.save(lab.connection())
+    folders = [lab.trace(f"{user}/bert") for user in ("ann", "bo")]
+    listed = apps.text(press(apps.link("remote"), "List reports"))
+    assert ("**ann/bert**" in listed, "**bo/bert**" in listed) == (True, True)
+    cli("sync", "lab")
+    connections.save(replace(lab.connection(), name="bench"), replacing="lab")
+    connections.save(replace(lab.connection(), name="other", host="other"))
+    assert [str(folder) in apps.text(apps.link("remote", connection="bench")) for folder in folders] == [True, True]
+    assert "Synced before" not in apps.text(apps.link("remote", connection="other"))
+
+
+def test_a_damaged_sync_goes_by_its_name_on_the_host(lab):
+    connections.save(lab.connection())
+    database = build.memory_report(lab.root / "bert", [build.op()]) / "db.sqlite"
+    database.write_bytes(database.read_bytes()[:5000])
+    (error,) = synced(press(apps.link("remote"), "List reports")).error
+    assert re.match(r"bert was not stored: db\.sqlite (?!in )", error.value.replace("\\", ""))
 
 
 def test_the_connection_test_and_a_query_in_place(lab):

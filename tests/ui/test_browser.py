@@ -19,10 +19,10 @@ def browser():
 def test_upload_a_report_and_click_through_to_an_operation(browser, tmp_path):
     archive = shutil.make_archive(tmp_path / "run", "zip", needs.ROOT / "ttviz_core" / "demo", "wh_encoder")
     with apps.server() as url:
-        page = apps.tab(browser, f"{url}/reports?add=Upload")
+        page = apps.tab(browser, url)
         page.locator("input[type=file]").first.set_input_files(archive)
-        page.get_by_role("button", name="Add to the library").click()
         expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+        expect(page.get_by_text("as the run wh_encoder.")).to_be_visible()
         apps.go(page, "Operations")
         apps.click_row(page, 3)
         expect(page.get_by_role("heading", name="4 ttnn.linear")).to_be_visible()
@@ -75,12 +75,26 @@ def test_rename_and_delete_with_confirmation(browser, tmp_path):
     with apps.server() as url:
         page = apps.tab(browser, f"{url}/reports?memory=wh_oom")
         apps.settle(page)
-        page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 50}, delay=50)
+        page.get_by_role("button", name="Edit").click()
+        page.get_by_role("textbox", name="Name of the run").fill("crash")
         page.get_by_role("button", name="Rename").click()
-        page.get_by_label("New name", exact=True).fill("crash")
-        page.get_by_role("button", name="Save").click()
         expect(page).to_have_url(re.compile("run=crash"))
-        page.get_by_role("button", name="Delete").click()
+        apps.settle(page)
+        page.get_by_role("button", name="Delete the run").click()
         page.get_by_role("button", name="Delete 1 report").click()
         expect(page.get_by_text("The library is empty.")).to_be_visible()
     assert (original / "db.sqlite").exists()
+
+
+def test_files_dropped_together_are_each_accounted_for(browser, tmp_path):
+    files = [memory_report(tmp_path / name, [op(name)]) / "db.sqlite" for name in ("ttnn.add", "ttnn.mul")]
+    (tmp_path / "empty.csv").touch()
+    with apps.server() as url:
+        page = apps.tab(browser, url)
+        page.locator("input[type=file]").set_input_files(tmp_path / "empty.csv")
+        expect(page.get_by_text("Nothing was added. empty.csv")).to_be_visible()
+        apps.settle(page)
+        page.locator("input[type=file]").set_input_files([*files, tmp_path / "empty.csv"])
+        for sentence in ("empty.csv was skipped", "Added db.sqlite as the run", "Added db.sqlite (2) as the run"):
+            expect(page.get_by_text(sentence)).to_be_in_viewport()
+    assert len(library.runs()) == 2

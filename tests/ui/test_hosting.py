@@ -24,16 +24,15 @@ def tabs(page):
     return page.get_by_role("tab").all_inner_texts()
 
 
-def tick(page, number):
+def open_panel(page, button):
     apps.settle(page)
-    page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 52 + 33 * number}, delay=50)
-    expect(page.get_by_test_id("stMain").get_by_role("button", name="Open", exact=True).first).to_be_enabled()
+    page.get_by_role("button", name=button, exact=True).first.click()
+    expect(page.get_by_role("link", name="Open this run")).to_be_visible()
     apps.settle(page)
 
 
 def upload(page, path):
     page.locator("input[type=file]").first.set_input_files(path)
-    page.get_by_role("button", name="Add to the library").click()
 
 
 def test_the_guide_lists_every_setting():
@@ -154,8 +153,8 @@ def test_shared_mode_keeps_visitors_apart_and_restricted(tmp_path):
         one.goto(f"{url}/reports?memory={secret}")
         expect(one.get_by_text("not in this library")).to_be_visible()
         assert tabs(one) == ["How to record"]
-        tick(one, 0)
-        expect(one.get_by_role("button", name="Rename")).to_be_disabled()
+        open_panel(one, "Details")
+        expect(one.get_by_role("button", name="Rename")).to_have_count(0)
         expect(one.get_by_role("button", name="Delete")).to_have_count(0)
         refused = one.request.put(f"{url}/_stcore/upload_file/a/b", data="x")
         assert (refused.status, refused.text()) == (403, "Uploads are turned off on this server.")
@@ -184,7 +183,7 @@ def test_the_guides_proxy_set_up_works_with_nginx(tmp_path):
         assert page.request.put(f"{url}/_stcore/upload_file/a/b", data="x" * 1_200_000).status == 413
         upload(page, DEMO / "wh_oom" / "db.sqlite")
         expect(page.get_by_text("L1 is fragmented").first).to_be_visible()
-        expect(page).to_have_url(re.compile(rf"^{url}/?\?memory="))
+        expect(page).to_have_url(re.compile(rf"^{url}/?\?run="))
 
 
 @pytest.fixture
@@ -228,5 +227,5 @@ def test_sign_in_guards_pages_routes_and_deletion(signed_in_server, tmp_path):
             (sign_in("other@example.com"), False),
             (sign_in("admin@example.com"), True),
         ):
-            tick(page, 0)
-            expect(page.get_by_role("button", name="Delete")).to_be_enabled(enabled=may_delete)
+            open_panel(page, "Edit" if may_delete else "Details")
+            expect(page.get_by_role("button", name="Delete the run")).to_have_count(int(may_delete))

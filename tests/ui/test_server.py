@@ -83,10 +83,9 @@ def test_an_upload_is_freed_once_added(tmp_path, monkeypatch):
         held.append(len(manager.file_storage[session_id]))
 
     monkeypatch.setattr(MemoryUploadedFileManager, "remove_file", remove_and_look)
-    script = "from ttviz_core.ui.library import library_view\nlibrary_view.upload()"
+    script = "from ttviz_core.ui.library import adding\nadding.drop_zone('Files')"
     app = AppTest.from_string(script, default_timeout=90).run()
     app.file_uploader[0].upload("mine.csv", trace(tmp_path / "t.csv", [row()]).read_bytes()).run()
-    app.button[0].click().run()
     assert ([report.name for report in library.reports()], held) == (["mine"], [0])
 
 

@@ -4,7 +4,7 @@ A report opened by path is only referenced. One that was uploaded or synced keep
 """
 
 from ttviz_core.library.adding import add_files, add_path, add_paths, group_synced, store_synced
-from ttviz_core.library.fates import Added, Fate
+from ttviz_core.library.fates import Added, Fate, NothingAdded
 from ttviz_core.library.newest import Generated, newest_generated
 from ttviz_core.library.records import Report, damaged, find, recover, reports, require, root
 from ttviz_core.library.run_changes import (
@@ -26,6 +26,7 @@ __all__ = [
     "Added",
     "Fate",
     "Generated",
+    "NothingAdded",
     "Report",
     "RunSettings",
     "StoredRun",

@@ -27,7 +27,9 @@ def add_paths(
     paths: Iterable[Path], *, name: str | None = None, copy: bool = False, labelling: Labelling | None = None
 ) -> Added:
     """References or copies the reports at all these paths. If one of them has no usable report, none is added."""
-    searches = [(Path(os.path.normpath(path.expanduser().absolute())), detect.search(path)) for path in paths]
+    # The search comes first, since it is what refuses a path that cannot be one.
+    found = [(path, detect.search(path)) for path in paths]
+    searches = [(Path(os.path.normpath(path.expanduser().absolute())), search) for path, search in found]
     # Runs that overwrite the same files have the same name, so their copies are told apart by commit.
     commit = labelling.stated.get("commit", "") if labelling and copy else ""
     ledger = Ledger()
@@ -54,7 +56,10 @@ def add_files(files: Iterable[tuple[str, IO[bytes]]], *, origin: str = "upload",
     """Stores a copy of every report among these files. Names may hold folders; archives are unpacked."""
     with records.staging() as staging:
         ledger = Ledger()
-        search = uploads.receive(files, staging, ledger)
+        try:
+            search = uploads.receive(files, staging, ledger)
+        except ReportError as problem:
+            raise ledger.refusal(problem) from problem
         with batch() as pending:
             _stage_all(pending, search.sources, search.folder, ledger, origin=origin, location=None, owner=owner)
             stored = pending.commit()
@@ -132,4 +137,4 @@ def _stage_all(pending: Batch, sources: list[Source], folder: Path, ledger: Ledg
         except ReportError as failure:
             failures.append(ledger.skip(source.main, failure))
     if failures and len(failures) == len(sources):
-        raise failures[0]
+        raise ledger.refusal(failures[0]) from failures[0]

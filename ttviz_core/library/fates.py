@@ -45,6 +45,14 @@ class Added:
     fates: list[Fate] = field(default_factory=list)
 
 
+class NothingAdded(ReportError):
+    """An add that gave no report. The message is the most telling reason, and `fates` has each file's own."""
+
+    def __init__(self, message: str, fates: list[Fate]) -> None:
+        super().__init__(message)
+        self.fates = fates
+
+
 class Ledger:
     """Follows the files of one add. `names` holds the user's name for each file or folder that has one."""
 
@@ -75,6 +83,9 @@ class Ledger:
 
     def is_skipped(self, path: Path) -> bool:
         return path in self._skipped
+
+    def refusal(self, problem: ReportError) -> NothingAdded:
+        return NothingAdded(str(problem), list(self._skipped.values()))
 
     def added(self, stored: list[Stored]) -> Added:
         runs = stored_runs.runs_holding(each.report for each in stored)

@@ -133,6 +133,13 @@ def available(*, is_shared: bool) -> dict[str, Connection]:
     return {connection.name: connection for connection in [*([] if is_shared else saved()), *listed()]}
 
 
+def was_synced_by(connection: Connection, recorded: Mapping[str, Any], known: Mapping[str, Connection]) -> bool:
+    """Whether a copy, with the connection `recorded` in it, belongs to this one. A rename does not part them."""
+    if recorded["name"] in known:
+        return bool(recorded["name"] == connection.name)
+    return all(recorded.get(field) == getattr(connection, field) for field in ("host", "user", "port"))
+
+
 def save(connection: Connection, *, replacing: str | None = None) -> None:
     with _editing() as known:
         others = [other for other in known if other.name != replacing]

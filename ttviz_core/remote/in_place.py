@@ -44,6 +44,9 @@ def query(session: Session, report: RemoteReport, text: str) -> Result:
 def caveat(report: RemoteReport) -> str | None:
     if report.has_journal:
         return "The run may still be writing. Its latest rows are in a journal, which is read only after a sync."
+    if len(report.traces) > 1:
+        newest, *older = report.traces
+        return f"Only the folder's newest run, {newest}, is read here. Sync it to see {units.listing(older, 3)}."
     return None
 
 
@@ -54,16 +57,12 @@ def cut_message(result: Result) -> str:
 def _ask(session: Session, report: RemoteReport, text: str | None, seconds: float | None) -> dict[str, Any]:
     if "python3" not in session.tools:
         raise RemoteError(f"{session.host} offers no python3 to read the report with. Install it, or sync the report.")
-    names = [
-        name
-        for name in report.files
-        if name == "db.sqlite" or (name.startswith("ops_perf_results") and not name.endswith(".zst"))
-    ]
-    if not names:
+    name = next(iter(report.traces.values()), "db.sqlite")
+    if name not in report.files or name.endswith(".zst"):
         raise RemoteError(f"{report.name} has no plain db.sqlite or ops CSV to read in place. Sync it instead.")
     request = {
         "kind": report.kind,
-        "paths": [f"{report.folder.rstrip('/')}/{name}" for name in names],
+        "path": f"{report.folder.rstrip('/')}/{name}",
         "query": text,
         "seconds": seconds,
         "rows": settings.sql_rows(),

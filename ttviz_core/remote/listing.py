@@ -24,6 +24,7 @@ _MAIN: dict[Kind, re.Pattern[str]] = {
     "memory": re.compile(rf"db\.sqlite{_COMPRESSED}"),
     "perf": re.compile(rf"(ops_perf_results[^/]*|profile_log_device)\.csv{_COMPRESSED}"),
 }
+_TRACE = re.compile(rf"ops_perf_results_?([^/]*)\.csv{_COMPRESSED}")
 _JOURNALS = ("db.sqlite-wal", "db.sqlite-journal")
 _TIMELINE = re.compile(rf"{timeline_files.FOLDER}/[^/]+\.(json|npeviz|zst|gz)")
 # Separators of other systems, and the mark of a name that is not UTF-8.
@@ -85,6 +86,16 @@ class RemoteReport:
         return datetime.fromtimestamp(self.mtime_ns // 10**9, UTC)
 
     @property
+    def traces(self) -> dict[str, str]:
+        """The file of each ops trace, newest first, by the time stamp or name in its file's name. Each is a run."""
+        newest_first = sorted(self.files, key=lambda name: (self.files[name].mtime_ns, name), reverse=True)
+        found: dict[str, str] = {}
+        for name in newest_first:
+            if match := _TRACE.fullmatch(name):
+                found.setdefault(match[1] or self.run_name, name)
+        return found
+
+    @property
     def has_journal(self) -> bool:
         return any(name in self.files for name in _JOURNALS)
 
@@ -139,6 +150,20 @@ def newest(reports: Sequence[RemoteReport]) -> list[RemoteReport]:
             ranks = [r for r in reports if r.kind == kind and r.rank is not None and r.run_name == first.run_name]
             chosen.append(first if first.rank is None else min(ranks, key=lambda report: report.rank or 0))
     return chosen
+
+
+def distinct_names(reports: Sequence[RemoteReport]) -> dict[str, str]:
+    """By key. Folders of one name get the part of their paths that differs."""
+    alike: dict[str, list[RemoteReport]] = {}
+    for report in reports:
+        alike.setdefault(report.name, []).append(report)
+    names = {}
+    for name, group in alike.items():
+        above = {report.folder: report.folder.split("/")[:-1] for report in group}
+        shared = len(posixpath.commonprefix(list(above.values())))
+        for report in group:
+            names[report.key] = "/".join([*above[report.folder][shared:], name])
+    return names
 
 
 def refresh_folders(
@@ -240,6 +265,10 @@ class Copies:
             and all(_has(copy, name, report.files[name]) for _, name in copy.files if name in report.files)
         ]
         return same if same and len(same) >= (same[0].remote or {}).get("parts", 1) else []
+
+    def newest(self, report: RemoteReport) -> library.Report | None:
+        """The up-to-date copy that the host wrote last."""
+        return max(self.current(report), key=lambda copy: (_stamps(copy)[copy.main].mtime_ns, copy.main), default=None)
 
     def state(self, report: RemoteReport) -> State:
         return "up to date" if self.current(report) else "stale" if self.of(report) else "new"

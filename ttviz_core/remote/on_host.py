@@ -52,29 +52,24 @@ def open_database(path: str) -> sqlite3.Connection:
     return sqlite3.connect("file:" + quote(path) + "?immutable=1", uri=True)
 
 
-def load_trace(paths: "list[str]", heartbeat: Heartbeat) -> sqlite3.Connection:
+def load_trace(path: str, heartbeat: Heartbeat) -> sqlite3.Connection:
     """The ops CSV as the table `ops`, in memory. NUMERIC columns turn what looks like a number into one."""
     database = sqlite3.connect(":memory:")
     csv.field_size_limit(1 << 30)
-    names: list = []
-    for path in paths:
-        opener: Any = gzip.open if path.endswith(".gz") else open
-        with opener(path.encode(), "rt", encoding="utf-8-sig", errors="replace", newline="") as file:
-            reader = csv.reader(line.replace("\0", "") for line in file)
-            header = [name.strip() for name in next(reader, [])]
-            if "OP CODE" not in header:
-                raise Refusal("not a trace")
-            columns = ['"' + name.replace('"', '""') + '"' for name in header]
-            for column in columns:
-                if column.lower() not in names:
-                    change = "ALTER TABLE ops ADD {} NUMERIC" if names else "CREATE TABLE ops ({} NUMERIC)"
-                    database.execute(change.format(column))
-                    names.append(column.lower())
-            insert = f"INSERT INTO ops ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-            for row in filter(None, reader):
-                if heartbeat.is_late():
-                    raise Refusal("time")
-                database.execute(insert, ([cell.strip() or None for cell in row] + [None] * len(header))[: len(header)])
+    opener: Any = gzip.open if path.endswith(".gz") else open
+    with opener(path.encode(), "rt", encoding="utf-8-sig", errors="replace", newline="") as file:
+        reader = csv.reader(line.replace("\0", "") for line in file)
+        header = [name.strip() for name in next(reader, [])]
+        if "OP CODE" not in header:
+            raise Refusal("not a trace")
+        columns = ['"' + name.replace('"', '""') + '"' for name in header]
+        distinct = {column.lower(): column for column in columns}.values()
+        database.execute(f"CREATE TABLE ops ({' NUMERIC, '.join(distinct)} NUMERIC)")
+        insert = f"INSERT INTO ops ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        for row in filter(None, reader):
+            if heartbeat.is_late():
+                raise Refusal("time")
+            database.execute(insert, ([cell.strip() or None for cell in row] + [None] * len(header))[: len(header)])
     database.commit()
     return database
 
@@ -216,8 +211,8 @@ def answer(request: "dict[str, Any]") -> "dict[str, Any]":
     is_memory = request["kind"] == "memory"
     try:
         if is_memory:
-            Path(os.fsdecode(request["paths"][0].encode())).open("rb").close()  # SQLite would not say why it cannot.
-        database = open_database(request["paths"][0]) if is_memory else load_trace(request["paths"], heartbeat)
+            Path(os.fsdecode(request["path"].encode())).open("rb").close()  # SQLite would not say why it cannot.
+        database = open_database(request["path"]) if is_memory else load_trace(request["path"], heartbeat)
         database.text_factory = lambda data: data.decode(errors="replace")
         database.execute("PRAGMA temp_store = MEMORY")
         database.execute("PRAGMA query_only = ON")

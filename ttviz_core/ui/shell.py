@@ -11,6 +11,7 @@ from ttviz_core import library
 from ttviz_core.basics import progress
 from ttviz_core.basics.errors import TtvizError
 from ttviz_core.ui import access, navigation, run_pickers, selection, view
+from ttviz_core.ui.library import news
 from ttviz_core.ui.text import literal
 
 _QUIET_SECONDS = 0.4
@@ -59,6 +60,7 @@ def main() -> None:
             selection.read_address()
             run_pickers.sidebar()
             navigation.menu(name)
+            news.toast()
             page.run()
     except TtvizError as error:
         st.error(literal(error), icon=":material/error:")

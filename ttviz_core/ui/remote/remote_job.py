@@ -5,12 +5,13 @@ import time
 
 import streamlit as st
 
-from ttviz_core.basics import progress
+from ttviz_core.basics import progress, units
 from ttviz_core.basics.errors import TtvizError
 from ttviz_core.remote import sync
 from ttviz_core.remote.listing import RemoteReport
 from ttviz_core.remote.session import Session
 from ttviz_core.ui import access, selection, widgets
+from ttviz_core.ui.library import news
 from ttviz_core.ui.remote import remote_link
 from ttviz_core.ui.remote.remote_link import Link
 from ttviz_core.ui.text import literal
@@ -95,16 +96,20 @@ def _finish(job: _Job) -> None:
     seen = {outcome.remote.key: outcome.remote for outcome in job.outcomes}
     for root in job.link.roots or ():
         root.reports = [seen.get(report.key, report) for report in root.reports]
-    stored = [report for outcome in job.outcomes for report in outcome.reports]
+    newest_first = sorted(job.outcomes, key=lambda outcome: outcome.remote.mtime_ns, reverse=True)
+    runs = list({run.id: run for outcome in newest_first for run in outcome.runs}.values())
     errors = [outcome.error for outcome in job.outcomes if outcome.error]
     warnings = [warning for outcome in job.outcomes for warning in outcome.warnings]
-    if stored and not errors and not warnings and time.monotonic() - job.last_seen < _WATCHING_SECONDS:
-        selection.show_holder(stored[0])
+    names = units.listing([run.name for run in runs], 4) if runs else ""
+    if runs and not errors and not warnings and time.monotonic() - job.last_seen < _WATCHING_SECONDS:
+        if len(runs) > 1:
+            news.toast_next(f"Synced {len(runs):,} separate runs: {names}. The newest is open.")
+        selection.show(runs[0])
         st.rerun()
     for error in errors:
         remote_link.show_error(error)
     widgets.warnings(warnings)
-    if stored:
+    if runs:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.success(literal(f"Synced {' and '.join(report.name for report in stored)}."))
-            st.button("Open", type="primary", on_click=selection.show_holder, args=(stored[0],), key="open_synced")
+            st.success(literal(f"Synced {names}."))
+            st.button("Open", type="primary", on_click=selection.show, args=(runs[0],), key="open_synced")

@@ -10,9 +10,9 @@ from ttviz_core import library
 from ttviz_core.basics import units
 from ttviz_core.basics.errors import TtvizError
 from ttviz_core.basics.kinds import KIND_LABELS
-from ttviz_core.remote import listing, sync
+from ttviz_core.remote import connections, listing, sync
 from ttviz_core.remote.listing import Copies, RemoteReport
-from ttviz_core.ui import selection, widgets
+from ttviz_core.ui import access, controls, selection, widgets
 from ttviz_core.ui.remote import remote_connections, remote_in_place, remote_job, remote_link
 from ttviz_core.ui.remote.remote_link import Link
 from ttviz_core.ui.text import literal
@@ -59,7 +59,7 @@ def show(link: Link) -> None:
     widgets.warnings(text for root in link.roots for text in (root.problem, *root.notes))
     if not reports:
         return
-    newest = listing.newest(reports)
+    newest, names = listing.newest(reports), listing.distinct_names(reports)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(
             "Sync and open the newest",
@@ -69,8 +69,12 @@ def show(link: Link) -> None:
             args=(newest,),
             key="sync_newest",
         )
-        st.caption(literal(f"{' and '.join(report.name for report in newest)}. {_to_fetch(newest, copies)}"))
-    _table(link, reports, copies)
+        st.caption(
+            literal(
+                f"{' and '.join(dict.fromkeys(names[report.key] for report in newest))}. {_to_fetch(newest, copies)}"
+            )
+        )
+    _table(link, reports, names, copies)
     remote_in_place.show(link, reports)
 
 
@@ -79,10 +83,10 @@ def _to_fetch(reports: list[RemoteReport], copies: Copies) -> str:
     return f"{units.size(size)} to fetch, before compression." if size else "Nothing to fetch."
 
 
-def _table(link: Link, reports: list[RemoteReport], copies: Copies) -> None:
+def _table(link: Link, reports: list[RemoteReport], names: dict[str, str], copies: Copies) -> None:
     shown = reports
     if len(reports) > _PAGE_ROWS:
-        words = st.text_input("Filter", placeholder="Part of a name, kind or state", width=320).lower().split()
+        words = controls.search("Part of a name, kind or state", key="remote_text", label="Filter").lower().split()
         texts = (f"{r.name} {r.folder} {KIND_LABELS[r.kind]} {copies.state(r)}".lower() for r in reports)
         shown = [report for report, text in zip(reports, texts, strict=True) if all(word in text for word in words)]
     rows = st.container(border=True, gap="xsmall")
@@ -95,12 +99,12 @@ def _table(link: Link, reports: list[RemoteReport], copies: Copies) -> None:
         for column, title in zip(st.columns(_WIDTHS), ("Report", "Kind", "Size", "Modified", "State"), strict=False):
             column.caption(title)
         for report in shown[(page - 1) * _PAGE_ROWS : page * _PAGE_ROWS]:
-            _row(link, report, copies)
+            _row(link, report, names[report.key], copies)
 
 
-def _row(link: Link, report: RemoteReport, copies: Copies) -> None:
+def _row(link: Link, report: RemoteReport, title: str, copies: Copies) -> None:
     name, kind, size, date, badge, actions = st.columns(_WIDTHS, vertical_alignment="center")
-    name.markdown(f"**{literal(report.name)}**", help=literal(report.folder))
+    name.markdown(f"**{literal(title)}**{_runs_held(report)}", help=literal(report.folder))
     kind.text(listing.KIND_NOUNS[report.kind].capitalize())
     size.text(units.size(report.size_bytes))
     date.text(f"{report.modified.astimezone():%Y-%m-%d %H:%M}")
@@ -114,8 +118,8 @@ def _row(link: Link, report: RemoteReport, copies: Copies) -> None:
             args=(report,),
             key=f"query_{report.key}",
         )
-        if current := copies.current(report):
-            st.button("Open", on_click=_open, args=(current,), key=f"open_{report.key}", width=125)
+        if copy := copies.newest(report):
+            st.button("Open", on_click=selection.show_holder, args=(copy,), key=f"open_{report.key}", width=125)
         else:
             st.button(
                 "Sync and open",
@@ -126,8 +130,16 @@ def _row(link: Link, report: RemoteReport, copies: Copies) -> None:
             )
 
 
-def _open(reports: list[library.Report]) -> None:
-    selection.show_holder(reports[0])
+def _runs_held(report: RemoteReport) -> str:
+    """A second line of Markdown, for a folder whose name does not say which traces it holds."""
+    runs = list(report.traces)
+    if len(runs) > 1:
+        text = f"Holds {len(runs):,} runs: {units.listing([f'{runs[0]} (newest)', *runs[1:]], 3)}"
+    elif runs and runs[0] not in report.name:
+        text = f"Holds the run {runs[0]}"
+    else:
+        return ""
+    return f"  \n:small[{literal(text)}]"
 
 
 def _frame(reports: list[RemoteReport], copies: Copies) -> pd.DataFrame:
@@ -141,17 +153,21 @@ def _synced_before(link: Link) -> None:
     if link.wish is None:
         folders = " and ".join(link.connection.roots)
         st.caption("Press **List reports** " + literal(f"to sign in to {link.connection.host} and look in {folders}."))
-    name = link.connection.name
-    synced = [r for r in library.reports() if r.remote and r.remote["connection"]["name"] == name]
+    known = connections.available(is_shared=access.current().is_shared)
+    synced = [
+        (report, report.remote["folder"])
+        for report in library.reports()
+        if report.remote and connections.was_synced_by(link.connection, report.remote["connection"], known)
+    ]
     if not synced:
         return
     st.subheader("Synced before", anchor=False)
     rows = st.container(border=True, gap="xsmall")
     more = f" The Reports page has all {len(synced):,}." if len(synced) > _PAGE_ROWS else ""
     st.caption(f"These copies open without the host.{more}")
-    for report in synced[:_PAGE_ROWS]:
+    for report, folder in synced[:_PAGE_ROWS]:
         title, kind, size, action = rows.columns([4, 2, 1, 1], vertical_alignment="center")
-        title.markdown(f"**{literal(report.name)}**")
+        title.markdown(f"**{literal(report.name)}**  \n:small[{literal(folder)}]")
         kind.text(KIND_LABELS[report.kind])
         size.text(units.size(report.size_bytes))
-        action.button("Open", on_click=_open, args=([report],), key=f"open_{report.id}", width="stretch")
+        action.button("Open", on_click=selection.show_holder, args=(report,), key=f"open_{report.id}", width="stretch")
