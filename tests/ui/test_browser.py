@@ -95,6 +95,6 @@ def test_files_dropped_together_are_each_accounted_for(browser, tmp_path):
         expect(page.get_by_text("Nothing was added. empty.csv")).to_be_visible()
         apps.settle(page)
         page.locator("input[type=file]").set_input_files([*files, tmp_path / "empty.csv"])
-        for sentence in ("empty.csv was skipped", "Added db.sqlite as the run", "Added db.sqlite (2) as the run"):
+        for sentence in ("Skipped: empty.csv is empty", "Added db.sqlite as the run", "Added db.sqlite (2) as the run"):
             expect(page.get_by_text(sentence)).to_be_in_viewport()
     assert len(library.runs()) == 2

@@ -60,10 +60,10 @@ def archive_stem(name: str) -> str:
 
 def search(path: Path) -> Search:
     """Every report under `path`. Raises the most telling `ReportError` when there is none."""
-    path = Path(os.path.normpath(path.expanduser().absolute()))
     try:
+        path = Path(os.path.normpath(path.expanduser().absolute()))
         is_folder, is_file = path.is_dir(), path.is_file()
-    except OSError as error:
+    except (OSError, RuntimeError) as error:
         raise ReportError(f"{path} cannot be read: {first_line(error)}. Check the path.") from error
     if is_folder:
         return search_folder(path, path.name)

@@ -56,9 +56,14 @@ def show() -> None:
 
 def skipped(fates: Sequence[library.Fate]) -> None:
     refused = [fate for fate in fates if fate.outcome == "skipped"]
-    widgets.warnings(refused[:_MOST_LINES])
+    widgets.warnings(map(_why_skipped, refused[:_MOST_LINES]))
     if len(refused) > _MOST_LINES:
         st.caption(f"{units.count(len(refused), 'file')} were skipped in all.")
+
+
+def _why_skipped(fate: library.Fate) -> str:
+    """Most reasons begin with the file's name already."""
+    return f"Skipped: {fate.reason}" if str(fate.reason).startswith(fate.file) else str(fate)
 
 
 def refusal(error: Exception) -> None:
