@@ -5,7 +5,8 @@ from ttviz_core.noc.answers import ESTIMATES, MEANINGS
 from ttviz_core.ui import columns, controls, selection, widgets
 from ttviz_core.ui.noc import npe_view
 
-st.title(
+heading = st.container(horizontal=True, vertical_alignment="center")
+heading.title(
     "NPE",
     anchor=False,
     help="The network on the chip (NoC) during one op, as Tenstorrent's NoC performance estimator models it.",
@@ -14,7 +15,8 @@ run = selection.current_run()
 if not run.has("timeline"):
     selection.require("npe")
 timelines = run.timeline_names()
-timeline = npe_view.choose_timeline(timelines)
+with heading:
+    timeline = npe_view.choose_timeline(timelines)
 
 summary = run.timeline_summary(timeline)
 widgets.warnings(summary.doubts())
@@ -32,6 +34,7 @@ widgets.figures(
 )
 
 with st.container(horizontal=True, vertical_alignment="center"):
+    npe_view.worst_link_button(summary)
     chosen = npe_view.filters(run, timeline)
     st.caption(ESTIMATES)
 names = ["Playback", "Hot links", "Balance", "Transfers"]
@@ -42,7 +45,7 @@ with tab:
     if name == "Playback":
         npe_view.playback(run, chosen, summary)
     elif name == "Hot links":
-        npe_view.hot_links(run, chosen)
+        npe_view.hot_links(run, chosen, summary)
     elif name == "Balance":
         npe_view.balance(run, chosen)
     elif name == "Transfers":

@@ -1,46 +1,44 @@
 import streamlit as st
 
-from ttviz_core.examples import EXAMPLES
+from ttviz_core import examples
 from ttviz_core.ui import controls, selection, view
-from ttviz_core.ui.perf import trace_controls
 from ttviz_core.ui.sql import sql_console
 
-st.title("SQL", anchor=False)
+st.title("SQL", anchor=False, help="Ask your own questions of this run's reports, in DuckDB's SQL.")
 run = selection.current_run()
-examples = {
-    example.question: example.sql for example in EXAMPLES if all(map(run.has, example.roles)) or not run.sources
-}
+ready = {example.question: example for example in examples.EXAMPLES}
+needs = {question: examples.lacking(run, example.roles) for question, example in ready.items()}
+questions = sorted(ready, key=lambda question: bool(needs[question]))
+first_query = "SHOW TABLES" if needs[questions[0]] else ready[questions[0]].sql
 
 
-def fill_editor() -> None:
-    if question := st.session_state["question"]:
-        view.update(query=examples[question])
-        st.session_state["question"] = None
+def fill_editor(question: str | None) -> None:
+    view.update(question=None, query=question and ready[question].sql, chart=None, x=None, y=None)
 
 
-st.selectbox(
-    "Start from a question",
-    examples,
-    None,
-    key="question",
-    on_change=fill_editor,
-    placeholder="Choose a ready question",
-)
-st.html("<style>textarea { font-family: 'Source Code Pro', monospace; font-size: 0.9rem; }</style>")
+in_editor = view.get("query") or first_query
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    controls.optional(
+        "Start from a question",
+        questions,
+        key="question",
+        default=next((question for question in questions if ready[question].sql == in_editor), None),
+        on_change=fill_editor,
+        format_func=lambda question: f"{question} (needs {needs[question]})" if needs[question] else question,
+        placeholder="Choose a ready question",
+    )
+    looked_up = sql_console.choose_view()
+if looked_up:
+    sql_console.view_columns(looked_up)
+st.html("<style>.stTextArea textarea { font-family: 'Source Code Pro', monospace; font-size: 0.9rem; }</style>")
 query = controls.text_area(
     "Query",
-    next(iter(examples.values()), "SHOW TABLES"),
+    first_query,
     key="query",
     height=170,
-    help="One read-only DuckDB statement. Ctrl+Enter runs it.",
+    help="One read-only DuckDB statement. Text goes in 'single quotes'. Ctrl+Enter runs it.",
 )
-with st.container(horizontal=True, vertical_alignment="center"):
-    st.button("Run", type="primary", icon=":material/play_arrow:", on_click=view.update)
-    trace_controls.link_note(run)
-
-schema = st.expander("Views and their columns", icon=":material/table:", key="schema", on_change="rerun")
-if schema.open:
-    with schema:
-        sql_console.schema_browser()
+beside_button = st.container(horizontal=True, vertical_alignment="center")
+beside_button.button("Run", type="primary", icon=":material/play_arrow:", on_click=view.update)
 if query.strip():
-    sql_console.result(run, query)
+    sql_console.result(run, query, beside_button)

@@ -3,7 +3,7 @@ import streamlit as st
 from ttviz_core.basics import units
 from ttviz_core.charts import topology as charts
 from ttviz_core.topology.answers import SystemChip
-from ttviz_core.ui import columns, navigation, recording, selection, view, widgets
+from ttviz_core.ui import columns, controls, navigation, recording, selection, view, widgets
 from ttviz_core.ui.text import literal
 
 
@@ -11,7 +11,7 @@ def open_chip(key: str | None) -> None:
     navigation.request("topology", chip=key)
 
 
-st.title("Topology", anchor=False)
+st.title("Topology", anchor=False, help="The chips of the system, and the Ethernet links that join them.")
 run = selection.current_run()
 if not run.has("cluster"):
     lacking = "This memory report has none." if run.has("db") else "Most memory reports bring one."
@@ -44,22 +44,23 @@ hints.append("Click a chip for its cores.")
 if system.timed_in:
     hints.append(f"Colour is device time in {literal(system.timed_in)}, including waits for other chips.")
 else:
-    hints.append("Choose a performance report to colour chips by time.")
+    hints.append("With a performance report in the run, chips are coloured by time.")
 st.caption(" ".join(hints))
 
 own_host = () if has_hosts else ("rank",)
 peer_host = () if has_hosts else ("peer_rank",)
-chips_tab, links_tab = st.tabs(["Chips", "Links"])
-with chips_tab:
-    widgets.table(
-        system.chips,
-        "chips",
-        views=("cluster_chips", "perf_device_ops"),
-        on_click=lambda row: open_chip(row["key"]),
-        hide=("key", "drawn_x", "drawn_y", *own_host),
-    )
-with links_tab:
-    widgets.table(run.ethernet_links(), "links", hide=own_host + peer_host, empty="There are no Ethernet links.")
+panel, tab = controls.tabs(["Chips", "Links"], key="panel")
+with tab:
+    if panel == "Chips":
+        widgets.table(
+            system.chips,
+            "chips",
+            views=("cluster_chips", "perf_device_ops"),
+            on_click=lambda row: open_chip(row["key"]),
+            hide=("key", "drawn_x", "drawn_y", *own_host),
+        )
+    else:
+        widgets.table(run.ethernet_links(), "links", hide=own_host + peer_host, empty="There are no Ethernet links.")
 
 
 def chip_detail(chip: SystemChip) -> None:

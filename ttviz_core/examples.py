@@ -1,12 +1,29 @@
 """Ready questions for the SQL page."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from ttviz_core.run import Run
+
+_FILES = {
+    "db": "a memory report",
+    "ops": "a performance report",
+    "device_log": "a device log",
+    "timeline": "a NoC timeline",
+    "cluster": "a cluster descriptor",
+}
 
 
 class Example(NamedTuple):
     question: str
     roles: tuple[str, ...]  # the files it needs
     sql: str
+
+
+def lacking(run: "Run", roles: Iterable[str]) -> str:
+    """Those of the files that the run does not have, in words. Empty if it has them all."""
+    return " and ".join(_FILES[role] for role in roles if not run.has(role))
 
 
 EXAMPLES = (
@@ -134,5 +151,16 @@ FROM tensors
 WHERE shard_shape IS NOT NULL
 GROUP BY ALL
 ORDER BY tensors DESC""",
+    ),
+    Example(
+        "Which network links are asked for the most?",
+        ("timeline",),
+        """SELECT link || ' at chip ' || chip || ', row ' || "row" || ', col ' || col AS place,
+       max(demand_pct) AS peak_pct, name AS timeline
+FROM npe_link_demand JOIN npe_timelines USING (timeline_id)
+WHERE NOT is_port
+GROUP BY ALL
+ORDER BY peak_pct DESC, place
+LIMIT 20""",
     ),
 )

@@ -130,7 +130,8 @@ def test_sql_page_runs_ready_questions_and_refuses_writes(with_demo):
 
 def test_every_ready_question_has_an_answer_on_the_demo(with_demo):
     with open_run(demo.MEMORY, demo.TRACE) as run:
-        assert [example.question for example in EXAMPLES if run.sql(example.sql).empty] == []
+        possible = [example for example in EXAMPLES if "timeline" not in example.roles]
+        assert [example.question for example in possible if run.sql(example.sql).empty] == []
 
 
 def test_a_large_report_is_listed_before_its_buffers_are_read(monkeypatch):

@@ -14,14 +14,15 @@ def sizes(buckets: list[SizeBucket]) -> go.Figure:
     hovers = [base.lines(units.count(b.transfers, "transfer"), units.size(b.total_bytes)) for b in buckets]
     counts = [bucket.transfers for bucket in buckets]
     chart.add_bar(x=labels, y=counts, marker_color=palette.BLUE, hovertext=hovers, hovertemplate=base.HOVER)
-    return chart.update_xaxes(type="category")
+    # A lone bar would fill the whole width.
+    return chart.update_xaxes(type="category", range=[-0.5, max(len(buckets), 6) - 0.5])
 
 
 def bytes_matrix(rows: pd.DataFrame, *, x: tuple[str, str], y: tuple[str, str], numbers: bool) -> go.Figure:
     """A heat map of `total_bytes`. `x` and `y` are each a column and its title."""
     table = rows.pivot_table(index=y[0], columns=x[0], values="total_bytes", aggfunc="sum")
     unit, scale = base.size_scale(rows["total_bytes"].max())
-    chart = base.figure(120 + 30 * min(len(table), 16), x=x[1], y=y[1])
+    chart = base.figure(max(220, 120 + 30 * min(len(table), 16)), x=x[1], y=y[1])
     chart.add_heatmap(
         x=table.columns,
         y=table.index,

@@ -11,11 +11,11 @@ _MAX_LABEL_CHARS = 60
 
 
 def result(frame: pd.DataFrame, *, kind: str, x: str, y: str) -> go.Figure:
-    labels = [base.escape(str(value)[:_MAX_LABEL_CHARS]) for value in frame[x]]
+    labels = [base.escape(value[:_MAX_LABEL_CHARS]) for value in frame[x].astype("string").fillna("NULL")]
     values = frame[y].astype(float)
     if kind == "Bars":
         # Rows are placed by position, so that equal labels do not pile onto one bar.
-        chart = base.figure(90 + 24 * len(frame), x=base.escape(y))
+        chart = base.figure(max(170, 110 + 24 * len(frame)), x=base.escape(y))
         chart.add_bar(
             x=values,
             orientation="h",

@@ -31,6 +31,7 @@ from ttviz_core.engine.database import Database, connect
 T = TypeVar("T")
 
 _WORD = re.compile(r"\w+")
+_UNKNOWN_COLUMN = re.compile(r'Referenced column "(.*?)" (?:was )?not found')
 _EXPLAIN = re.compile(r"explain\b\s*(analy[sz]e\b|\(\s*(analy[sz]e|format)\b[\w\s,']*\))?", re.IGNORECASE)
 # A query with one of these words looks at the list of views rather than at named ones.
 _CATALOG_WORDS = re.compile(r"show|describe|information_schema|duckdb_\w+|pragma_\w+|pg_\w+|sqlite_(master|schema)")
@@ -93,7 +94,10 @@ def fetch_rows(result: duckdb.DuckDBPyRelation) -> tuple[list[str], list[tuple[o
         f"#{number}::VARCHAR" if "TIMESTAMP WITH TIME ZONE" in str(kind) else f"#{number}"
         for number, kind in enumerate(result.types, 1)
     )
-    return result.columns, result.select(", ".join(columns)).fetchall()
+    try:
+        return result.columns, result.select(", ".join(columns)).fetchall()
+    except OverflowError as error:
+        raise QueryError("An interval in the result is too long to be read. Cast it to text with ::VARCHAR.") from error
 
 
 def execute_limited(database: Database, sql: str) -> QueryResult:
@@ -125,14 +129,14 @@ def execute(database: Database, sql: str, limits: Limits, fetch: Callable[[duckd
         except duckdb.PermissionException as error:
             raise QueryError(_NO_ACCESS) from error
         except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException) as error:
-            raise _invalid(error) from error
+            raise _invalid(error, sql) from error
 
     try:
         with connect(enable_external_access="false") as connection:
             statement = _check(connection, sql)
         return database.healing(lambda: attempt(statement))
     except duckdb.Error as error:
-        raise _invalid(error) from error
+        raise _invalid(error, sql) from error
 
 
 def _run_apart(task: _Task, fetch: Callable[[duckdb.DuckDBPyRelation], T]) -> T:
@@ -219,13 +223,20 @@ def _out_of_memory(task: _Task) -> QueryError:
     )
 
 
-def _invalid(error: duckdb.Error) -> QueryError:
+def _invalid(error: duckdb.Error, sql: str) -> QueryError:
     text = " ".join(str(error).split("\nLINE ")[0].split())
     if "extension" in text.lower() and "install" in text.lower():
         return QueryError(_NO_ACCESS)
     if missing := re.search(r"Table with name (\S+) does not exist", text):
         views = ", ".join(sorted(view.name for view in catalog.public_views()))
         return QueryError(f"There is no view named {missing[1]}. The views are: {views}.")
+    if (unknown := _UNKNOWN_COLUMN.search(text)) and f'"{unknown[1]}"' in sql:
+        similar = text.partition("Candidate bindings: ")[2].replace('"', "")
+        return QueryError(
+            f"There is no column named {unknown[1]}. In SQL, double quotes name a column. "
+            f"For text, use single quotes: {literal(unknown[1])}."
+            + (f" Similar columns: {similar}." if similar else "")
+        )
     return QueryError(text)
 
 

@@ -13,7 +13,8 @@ from ttviz_core.ingest import documents
 _SMALL = 1 << 31
 _UNIQUE = 1 << 64
 _TOP_KEY = re.compile(r"^(\w+):", re.MULTILINE)
-_KEYS_AFTER_LINKS = {"chips_with_mmio", "harvesting", "boards", "boardtype", "chip_to_boardtype"}
+_ATTACHED_CHIP = re.compile(r"^chips_with_mmio:\s*\S", re.MULTILINE)
+_LATE_KEYS = {"harvesting", "boards", "boardtype", "chip_to_boardtype"}
 _MASKS = {
     "harvest_mask": "harvest_mask",
     "dram_harvesting_mask": "dram_harvest_mask",
@@ -70,7 +71,9 @@ def parse(text: str) -> Descriptor:
 def _is_cut_off(text: str) -> bool:
     """The writer of every version starts with `arch` and `chips`, and goes on after the links."""
     keys = _TOP_KEY.findall(text)
-    return keys[:2] == ["arch", "chips"] and _KEYS_AFTER_LINKS.isdisjoint(keys)
+    # A file written by hand may end with the attached chips, but it lists some, and has its links.
+    ends_early = "ethernet_connections" not in keys or not _ATTACHED_CHIP.search(text)
+    return keys[:2] == ["arch", "chips"] and _LATE_KEYS.isdisjoint(keys) and ends_early
 
 
 def positions(document: Any, length: int) -> dict[int, tuple[int, ...]]:

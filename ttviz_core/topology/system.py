@@ -94,7 +94,7 @@ def _doubts(database: Database) -> list[Doubt]:
     notes = database.query("SELECT note FROM _cluster_notes").column()
     doubts = [Doubt("partial_system", "The system is not described in full", note) for note in notes]
     if cut := database.query("SELECT file FROM _cluster_hosts WHERE is_cut_off ORDER BY rank").column():
-        fact = f"{cut[0]} is cut off: it lacks all that follows the links, and may lack some links too."
+        fact = f"{cut[0]} is cut off: it lacks the chips' details that come last, and may lack some links too."
         return [*doubts, Doubt("cut_off", "The cluster descriptor is cut off", fact, "Copy the file again.")]
     groups = database.query(
         """SELECT list(CASE WHEN (SELECT count(*) > 1 FROM cluster_hosts) THEN rank || ':' ELSE '' END || chip_id
@@ -107,7 +107,9 @@ def _doubts(database: Database) -> list[Doubt]:
             f"The chips form {len(groups):,} groups with no Ethernet link between them: {listed}. "
             "Data from one group to another has to pass through a host."
         )
-        remedy = "If they should be one mesh, check the cables."
+        remedy = (
+            "If they should be one mesh, the descriptor may be cut off: copy it again. Failing that, check the cables."
+        )
         doubts.append(Doubt("unlinked_chips", "Some chips cannot reach each other", fact, remedy))
     return doubts
 

@@ -3,9 +3,34 @@
 const SVG = "http://www.w3.org/2000/svg";
 const CELL = 40, CORE = 17, CHIP_GAP = 44, TITLE = 24;
 const FRAME_MS = 50;
-const STRIP = { width: 1000, height: 50, lane: 15 };
+const STRIP = { width: 600, height: 36, lane: 14 };
 // Per direction: the step in columns and rows, and the side of the cell on which its NoC is drawn.
 const WAYS = [[1, 0, -1], [0, 1, -1], [-1, 0, 1], [0, -1, 1]];
+
+const CELL_MEANINGS = {
+  Tensix: ["compute core", "A Tensix core, which runs the op's kernels."],
+  DRAM: ["DRAM", "A way into the large memory beside the chip."],
+  Ethernet: ["Ethernet", "A way to another chip."],
+  PCIe: ["PCIe", "The way to the host computer."],
+  Management: ["management", "The controller that looks after clocks and power."],
+  CPU: ["CPU", "General-purpose processors."],
+  Security: ["security", "The security processor."],
+  Router: ["router only", "A cell that only passes traffic on."],
+};
+
+function drawCell(parent, x, y, kind) {
+  const cell = add(parent, "g", { class: `core ${kind}` });
+  add(cell, "rect", { x: x - CORE / 2, y: y - CORE / 2, width: CORE, height: CORE, rx: 3 });
+  if (kind !== "Router" && kind !== "Tensix") add(cell, "text", { x, y: y + 3.5 }, kind[0]);
+  return cell;
+}
+
+function legendEntry(label, meaning, draw) {
+  const entry = Object.assign(document.createElement("span"), { title: meaning });
+  draw(add(entry, "svg", { width: CORE, height: CORE }));
+  entry.append(label);
+  return entry;
+}
 
 function add(parent, tag, attributes = {}, text = null) {
   const element = document.createElementNS(SVG, tag);
@@ -17,7 +42,12 @@ function add(parent, tag, attributes = {}, text = null) {
 class Player {
   constructor(root) {
     this.part = (name) => root.querySelector(`.${name}`);
+    this.root = root;
     this.timer = null;
+    this.zoom = new Zoom(this.part("board"));
+    this.part("zoom-in").onclick = () => this.zoom.by(ZOOM_STEP, this.spotCentre());
+    this.part("zoom-out").onclick = () => this.zoom.by(1 / ZOOM_STEP);
+    this.part("zoom-fit").onclick = () => this.zoom.fit();
     this.part("play").onclick = () => (this.timer ? this.pause() : this.play());
     this.part("back").onclick = () => this.jump(this.step - 1);
     this.part("forward").onclick = () => this.jump(this.step + 1);
@@ -33,6 +63,7 @@ class Player {
 
   update(data, send) {
     const isNewStep = this.data?.step !== data.step && data.step !== this.sentStep;
+    const isNewSpot = data.spot && data.spot !== this.data?.spot;
     const boardKey = JSON.stringify(data.board);
     Object.assign(this, { data, send, board: data.board });
     if (boardKey !== this.boardKey) {
@@ -49,6 +80,22 @@ class Player {
     this.drawStrip();
     this.drawChoice();
     this.show(this.step);
+    if (isNewSpot) this.reveal();
+  }
+
+  // The answer about the chosen spot is drawn beside the player, from its top down.
+  reveal() {
+    const origin = this.origins.get(Number(this.data.spot.split(".")[0]));
+    if (origin && this.data.spot !== this.clickedSpot) {
+      const { rows, cols } = this.board;
+      this.zoom.show({ x: origin[0], y: origin[1] - TITLE, width: (cols + 1) * CELL, height: (rows + 1) * CELL + TITLE });
+    }
+    requestAnimationFrame(() => this.root.scrollIntoView({ block: "nearest" }));
+  }
+
+  spotCentre() {
+    const centre = this.data.spot && this.centre(...this.data.spot.split(".", 3).map(Number));
+    return centre ? { x: centre[0], y: centre[1] } : undefined;
   }
 
   colour(percent) {
@@ -87,7 +134,7 @@ class Player {
     const [width, height] = [(cols + 1) * CELL, (rows + 1) * CELL];
     this.origins = new Map(chips.map((c) => [c.chip, [c.x * (width + CHIP_GAP), c.y * (height + CHIP_GAP) + TITLE]]));
     const extent = (axis) => Math.max(...chips.map((c) => c[axis])) + 1;
-    svg.setAttribute("viewBox", `0 0 ${extent("x") * (width + CHIP_GAP) - CHIP_GAP} ${extent("y") * (height + CHIP_GAP) - CHIP_GAP + TITLE}`);
+    this.zoom.setWhole(extent("x") * (width + CHIP_GAP) - CHIP_GAP, extent("y") * (height + CHIP_GAP) - CHIP_GAP + TITLE);
     svg.classList.toggle("many", chips.length > 2);
     const [ground, bridges, routes, links, cores] = Array.from({ length: 5 }, () => add(svg, "g"));
     Object.assign(this, { routeLayer: routes, linkLayer: links, links: new Map(), lit: new Set() });
@@ -107,20 +154,27 @@ class Player {
       const bend = `${(from[0] + to[0]) / 2 + (to[1] - from[1]) / 8} ${(from[1] + to[1]) / 2 + Math.abs(to[0] - from[0]) / 8}`;
       add(add(bridges, "path", { d: `M${from}Q${bend} ${to}`, class: "hop" }), "title", {}, `Ethernet, chip ${hop[0]} to chip ${hop[3]}`);
     }
-    this.part("legend").replaceChildren(...this.data.scale.map((band) => {
-      const entry = document.createElement("span");
-      entry.textContent = band.label;
-      entry.style.borderColor = band.colour;
-      return entry;
-    }));
+    this.drawLegend(new Set([...kinds.values(), ...(kinds.size < rows * cols ? ["Router"] : [])]));
+  }
+
+  drawLegend(kinds) {
+    const line = (attributes) => (svg) => add(svg, "path", { d: `M0 ${CORE / 2}H${CORE}`, ...attributes });
+    const aboutLoad = "What a link is asked to carry, as a share of what it can. Above 100 %, transfers are slowed.";
+    this.part("loads").replaceChildren("Link load:", ...this.data.scale.map((band) => (
+      legendEntry(band.label, aboutLoad, line({ stroke: band.colour, "stroke-width": 6 }))
+    )));
+    const entries = Object.entries(CELL_MEANINGS).filter(([kind]) => kinds.has(kind)).map(([kind, [label, meaning]]) => (
+      legendEntry(label, meaning, (svg) => drawCell(svg, CORE / 2, CORE / 2, kind))
+    ));
+    if (this.board.hops.length) entries.push(legendEntry("chip to chip", "Traffic over Ethernet.", line({ class: "hop" })));
+    entries.push(legendEntry("routes", "The whole way of the transfers through what you clicked.", line({ class: "route" })));
+    this.part("cells").replaceChildren(...entries);
   }
 
   drawCore(layer, chip, row, col, kind) {
-    const [x, y] = this.centre(chip, row, col);
     const key = `${chip}.${row}.${col}`;
-    const core = add(layer, "g", { class: `core ${kind}`, "data-key": key });
-    add(core, "rect", { x: x - CORE / 2, y: y - CORE / 2, width: CORE, height: CORE, rx: 3 });
-    if (kind !== "Router" && kind !== "Tensix") add(core, "text", { x, y: y + 3.5 }, kind[0]);
+    const core = drawCell(layer, ...this.centre(chip, row, col), kind);
+    core.dataset.key = key;
     add(core, "title", {}, `${kind} at chip ${chip}, row ${row}, col ${col}`);
     core.onclick = () => this.pick(key);
   }
@@ -129,6 +183,7 @@ class Player {
     const { strip, cycles } = this.board;
     const svg = this.part("strip");
     svg.replaceChildren();
+    add(svg, "title", {}, "The load of the busiest link over time. The dashed line is its capacity.");
     const top = Math.max(100, ...strip);
     const width = STRIP.width / strip.length;
     strip.forEach((percent, bin) => {
@@ -248,6 +303,7 @@ class Player {
 
   pick(spot) {
     this.stop();
+    this.clickedSpot = spot;
     this.tell({ step: this.step, spot });
   }
 

@@ -22,10 +22,16 @@ _HTML = """<div class="player">
   </div>
   <svg class="strip" role="img" aria-label="The worst link over time, and kernel zones"></svg>
   <input class="scrubber" type="range" aria-label="Timestep">
-  <div class="key">
-    Demand against capacity: <span class="legend"></span> D is DRAM, E is Ethernet, and plain squares are compute cores.
+  <div class="stage">
+    <svg class="board" role="img" aria-label="Chips and their links"></svg>
+    <div class="zoom" title="Ctrl and the wheel zoom too. Drag to move.">
+      <button class="zoom-in" aria-label="Zoom in">+</button>
+      <button class="zoom-out" aria-label="Zoom out">−</button>
+      <button class="zoom-fit" aria-label="Show all">All</button>
+    </div>
   </div>
-  <svg class="board" role="img" aria-label="Chips and their links"></svg>
+  <div class="key loads"></div>
+  <div class="key cells"></div>
 </div>"""
 # Cool up to capacity and warm beyond it, so congestion reads without the legend.
 _SCALE = (
@@ -33,7 +39,7 @@ _SCALE = (
     {"upTo": 100, "colour": palette.SKY, "label": "to 100 %"},
     {"upTo": 200, "colour": palette.HEAT[1], "label": "to 200 %"},
     {"upTo": 400, "colour": palette.HEAT[2], "label": "to 400 %"},
-    {"upTo": None, "colour": palette.HEAT[3], "label": "more"},
+    {"upTo": None, "colour": palette.HEAT[3], "label": "above 400 %"},
 )
 
 
@@ -42,7 +48,11 @@ def _moved() -> None:
         navigation.request("npe", **{name: move[name] for name in ("step", "spot") if name in move})
 
 
+def _read(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
 def show(scene: Playback) -> None:
-    script, style = (Path(__file__).with_suffix(suffix).read_text(encoding="utf-8") for suffix in (".js", ".css"))
-    player = st.components.v2.component("npe_player", html=_HTML, js=script, css=style)
+    script = _read("npe_zoom.js") + _read("npe_player.js")
+    player = st.components.v2.component("npe_player", html=_HTML, js=script, css=_read("npe_player.css"))
     player(key=_KEY, data=scene.as_json() | {"scale": _SCALE}, on_move_change=_moved)

@@ -2,33 +2,44 @@
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from ttviz_core import Run, views
+from ttviz_core import Run, empty_result, views
 from ttviz_core.basics import units
 from ttviz_core.basics.query_result import QueryResult
 from ttviz_core.charts import result as charts
-from ttviz_core.ui import query_frame, widgets
+from ttviz_core.ui import controls, query_frame, widgets
+from ttviz_core.ui.perf import trace_controls
 from ttviz_core.ui.text import literal
 
 _NUMBERS = "number"
 
 
-def schema_browser() -> None:
-    names = views.names()
-    view = views.describe(st.selectbox("View", names, names.index("operations"), width=320))
+def choose_view() -> str | None:
+    about = "A view is a table that a query can read. Choose one to see what its columns mean."
+    return controls.optional(
+        "Views and their columns", views.names(), key="view", placeholder="Look one up", help=about, width=260
+    )
+
+
+def view_columns(name: str) -> None:
+    view = views.describe(name)
     st.markdown(literal(view.description))
-    rows = [{"Column": column.name, "Meaning": column.description, "Type": column.type} for column in view.columns]
-    st.dataframe(rows, hide_index=True, row_height=30)
+    rows = [{"Column": column.name, "Type": column.type, "Meaning": column.description} for column in view.columns]
+    st.dataframe(rows, hide_index=True, row_height=30, height=38 + 30 * min(len(rows), 7))
 
 
-def result(run: Run, query: str) -> None:
+def result(run: Run, query: str, note_slot: DeltaGenerator) -> None:
+    """`note_slot` gets the note on how the run's reports link, when there are rows."""
     with st.spinner("Running"):
         found = run.query(query)
     widgets.warnings([found.cut])
     frame = _frame(found)
     if frame.empty:
-        st.info("The query returned no rows. A view is empty while its report is not chosen in the sidebar.")
+        st.info(literal(f"The query returned no rows. {empty_result.cause(run, query)}"), icon=":material/info:")
         return
+    with note_slot:
+        trace_controls.link_note(run)
     st.dataframe(query_frame.for_screen(frame), hide_index=True, row_height=30, placeholder="NULL")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(f"{units.count(len(frame), 'row')}.")
@@ -48,9 +59,9 @@ def _chart(frame: pd.DataFrame) -> None:
     if not numbers or len(frame.columns) < 2:
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        kind = st.segmented_control("Chart", charts.KINDS, default=charts.KINDS[0], required=True)
-        x = st.selectbox("Along", frame.columns, width=220)
-        y = st.selectbox("Value", [name for name in numbers if name != x] or numbers, width=220)
+        kind = controls.choice("Chart", charts.KINDS, key="chart")
+        x = controls.select("Along", frame.columns, key="x", width=220)
+        y = controls.select("Value", [name for name in numbers if name != x] or numbers, key="y", width=220)
     most = charts.MAX_MARKS[kind]
     widgets.chart(charts.result(frame.head(most), kind=kind, x=x, y=y), "Chart of the result")
     if len(frame) > most:
