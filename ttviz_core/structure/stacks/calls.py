@@ -2,10 +2,11 @@
 
 import ast
 import functools
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from ttviz_core.structure.stacks.references import Bindings, Reference, Turn, bind_loop, refer
+from ttviz_core.structure.stacks.references import Bindings, Reference, Turn, bind_loop, length, refer
 
 # On tensors, these run an operation too.
 _OPERATORS = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide", ast.MatMult: "matmul"}
@@ -18,6 +19,8 @@ class Scope:
     name: str
     class_name: str | None = None
     is_whole: bool = True
+    parameters: tuple[str, ...] = ()
+    loop_lengths: dict[ast.AST, int | None] = field(default_factory=dict)
     bindings: Bindings = field(default_factory=dict)
     returned: dict[str, int | None] = field(default_factory=dict)  # variable: its place in a returned tuple
     kept_as: Bindings = field(default_factory=dict)  # variable: the attribute or list that it is put in
@@ -53,6 +56,7 @@ class Call:
     order: int
     place: Place
     use: Use
+    arguments: dict[int | str | None, Reference]  # by position or keyword
 
     @functools.cached_property
     def variables(self) -> list[str]:
@@ -70,6 +74,7 @@ class Listing:
         self.calls: list[Call] = []
         self.bases: dict[str, list[str]] = {}
         self.functions: set[tuple[str | None, str]] = set()  # class and name, with imported names
+        self._lengths: dict[str | None, dict[Reference, int | None]] = defaultdict(dict)  # of each class's lists
         self._block(tree.body, Place(scope, tree))
 
     def _block(self, statements: Iterable[ast.stmt], place: Place) -> None:
@@ -87,12 +92,13 @@ class Listing:
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 owner = scope.class_name if scope.name == scope.class_name else None
                 self.functions.add((owner, node.name))
-                self._block(node.body, Place(Scope(node.name, owner), node))
+                parameters = tuple(parameter.arg for parameter in node.args.args if parameter.arg != "self")
+                self._block(node.body, Place(Scope(node.name, owner, parameters=parameters), node))
             case ast.Import() | ast.ImportFrom():
                 self.functions.update((None, alias.asname or alias.name) for alias in node.names)
             case ast.For():
                 self._expression(node.iter, place)
-                bind_loop(node.target, node.iter, Turn(node), scope.bindings)
+                self._loop(node, scope)
                 self._block(node.body, _in_loop(place, node))
                 self._block(node.orelse, place)
             case ast.While():
@@ -108,6 +114,7 @@ class Listing:
             ):
                 self._assignment(target, value, place)
             case ast.AugAssign():
+                self._resize(node.target, scope)
                 self._expression(node.value, place)
                 self._add(node, _OPERATORS.get(type(node.op), ""), place, Use(node.target))
             case ast.Return(value=ast.Tuple(elts=values)):
@@ -118,12 +125,23 @@ class Listing:
             case _:
                 self._children(node, place)
 
+    def _loop(self, loop: ast.For | ast.comprehension, scope: Scope) -> None:
+        scope.loop_lengths[loop] = length(loop.iter, self._lengths[scope.class_name])
+        bind_loop(loop.target, loop.iter, Turn(loop), scope.bindings)
+
+    def _resize(self, node: ast.expr, scope: Scope, items: ast.expr | None = None) -> None:
+        """A list's length is known only if it is assigned once and never added to."""
+        known, reference = self._lengths[scope.class_name], refer(node, {})
+        if reference[:1] == ("self",):
+            known[reference] = length(items, known) if items and reference not in known else None
+
     def _assignment(self, target: ast.expr, value: ast.expr, place: Place) -> None:
         if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple) and len(target.elts) == len(value.elts):
             for pair in zip(target.elts, value.elts, strict=True):
                 self._assignment(*pair, place)
             return
         bindings = place.scope.bindings
+        self._resize(target, place.scope, value)
         self._expression(
             value, place, Use(target, home=refer(target, {} if isinstance(target, ast.Name) else bindings))
         )
@@ -163,7 +181,7 @@ class Listing:
                 outer_bindings = dict(scope.bindings)
                 for clause in node.generators:
                     self._expression(clause.iter, place)
-                    bind_loop(clause.target, clause.iter, Turn(clause), scope.bindings)
+                    self._loop(clause, scope)
                     place = _in_loop(place, clause)
                     for condition in clause.ifs:
                         self._expression(condition, place)
@@ -181,6 +199,8 @@ class Listing:
     def _call(self, node: ast.Call, place: Place, use: Use) -> None:
         callee = refer(node.func, place.scope.bindings)
         name = node.func.attr if isinstance(node.func, ast.Attribute) else getattr(node.func, "id", "")
+        if isinstance(node.func, ast.Attribute) and name in ("append", "extend", "insert"):
+            self._resize(node.func.value, place.scope)
         self._expression(node.func, place)
         for argument in node.args:
             if name == "append" and len(callee) > 1:
@@ -194,7 +214,12 @@ class Listing:
         self._add(node, name, place, use, callee)
 
     def _add(self, node: ast.expr | ast.AugAssign, name: str, place: Place, use: Use, callee: Reference = ()) -> None:
-        self.calls.append(Call(node, name, callee, len(self.calls), place, use))
+        given: dict[int | str | None, ast.expr] = {}
+        if isinstance(node, ast.Call):
+            given.update(enumerate(node.args))
+            given.update((keyword.arg, keyword.value) for keyword in node.keywords)
+        arguments = {key: refer(value, place.scope.bindings) for key, value in given.items()}
+        self.calls.append(Call(node, name, callee, len(self.calls), place, use, arguments))
 
 
 def _in_loop(place: Place, loop: ast.AST) -> Place:

@@ -57,6 +57,7 @@ class Paths:
         self._ordinals: dict[Visit, int] = {}
         self._highest: dict[tuple[int, Reference], int] = {}
         self._starts: dict[tuple[LoopRun, Reference], int] = {}
+        self._callees: dict[Visit, _Callee | None] = {}
         visits: dict[Visit, None] = {}
         self._building: set[Visit] = set()
         for leaf in filter(None, innermost):
@@ -66,7 +67,9 @@ class Paths:
                 if visit.inner[0].site.frame.function == "__init__":
                     self._building.update(chain[depth:])
                     break
-        callees = {visit: self._callee(visit) for visit in visits}
+        callees = self._callees
+        for visit in visits:
+            callees[visit] = self._callee(visit)
         self._group(callees)
         for visit, callee in callees.items():
             self.inside[visit] = self._context(visit, callee)
@@ -77,7 +80,7 @@ class Paths:
         function = target.frame.function
         if function == "__init__" or (visit in self._building and visit.site.frame.function == "__init__"):
             return self._built(visit)
-        reference = _chosen(call.callee, visit) if call else ()
+        reference = self._traced(call.callee, visit) if call else ()
         is_entry = bool(_ENTRY.fullmatch(function))
         if len(reference) > 1 and (reference[-1] == function or _ENTRY.fullmatch(str(reference[-1]))):
             reference = reference[:-1]
@@ -97,6 +100,18 @@ class Paths:
         if (is_entry and (is_method or not call)) or function.startswith(("<", "__")):
             return None
         return _Callee((function, None), "function") if self._work.computes(visit.start, visit.end) else None
+
+    def _traced(self, reference: Reference, visit: Visit) -> Reference:
+        """Follows a parameter back to the attribute that a helper was handed, as in `run(self.blocks, x)`."""
+        reference = _chosen(reference, visit)
+        parameters, caller = visit.site.scope.parameters, visit.parent
+        if not (reference and reference[0] in parameters and caller and caller.call):
+            return reference
+        if (helper := self._callees[caller]) and helper.kind != "function":
+            return reference
+        name, arguments = str(reference[0]), caller.call.arguments
+        given = self._traced(arguments.get(name) or arguments.get(parameters.index(name), ()), caller)
+        return (*given, *reference[1:]) if given[:1] == ("self",) else reference
 
     def _built(self, visit: Visit) -> _Callee | None:
         """A module under construction is named by where it will be kept."""
@@ -145,8 +160,12 @@ class Paths:
         part, container = callee.reference[position], callee.reference[:position]
         if isinstance(part, int):
             return part
+        if isinstance(part, Turn):
+            visit = next((outer for outer in visit.outwards() if part.loop in outer.turns), visit)
         if isinstance(part, Turn) and part.loop in visit.turns:
             run, turn = visit.turns[part.loop]
+            if len(run.starts) == 1 and _hides_turns(visit, run):
+                return None
             if run not in self._periods:
                 self._periods[run] = self._work.period(run.spans)
             # A slice with an unknown start is taken to go on where the last loop over its list stopped.
@@ -160,7 +179,8 @@ class Paths:
         if first not in self._periods:
             self._periods[first] = self._work.period([range(call.start, call.end) for call in callee.group])
         period = self._periods[first]
-        is_listed = callee.kind != "function" and bool(visit.turns)
+        runs = [run for run, _ in visit.turns.values()]
+        is_listed = callee.kind != "function" and bool(runs) and not _hides_turns(visit, runs[-1])
         return self._ordinals[visit] % period if period > 1 or is_listed else None
 
 
@@ -169,6 +189,16 @@ def _chosen(reference: Reference, visit: Visit) -> Reference:
         case (OneOf(loop=loop, choices=choices), *rest):
             return (*_chosen(choices[visit.turns[loop][1] % len(choices)], visit), *rest) if loop in visit.turns else ()
     return reference
+
+
+def _hides_turns(visit: Visit, run: LoopRun) -> bool:
+    """Whether a loop within this one does all of its work, so that nothing shows where this one's turns end."""
+    runs = [other for other, _ in visit.turns.values()]
+    while visit.inner:
+        visit = visit.inner[0]
+        runs += [other for other, _ in visit.turns.values()]
+    within = runs[runs.index(run) + 1 :]
+    return any(len(other.starts) > 1 and (other.starts[0], other.end) == (run.starts[0], run.end) for other in within)
 
 
 def _is_plain_name(reference: Reference) -> bool:

@@ -1,6 +1,7 @@
 """What an expression refers to, with loop variables and aliases followed: `block` may be `self.blocks[turn]`."""
 
 import ast
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 
@@ -81,6 +82,24 @@ def bind_loop(target: ast.AST, source: ast.AST, turn: Turn, bindings: Bindings) 
             bindings[variable] = (*(refer(source, bindings) or (variable,)), turn)
         case ast.Tuple(elts=items), _ if base := refer(source, bindings):
             bindings.update({item.id: (*base, turn, item.id) for item in items if isinstance(item, ast.Name)})
+
+
+def length(node: ast.AST, known: Mapping[Reference, int | None]) -> int | None:
+    """How many items an expression has, where the source spells that out. `known` has the lengths of attributes."""
+    match node:
+        case ast.List(elts=items) | ast.Tuple(elts=items):
+            return None if any(isinstance(item, ast.Starred) for item in items) else len(items)
+        case ast.ListComp(generators=[ast.comprehension(iter=inner, ifs=[])]):
+            return length(inner, known)
+        case ast.Call(func=ast.Name(id="range"), args=[ast.Call(func=ast.Name(id="len"), args=[inner])]):
+            return length(inner, known)
+        case ast.Call(func=ast.Name(id="range"), args=[count]):
+            return _integer(count)
+        case ast.Call(
+            func=ast.Name(id="enumerate" | "ModuleList") | ast.Attribute(attr="ModuleList"), args=[inner, *_]
+        ):
+            return length(inner, known)
+    return known.get(refer(node, {}))
 
 
 def _sliced(turn: Turn, lower: ast.AST | None, step: ast.AST | None) -> Turn:

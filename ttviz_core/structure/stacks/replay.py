@@ -135,6 +135,8 @@ def _move(
         return None
     call = site.calls[0]
     shared = [loop for loop in call.place.loops if loop in last.turns]
+    while shared and last.turns[shared[-1]][1] + 1 == site.scope.loop_lengths.get(shared[-1]):
+        shared.pop()
     if shared:
         run, turn = last.turns[shared[-1]]
         run.starts.append(position)
