@@ -3,6 +3,7 @@ import streamlit as st
 from ttviz_core import export
 from ttviz_core.ui import navigation, selection, widgets
 from ttviz_core.ui.library import first_page
+from ttviz_core.ui.memory import scope_picker
 from ttviz_core.ui.overview import findings_view
 from ttviz_core.ui.text import literal
 
@@ -11,21 +12,20 @@ if not selection.chosen():
     st.stop()
 
 run = selection.current_run()
+rank = run.memory_host(scope_picker.rank(run)).rank if run.has("db") else None
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Overview", anchor=False, width="stretch")
-    widgets.download("Report as HTML", lambda: export.render(run, "html").encode(), "ttviz-report.html")
-    widgets.download("As Markdown", lambda: export.render(run, "md").encode(), "ttviz-report.md")
+    widgets.download("Report as HTML", lambda: export.render(run, "html", rank).encode(), "ttviz-report.html")
+    widgets.download("As Markdown", lambda: export.render(run, "md", rank).encode(), "ttviz-report.md")
 
-found = run.summary()
-widgets.headline(found.verdict)
+found = run.summary(rank)
+findings_view.answer(found)
 widgets.figures(*((figure.label, str(figure), literal(figure.meaning)) for figure in found.figures))
-if found.time_parts:
-    widgets.time_bar(found.time_parts)
 st.caption(literal(found.scope))
 
-if found.findings:
-    st.subheader("Findings, most important first", anchor=False)
-for finding in found.findings:
+if found.others:
+    st.subheader("Other findings" if found.lead else "Notes", anchor=False)
+for finding in found.others:
     findings_view.card(finding)
 
 with st.container(horizontal=True):

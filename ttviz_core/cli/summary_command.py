@@ -15,19 +15,20 @@ _WIDEST = 110
 
 def configure(parser: argparse.ArgumentParser) -> None:
     output.add_paths(parser)
+    parser.add_argument("--rank", type=int, metavar="N", help="one host of a multi-host report (default: all)")
     output.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     with open_run(*arguments.paths) as opened:
-        summary = opened.summary()
+        summary = opened.summary(rank=arguments.rank)
     if arguments.json:
         output.print_json(summary)
         return
     _paragraph(summary.verdict)
     output.say()
     for figure in summary.figures:
-        output.say(f"  {figure.label:<20}{figure}")
+        output.say(f"  {figure.label:<21} {figure}")
     if summary.scope:
         output.say()
         _paragraph(summary.scope)
@@ -50,13 +51,13 @@ def _print(finding: RankedFinding) -> None:
         _paragraph(finding.basis, "   Estimate: ")
     _paragraph(finding.next_step, "   Next: ")
     for place in finding.places[:_PLACES_SHOWN]:
-        _paragraph(_describe(place), "   - ")
+        _paragraph(_describe(place, is_wait=finding.is_about_waits), "   - ")
 
 
-def _describe(place: Place) -> str:
+def _describe(place: Place, *, is_wait: bool) -> str:
     parts = [f"{place.what} ×{place.ops:,}" if place.ops and place.ops > 1 else place.what]
     if place.time_us:
-        parts.append(units.duration(place.time_us))
+        parts.append(units.duration(place.time_us) + (" of waiting" if is_wait else ""))
     if place.bytes_per_bank:
         parts.append(units.size(place.bytes_per_bank))
     parts.append(place.source)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 class Heading:
     text: str
     level: int = 2
+    anchor: str = ""
 
 
 @dataclass(frozen=True)
@@ -38,4 +39,20 @@ class Chart:
     bars: Sequence[tuple[str, float, str]]
 
 
-Block = Heading | Paragraph | TextTable | Chart
+@dataclass(frozen=True)
+class Aside:
+    """A remark that takes one line until it is unfolded."""
+
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    """`html` is already escaped. `stand_ins` take its place where there are no pictures."""
+
+    html: str
+    stand_ins: Sequence[Paragraph | TextTable]
+
+
+Block = Heading | Paragraph | TextTable | Chart | Aside | Picture

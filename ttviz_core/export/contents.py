@@ -2,41 +2,79 @@
 
 from collections.abc import Iterator
 
-from ttviz_core.export import memory, network, time
-from ttviz_core.export.blocks import Block, Heading, Paragraph, TextTable
+from ttviz_core.basics import units
+from ttviz_core.charts import overview
+from ttviz_core.export import device_log, memory, network, time
+from ttviz_core.export.blocks import Aside, Block, Heading, Paragraph, Picture, TextTable
 from ttviz_core.export.tables import table
-from ttviz_core.findings.answers import RankedFinding
+from ttviz_core.findings.answers import RankedFinding, Summary
 from ttviz_core.run import Run
 
 _PLACES = 5
 
 
-def blocks(run: Run) -> Iterator[Block]:
-    found = run.summary()
+def blocks(run: Run, rank: int | None = None) -> Iterator[Block]:
+    found = run.summary(rank)
     yield Heading(f"ttviz report: {', '.join(source.name for source in run.sources)}", 1)
-    yield Paragraph("", lead=found.verdict)
+    yield from _first_screen(found)
     if found.figures:
         yield TextTable([figure.label for figure in found.figures], [[str(figure) for figure in found.figures]])
     yield Paragraph(found.scope, is_aside=True)
-    if found.findings:
-        yield Heading("Findings, most important first")
-    for finding in found.findings:
-        yield from _finding(finding)
+    if found.lead and found.lead.places:
+        yield Heading("Where to fix it", anchor=_anchor(found.lead))
+        yield from _places(found.lead)
+    if found.others:
+        yield Heading("Other findings" if found.lead else "Notes")
+    for finding in found.others:
+        saving = f" (saves {finding.saving})" if finding.saving else ""
+        yield Heading(finding.title + saving, 3, _anchor(finding))
+        yield from _advice(finding)
+        yield from _places(finding)
+    for doubt in found.doubts:
+        if doubt.places:
+            yield Heading(f"About the data: {doubt.title}", 3)
+            yield from _places(doubt)
     if run.has("ops"):
         yield from time.blocks(run)
+    elif run.has("device_log"):
+        yield from device_log.blocks(run)
     if run.has("db"):
         yield from memory.blocks(run)
     if run.has("timeline"):
         yield from network.blocks(run)
 
 
-def _finding(finding: RankedFinding) -> Iterator[Block]:
-    saving = finding.saving
-    yield Heading(f"{finding.position}. {finding.title}{f' (saves {saving})' if saving else ''}", 3)
+def _first_screen(found: Summary) -> Iterator[Block]:
+    yield Paragraph("", lead=found.headline)
+    yield from _advice(found.lead) if found.lead else [Paragraph(found.facts)]
+    for doubt in found.doubts:
+        yield Aside(f"{doubt.title}.", f"{doubt.evidence} {doubt.next_step}")
+    drawn = overview.picture(
+        found, lambda finding: f"#{_anchor(finding)}", lambda course: f"#{memory.anchor(course.peak.rank)}"
+    )
+    yield Picture(drawn, list(_picture_in_words(found)))
+
+
+def _picture_in_words(found: Summary) -> Iterator[Paragraph | TextTable]:
+    if spent := found.time:
+        yield Paragraph(spent.caption, lead=f"{spent.title}:")
+        yield TextTable(["Part", "Time"], [[part.label, units.duration(part.time_us)] for part in spent.parts])
+    for course in found.memories:
+        yield Paragraph(f"{course.caption}.", lead=f"{course.title}:")
+
+
+def _anchor(finding: RankedFinding) -> str:
+    return f"finding-{finding.position}"
+
+
+def _advice(finding: RankedFinding) -> Iterator[Block]:
     yield Paragraph(finding.evidence)
     yield Paragraph(finding.next_step, lead="Next:")
+
+
+def _places(finding: RankedFinding) -> Iterator[Block]:
     if finding.basis:
         yield Paragraph(f"Estimate: {finding.basis}", is_aside=True)
-    places = finding.places[:_PLACES]
-    titles = {"what": "Where", "ops": "Ops", "time_us": "Time", "bytes_per_bank": "Per bank", "source": "Source"}
-    yield from table(places, **titles, detail="Detail", id="ID", operation_id="Operation")
+    time_title = "Wait before them" if finding.is_about_waits else "Time"
+    titles = {"what": "Where", "ops": "Ops", "time_us": time_title, "bytes_per_bank": "Per bank", "source": "Source"}
+    yield from table(finding.places[:_PLACES], **titles, detail="Detail", id="ID", operation_id="Operation")

@@ -6,22 +6,25 @@ from html import escape
 import plotly.io
 from plotly.offline import get_plotlyjs
 
-from ttviz_core.export.blocks import Block, Chart, Heading, Paragraph, TextTable
+from ttviz_core.export.blocks import Aside, Block, Chart, Heading, Paragraph, Picture, TextTable
 
 # The browser itself then refuses any request, whatever a report's text holds.
 _POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #23232e; background: #fff; }
-body { max-width: 66rem; margin: 2rem auto; padding: 0 1rem; }
-h1 { font-size: 1.6rem; overflow-wrap: anywhere; }
+body { max-width: 66rem; margin: 1.2rem auto; padding: 0 1rem; }
+h1 { margin: 0; font-size: 1.6rem; overflow-wrap: anywhere; }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #d8d8e2; }
 h3 { margin: 1.6rem 0 0.3rem; font-size: 1.05rem; }
-p { margin: 0.4rem 0; }
+h1 + p { font-size: 1.15rem; }
+p, details, .overview { margin: 0.4rem 0; }
+summary { cursor: pointer; }
+details:not([open]) summary { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .aside { color: #62626e; font-size: 0.9rem; }
 table { border-collapse: collapse; margin: 0.8rem 0; font-size: 0.9rem; }
 th, td { padding: 0.25rem 0.7rem; border-bottom: 1px solid #e6e6ee; text-align: left; vertical-align: top; }
 th { background: #f4f4f9; }
-.number { text-align: right; white-space: nowrap; }
+th.number, td.number { text-align: right; white-space: nowrap; }
 """
 
 
@@ -39,8 +42,13 @@ def render(blocks: Sequence[Block]) -> str:
 
 def _block(block: Block, number: int) -> str:
     match block:
-        case Heading(text, level):
-            return f"<h{level}>{escape(text)}</h{level}>"
+        case Heading(text, level, anchor):
+            name = f' id="{escape(anchor)}"' if anchor else ""
+            return f"<h{level}{name}>{escape(text)}</h{level}>"
+        case Aside(title, text):
+            return f"<details><summary><strong>{escape(title)}</strong> {escape(text)}</summary></details>"
+        case Picture(html):
+            return html
         case Paragraph(text, lead, is_aside):
             start = '<p class="aside">' if is_aside else "<p>"
             return f"{start}{f'<strong>{escape(lead)}</strong> ' if lead else ''}{escape(text)}</p>"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ttviz_core.export.blocks import Block, Chart, Heading, Paragraph, TextTable
+from ttviz_core.export.blocks import Aside, Block, Chart, Heading, Paragraph, Picture, TextTable
 
 _BAR_WIDTH = 30
 # Markup, and what code hosts turn into links and mentions.
@@ -24,6 +24,10 @@ def _block(block: Block) -> str:
             return f"{'#' * level} {escape(text)}"
         case Paragraph(text, lead):
             return f"{f'**{escape(lead)}**' if lead else ''} {escape(text)}".strip()
+        case Aside(title, text):
+            return _block(Paragraph(text, lead=title))
+        case Picture(_, stand_ins):
+            return "\n\n".join(map(_block, stand_ins))
         case TextTable(titles, rows):
             rule = ["--:" if block.is_numeric(column) else "---" for column in range(len(titles))]
             lines = [map(escape, titles), rule, *(map(escape, row) for row in rows)]

@@ -6,7 +6,7 @@ from typing import Any
 from ttviz_core.basics import units
 from ttviz_core.charts import memory as memory_charts
 from ttviz_core.export.blocks import Block, Chart, Heading, Paragraph
-from ttviz_core.export.tables import MOST_ROWS, table
+from ttviz_core.export.tables import MOST_ROWS, records, table
 from ttviz_core.memory.answers.usage import L1_PARTS, OperationRange
 from ttviz_core.run import Run
 
@@ -19,16 +19,21 @@ def blocks(run: Run) -> Iterator[Block]:
         yield from _host(run, host, is_one_of_many=len(hosts) > 1)
 
 
+def anchor(rank: int) -> str:
+    return f"memory-{rank}"
+
+
 def _host(run: Run, host: OperationRange, *, is_one_of_many: bool) -> Iterator[Block]:
-    yield Heading(f"What fills the memory of rank {host.rank}" if is_one_of_many else "What fills the memory")
+    of_rank = f" of rank {host.rank}" if is_one_of_many else ""
+    yield Heading(f"What fills the memory{of_rank}", anchor=anchor(host.rank))
     for memory, peak in run.memory_use(host).peaks.items():
         if peak.peak_bytes:
             yield Paragraph(peak.sentence())
             yield _usage_chart(run.memory_curve(memory, host).frame, memory, peak.capacity_bytes)
     yield Heading("The operations that use most L1", 3)
     titles = {"operation_id": "Operation", "name": "Name", "source": "Source", "peak_bytes": "L1 peak"}
-    tightest = run.tightest_operations(host, limit=MOST_ROWS).frame
-    yield from table(tightest.astype(object).where(tightest.notna(), None).to_dict("records"), **titles, **L1_PARTS)
+    tightest = run.tightest_operations(host, limit=MOST_ROWS)
+    yield from table(records(tightest), **titles, **L1_PARTS)
 
 
 def _usage_chart(levels: Any, memory: str, capacity: int | None) -> Chart:

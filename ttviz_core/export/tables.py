@@ -4,11 +4,21 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ttviz_core.basics import units
-from ttviz_core.basics.answer import Answer, to_json
+from ttviz_core.basics.answer import Answer, Table, to_json
 from ttviz_core.export.blocks import Paragraph, TextTable
 
 MOST_ROWS = 15
-_FORMATS: dict[str, Callable[[Any], str]] = {"us": units.duration, "bytes": units.size, "pct": units.percent}
+_FORMATS: dict[str, Callable[[Any], str]] = {
+    "us": units.duration,
+    "bytes": units.size,
+    "pct": units.percent,
+    "cycles": "{:,.0f}".format,
+}
+
+
+def records(rows: Table) -> list[Any]:
+    """With None for what is missing."""
+    return list(rows.frame.astype(object).where(rows.frame.notna(), None).to_dict("records"))
 
 
 def table(rows: Sequence[Answer], **titles: str) -> Iterator[TextTable]:
@@ -18,11 +28,11 @@ def table(rows: Sequence[Answer], **titles: str) -> Iterator[TextTable]:
         unit = next((_FORMATS[word] for word in name.split("_") if word in _FORMATS), str)
         return "" if value is None else unit(value)
 
-    records = to_json(rows)
-    names = [name for name in titles if any(record[name] is not None for record in records)]
+    plain = to_json(rows)
+    names = [name for name in titles if any(record[name] is not None for record in plain)]
     if names:
         yield TextTable(
-            [titles[name] for name in names], [[text(name, record[name]) for name in names] for record in records]
+            [titles[name] for name in names], [[text(name, record[name]) for name in names] for record in plain]
         )
 
 

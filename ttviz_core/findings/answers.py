@@ -6,6 +6,7 @@ from typing import Any, Literal
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer, to_json
 from ttviz_core.basics.figure import Figure
+from ttviz_core.memory.answers.usage import Peak
 
 Level = Literal["failure", "doubt", "saving", "risk", "note"]
 
@@ -22,6 +23,7 @@ class Place(Answer):
     source: str | None
     detail: str | None
     id: int | None
+    rank: int | None
     operation_id: int | None
 
 
@@ -43,6 +45,11 @@ class RankedFinding(Answer):
     places: list[Place]
 
     @property
+    def is_about_waits(self) -> bool:
+        """The times of its places are the waits before those ops, not what the ops took."""
+        return self.kind in ("cold_run", "dispatch_gaps", "stalls")
+
+    @property
     def saving(self) -> str | None:
         """Such as `up to 3 ms`."""
         if self.saving_us:
@@ -53,14 +60,58 @@ class RankedFinding(Answer):
 
 
 @dataclass(frozen=True, kw_only=True)
+class TimePart(Answer):
+    """`kind` is one of the parts of a `TimeSplit`. `savings_us` has what each marked saving could take off it."""
+
+    label: str
+    kind: str
+    time_us: float
+    savings_us: list[float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PassTime(Answer):
+    """Where the time of the judged pass goes. The `parts` add up to `total_us`; `savings` are the largest ones."""
+
+    title: str
+    caption: str
+    total_us: float
+    parts: list[TimePart]
+    savings: list[RankedFinding]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemoryCourse(Answer):
+    """One memory over the run. `levels` are operation ids and bytes per bank, thinned so that peaks stay.
+
+    `failure` says what failed, if the run did; `failed_at` is that operation, unless the report lost it.
+    """
+
+    title: str
+    caption: str
+    peak: Peak
+    levels: list[tuple[int, int]]
+    first: int
+    last: int
+    failure: str | None
+    failed_at: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Summary(Answer):
     """`scope` says what the figures cover. A run is healthy when all of it could be judged, and only notes were found.
 
-    `time_parts` is the time of work, gaps and the like in µs, where that says something about a warm run.
+    `headline` is one sentence on what to fix first, which is the finding `lead`. Without one, `facts` say what is
+    known. `time_parts` is the time of work, gaps and the like in µs, where that says something about a warm run.
     `totals` are figures for programs only.
     """
 
     verdict: str
+    headline: str
+    lead: RankedFinding | None
+    facts: str
+    time: PassTime | None
+    memories: list[MemoryCourse]
     is_healthy: bool
     scope: str
     figures: list[Figure]
@@ -68,10 +119,21 @@ class Summary(Answer):
     time_parts: dict[str, float]
     totals: list[Figure]
 
+    @property
+    def doubts(self) -> list[RankedFinding]:
+        """Those that leave the headline standing."""
+        return [finding for finding in self.findings if finding.level == "doubt" and finding is not self.lead]
+
+    @property
+    def others(self) -> list[RankedFinding]:
+        """The findings that are neither the lead nor a doubt."""
+        return [finding for finding in self.findings if finding.level != "doubt" and finding is not self.lead]
+
     def as_json(self) -> dict[str, Any]:
         figures = [*self.totals, *self.figures]
         return {
             "verdict": self.verdict,
+            "headline": self.headline,
             "is_healthy": self.is_healthy,
             "scope": self.scope,
             "figures": {figure.name: figure.value for figure in figures},

@@ -12,10 +12,20 @@ from ttviz_core.memory.scope import HostOperations
 
 class MemoryStudy:
     database: Database
+    rank: int | None
+
+    @functools.cached_property
+    def all_hosts(self) -> list[HostOperations]:
+        return scope.hosts(self.database) if self.database.has("db") else []
 
     @functools.cached_property
     def hosts(self) -> list[HostOperations]:
-        return scope.hosts(self.database) if self.database.has("db") else []
+        """Those that are judged."""
+        return self.all_hosts if self.rank is None else [scope.whole(self.database, self.rank)]
+
+    @property
+    def has_ranks(self) -> bool:
+        return len(self.all_hosts) > 1
 
     @functools.cached_property
     def _peaks(self) -> list[Peak]:

@@ -17,21 +17,27 @@ def facts(study: Study) -> list[str]:
     if study.unrecorded_hosts:
         return ["Whether this run fits in memory cannot be judged: no tensors were recorded in it."]
     l1, dram = study.l1_peak, study.peak("DRAM")
-    sentences = [_fullness("L1, each core's fast memory,", l1) if l1 else _without_l1(study)]
+    sentences = [_fullness(study, "L1, each core's fast memory,", l1) if l1 else _without_l1(study)]
     if dram and (dram.preloaded_bytes or (dram.full_pct or 0) >= _NOTABLE_DRAM_PCT):
         is_fuller = l1 is None or (dram.full_pct or 0) > (l1.full_pct or 0)
-        sentences.insert(0 if is_fuller else 1, _fullness("DRAM", dram))
+        sentences.insert(0 if is_fuller else 1, _fullness(study, "DRAM", dram))
     return sentences
 
 
-def _fullness(subject: str, peak: Peak) -> str:
+def _fullness(study: Study, subject: str, peak: Peak) -> str:
+    of_rank = f" of rank {peak.rank}" if study.has_ranks else ""
+    return f"{subject} is {how_full(peak)} at its peak, in {peak.place}{of_rank}."
+
+
+def how_full(peak: Peak) -> str:
+    """Such as `at least 75 % full`."""
     amount = f"{units.percent(peak.full_pct)} full" if peak.capacity_bytes else f"holding {units.size(peak.peak_bytes)}"
     qualifier = ""
     if peak.is_lower_bound:
         qualifier = "at least "
     elif peak.preloaded_bytes:
         qualifier = "about "
-    return f"{subject} is {qualifier}{amount} at its peak, in {peak.place}."
+    return qualifier + amount
 
 
 def _without_l1(study: Study) -> str:
@@ -54,7 +60,9 @@ def unjudged(study: Study) -> Iterator[str]:
 
 
 def _operations(study: Study) -> int:
-    return study.database.query("SELECT count(*) FROM _calls").column()[0]
+    return study.database.query(
+        "SELECT count(*) FROM _calls WHERE rank = coalesce($rank, rank)", rank=study.rank
+    ).column()[0]
 
 
 def figures(study: Study) -> Iterator[Figure]:
@@ -89,6 +97,8 @@ def figures(study: Study) -> Iterator[Figure]:
 
 def scope(study: Study) -> Iterator[str]:
     l1, dram = study.l1_peak, study.peak("DRAM")
+    if study.has_ranks and study.rank is not None:
+        yield f"Memory is that of rank {study.rank}, one of {len(study.all_hosts)} hosts."
     if study.unrecorded_hosts:
         return
     if study.incomplete_operations:

@@ -14,11 +14,11 @@ class FindingsQuestions(Questions):
         """What to look at, most important first: the `findings` view."""
         return self._database.query("FROM findings").df()
 
-    def summary(self) -> Summary:
-        """The verdict, the main figures and the findings: all that the Overview page shows."""
+    def summary(self, rank: int | None = None) -> Summary:
+        """All that the Overview page shows. Memory is judged on the host of that `rank`, or else on all hosts."""
         from ttviz_core.findings import summary
 
-        return summary.summarise(self._database)
+        return summary.summarise(self._database, rank)
 
     def op_findings(self, op_id: int) -> list[RankedFinding]:
         """The findings that are about this op of the trace, most important first."""
@@ -27,5 +27,5 @@ class FindingsQuestions(Questions):
         return summary.about_op(self._database, op_id)
 
     def verdict(self) -> str:
-        """The two or three sentences that head the Overview page."""
+        """The run in two or three sentences."""
         return self.summary().verdict

@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, get_args
 from urllib.parse import urlencode
@@ -17,11 +17,18 @@ from ttviz_core.findings.study import Study
 from ttviz_core.perf.answers.passes import ONE_PASS
 
 MAX_PLACES = 50
+_COUNTED_ONCE = """
+    SELECT *, row_number() OVER (PARTITION BY budget, id ORDER BY saving_us DESC, size DESC, finding) = 1 AS is_counted
+    FROM this"""
+_PARTS = """
+    SELECT finding, budget, op_code, sum(saving_us) AS saving_us FROM this WHERE is_counted
+    GROUP BY ALL ORDER BY finding, saving_us DESC, op_code"""
 
 
 class _Settled(NamedTuple):
     finding: Finding
     saving_us: float | None = None
+    parts: Sequence[Row] = ()
 
     def importance(self) -> tuple[int, float, int, int]:
         finding = self.finding
@@ -29,20 +36,30 @@ class _Settled(NamedTuple):
         return level, -(self.saving_us or 0), -(finding.saving_bytes or 0), finding.kind != "failed_run"
 
 
-def evaluate(database: Database) -> tuple[list[Row], list[Row], list[Row]]:
-    """The rows of `findings`, of `finding_places` and of `_finding_ops`."""
-    found = list(_run_rules(Study(database)))
+class Evaluation(NamedTuple):
+    """The rows of `findings`, `finding_places`, `_finding_parts` and `_finding_ops`."""
+
+    rows: list[Row]
+    places: list[Row]
+    parts: list[Row]
+    ops: list[Row]
+
+
+def evaluate(database: Database, rank: int | None = None) -> Evaluation:
+    study = Study(database, rank)
+    found = list(_run_rules(study))
     settled = [*(_Settled(f) for f in found if not f.claim), *_settle(database, [f for f in found if f.claim])]
-    rows, places, ops = [], [], []
-    for position, (finding, saving_us) in enumerate(sorted(settled, key=_Settled.importance), 1):
+    rows, places, parts, ops = [], [], [], []
+    for position, (finding, saving_us, own_parts) in enumerate(sorted(settled, key=_Settled.importance), 1):
         plain = ("level", "kind", "title", "evidence", "basis", "next_step", "saving_bytes", "page")
         rows.append(
             {name: getattr(finding, name) for name in plain}
-            | {"position": position, "saving_us": saving_us, "page_query": urlencode(_link(finding))}
+            | {"position": position, "saving_us": saving_us, "page_query": urlencode(_link(finding, study))}
         )
         places += [row | {"position": position, "place": n} for n, row in enumerate(finding.places[:MAX_PLACES], 1)]
+        parts += [row | {"position": position} for row in own_parts]
         ops += [{"position": position, "id": op_id} for op_id in _op_ids(finding)]
-    return rows, places, ops
+    return Evaluation(rows, places, parts, ops)
 
 
 def _op_ids(finding: Finding) -> list[int]:
@@ -51,9 +68,13 @@ def _op_ids(finding: Finding) -> list[int]:
     return sorted(named.union(finding.claim.ids if finding.claim else ()))
 
 
-def _link(finding: Finding) -> dict[str, object]:
-    """The Performance page must show the pass that was judged."""
-    return {"window": ONE_PASS, **finding.page_query} if finding.page == "performance" else finding.page_query
+def _link(finding: Finding, study: Study) -> dict[str, object]:
+    """The page must show the pass, or the host, that was judged."""
+    if finding.page == "performance":
+        return {"window": ONE_PASS, **finding.page_query}
+    if study.has_ranks and finding.places and finding.places[0].get("rank") is not None:
+        return {"rank": finding.places[0]["rank"], **finding.page_query}
+    return finding.page_query
 
 
 def _run_rules(study: Study) -> Iterator[Finding]:
@@ -74,14 +95,16 @@ def _settle(database: Database, findings: list[Finding]) -> Iterator[_Settled]:
         for number, claim in enumerate(claims)
     )
     parameters = {name: value for claim in claims for name, value in claim.rows.parameters.items()}
-    groups = _grouped(Query(database, union, parameters)).rows()
+    claimed = Query(database, union, parameters).then(_COUNTED_ONCE)
+    groups, parts = _grouped(claimed).rows(), claimed.then(_PARTS).rows()
     for number, (finding, claim) in enumerate(zip(findings, claims, strict=True)):
         own = [row for row in groups if row["finding"] == number]
         saving_us = own[0]["total_us"] or 0
         counted = f"{units.duration(claim.saving_us - saving_us)} is already counted under other findings."
         if saving_us >= claim.least_us:
             basis = f"{finding.basis} A further {counted}" if saving_us < 0.99 * claim.saving_us else finding.basis
-            yield _Settled(replace(finding, basis=basis, places=[row for row in own if row["saving_us"]]), saving_us)
+            settled = replace(finding, basis=basis, places=[row for row in own if row["saving_us"]])
+            yield _Settled(settled, saving_us, [row for row in parts if row["finding"] == number])
         elif finding.stands_alone:
             places = [row | {"saving_us": None} for row in sorted(own, key=lambda row: -row["time_us"])]
             yield _Settled(replace(finding, basis=f"No saving is added: {counted}", places=places))
@@ -95,11 +118,7 @@ def _grouped(claimed: Query) -> Query:
             sum(sum(saving_us) FILTER (is_counted)) OVER (PARTITION BY finding) AS total_us,
             unnest(first({'id': id, 'rank': rank, 'operation_id': operation_id, 'detail': detail}
                 ORDER BY is_counted DESC, time_us DESC, id))
-        FROM (
-            SELECT *, row_number() OVER (PARTITION BY budget, id ORDER BY saving_us DESC, size DESC, finding) = 1
-                AS is_counted
-            FROM this
-        ) c
+        FROM this c
         JOIN (SELECT id, rank, operation_id FROM perf_ops) USING (id)
         LEFT JOIN (SELECT rank, operation_id, source_file, source_line FROM operations) USING (rank, operation_id)
         GROUP BY finding, what, source_file, source_line, CASE WHEN source_file IS NULL THEN detail END"""

@@ -6,10 +6,14 @@ from ttviz_core.findings.time_study import TimeStudy
 
 
 class Study(TimeStudy, MemoryStudy):
-    """The run under study. Where a report is absent, its queries are empty and its lists too."""
+    """The run under study. Where a report is absent, its queries are empty and its lists too.
 
-    def __init__(self, database: Database) -> None:
+    Memory is judged on the host of that `rank`, or else on all. A failure counts on whichever host it happened.
+    """
+
+    def __init__(self, database: Database, rank: int | None = None) -> None:
         self.database = database
+        self.rank = rank
 
     def has(self, role: str) -> bool:
         return self.database.has(role)

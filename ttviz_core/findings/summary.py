@@ -1,19 +1,26 @@
 """The verdict on a run: a few sentences and figures, above its findings."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import fields
+
+from ttviz_core.basics.answer import Row
 from ttviz_core.basics.figure import Figure
 from ttviz_core.engine.database import Database
-from ttviz_core.findings import memory_summary, network_summary, time_summary
+from ttviz_core.findings import headline, memory_course, memory_summary, network_summary, pass_time, time_summary
 from ttviz_core.findings.answers import Place, RankedFinding, Summary
 from ttviz_core.findings.study import Study
 from ttviz_core.findings.wording import in_sentence
 from ttviz_core.structure.link_status import about_link
 
-_PLACES = """
-    SELECT *, _file_line(source_file, source_line) AS source FROM finding_places WHERE position = $position"""
+_STORED = ("FROM findings", "FROM finding_places", "FROM _finding_parts")
+_SOURCES = "SELECT _file_line(unnest($files::VARCHAR[]), unnest($lines::INTEGER[]))"
 
 
-def summarise(database: Database) -> Summary:
-    study, findings = Study(database), _ranked(database)
+def summarise(database: Database, rank: int | None = None) -> Summary:
+    study = Study(database, rank if database.has("db") else None)
+    rows, places, parts = _evaluated(study)
+    findings = _ranked(database, rows, places)
     failures = [finding for finding in findings if finding.level == "failure"]
     facts = [*time_summary.facts(study), *memory_summary.facts(study)] or _about_the_rest(study)
     is_timed = study.has("ops") and bool(study.split.device_us)
@@ -34,8 +41,20 @@ def summarise(database: Database) -> Summary:
         verdict = [*facts[:2], _advice(findings)]
     else:
         verdict = facts
+    time, lead = pass_time.describe(study, findings, parts) if is_timed else None, headline.lead(findings)
+    if lead:
+        sentence = headline.about(lead, time)
+    elif is_checked:
+        sentence = headline.without_lead(findings, unjudged)
+    else:
+        sentence, *facts = facts
     return Summary(
         verdict=" ".join(verdict),
+        headline=sentence,
+        lead=lead,
+        facts=" ".join(facts),
+        time=time,
+        memories=memory_course.describe(study),
         is_healthy=is_healthy,
         scope=" ".join(_scope(study)),
         figures=_figures(study, findings),
@@ -45,16 +64,30 @@ def summarise(database: Database) -> Summary:
     )
 
 
-def _ranked(database: Database) -> list[RankedFinding]:
-    return [
-        RankedFinding(**row, places=database.query(_PLACES, position=row["position"]).records(Place))
-        for row in database.query("FROM findings").rows()
-    ]
+def _evaluated(study: Study) -> Sequence[list[Row]]:
+    """The stored findings are those of all hosts together, so one host's are worked out anew."""
+    if study.rank is None or study.hosts == study.all_hosts:
+        return [study.database.query(query).rows() for query in _STORED]
+    from ttviz_core.findings import ranking
+
+    evaluation = ranking.evaluate(study.database, study.rank)
+    return evaluation.rows, evaluation.places, evaluation.parts
+
+
+def _ranked(database: Database, rows: list[Row], places: list[Row]) -> list[RankedFinding]:
+    files, lines = ([place.get(column) for place in places] for column in ("source_file", "source_line"))
+    sources = database.query(_SOURCES, files=files, lines=lines).column()
+    by_position = defaultdict(list)
+    for place, source in zip(places, sources, strict=True):
+        known = {field.name: place.get(field.name) for field in fields(Place)} | {"source": source}
+        by_position[place["position"]].append(Place(**known))
+    return [RankedFinding(**row, places=by_position[row["position"]]) for row in rows]
 
 
 def about_op(database: Database, op_id: int) -> list[RankedFinding]:
     positions = database.query("SELECT position FROM _finding_ops WHERE id = $id", id=op_id).column()
-    return [finding for finding in _ranked(database) if finding.position in positions]
+    rows, places, _ = _evaluated(Study(database))
+    return [finding for finding in _ranked(database, rows, places) if finding.position in positions]
 
 
 def _advice(findings: list[RankedFinding]) -> str:

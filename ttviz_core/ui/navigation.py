@@ -1,6 +1,7 @@
 """The pages, and moving between them. A link keeps the run, and sets all else."""
 
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 import streamlit as st
 
@@ -114,6 +115,11 @@ def shown(kind: str) -> int | None:
 def link(page: str, label: str, **parameters: object) -> None:
     """`label` is Markdown. The link also works when opened in a new tab."""
     st.page_link(path(page), label=label, icon=f":material/{PAGES[page].icon}:", query_params=_address(parameters))
+
+
+def href(page: str, **parameters: object) -> str:
+    """The address for a link inside HTML, relative to any page of the app."""
+    return f"{page}?{urlencode(_address(parameters), doseq=True)}"
 
 
 def link_to(kind: str, number: int, label: str) -> None:

@@ -31,6 +31,7 @@ _STYLE = """<style>
 .st-key-menu [data-testid="stMarkdown"] div { margin-bottom: 0; }
 .st-key-progress { position: fixed; z-index: 999; top: 0.5rem; right: 2.5rem; width: 24rem; }
 [data-test-script-state="notRunning"] .st-key-progress { display: none; }
+.st-key-answer h4 { font-size: 1.25rem; line-height: 1.3; }
 [role="dialog"] h3, [role="dialog"] h4 { font-size: 1rem; }
 .time-bar { display: flex; height: 1.8rem; border-radius: 0.4rem; overflow: hidden; }
 .time-keys { display: flex; flex-wrap: wrap; gap: 0 1.5rem; margin-top: 0.3rem; font-size: 0.875rem; }

@@ -20,11 +20,11 @@ _TITLES = {
 
 
 def find(study: Study) -> Iterator[Finding]:
-    for host in study.hosts:
+    for host in study.all_hosts:
         recorded = failures.recorded(host)
         for failure in recorded[:1]:
             fallback = "The run ran out of {memory}" if failure.request else "The run failed"
-            on_host = f" on rank {host.rank}" if len(study.hosts) > 1 else ""
+            on_host = f" on rank {host.rank}" if study.has_ranks else ""
             others = " Later calls failed too; the Buffers page lists them." if len(recorded) > 1 else ""
             proposal = failure.proposal or []
             yield Finding(

@@ -18,7 +18,9 @@ def find(study: Study) -> Iterator[Finding]:
     worst = study.database.query(
         f"""SELECT f.*, name FROM l1_free f JOIN _l1_window USING (rank) JOIN operations USING (rank, operation_id)
         WHERE fragmentation_pct >= {_SCATTERED_PCT} AND largest_gap_bytes < {_SMALL_GAP_SHARE} * l1_capacity_bytes
-        ORDER BY free_bytes - largest_gap_bytes DESC, rank, operation_id LIMIT 1"""
+            AND rank = coalesce($rank, rank)
+        ORDER BY free_bytes - largest_gap_bytes DESC, rank, operation_id LIMIT 1""",
+        rank=study.rank,
     ).first()
     if worst:
         host = study.host(worst["rank"])

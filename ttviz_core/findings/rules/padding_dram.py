@@ -16,14 +16,14 @@ _PADDED = f"""
         (bytes_per_bank * (padding_bytes / size_bytes))::BIGINT AS bytes_per_bank
     FROM tensors t LEFT JOIN (SELECT rank, tensor_id, bytes_per_bank FROM _tensor_sizes) USING (rank, tensor_id)
     LEFT JOIN operations o ON o.rank = t.rank AND operation_id = coalesce(producer_id, consumer_ids[1])
-    WHERE memory = 'DRAM' AND view_of IS NULL
+    WHERE memory = 'DRAM' AND view_of IS NULL AND t.rank = coalesce($rank, t.rank)
         AND padding_bytes >= {_LEAST_PADDING_BYTES} AND 2 * padding_bytes >= size_bytes
     QUALIFY row_number() OVER (PARTITION BY shape, dtype ORDER BY operation_id NULLS LAST, t.rank, tensor_id) = 1
     ORDER BY padding_bytes DESC, tensor_id"""
 
 
 def find(study: Study) -> Iterator[Finding]:
-    padded = study.database.query(_PADDED).rows() if study.hosts else []
+    padded = study.database.query(_PADDED, rank=study.rank).rows() if study.hosts else []
     if not padded:
         return
     worst, peak = padded[0], study.peak("DRAM")

@@ -10,6 +10,9 @@ CREATE TABLE _finding_places (
 
 CREATE TABLE _finding_ops (position INTEGER, id BIGINT);
 
+-- What each finding could save of each op code's device time, of the waits, and of the host's time.
+CREATE TABLE _finding_parts (position INTEGER, budget VARCHAR, op_code VARCHAR, saving_us DOUBLE);
+
 --: One row per finding about the run, most important first. For a trace, findings cover one warm pass.
 CREATE VIEW findings AS
 SELECT

@@ -17,6 +17,9 @@ SELECT rank, operation_id, if(memory = 'L1', 'L1_BETWEEN', memory), bytes_per_ba
     preloaded_bytes
 FROM _fullest_chips;
 
+-- The report lost a call that failed, and with it what that call took.
+CREATE VIEW _ranks_lacking_a_call AS SELECT rank FROM errors WHERE operation_id IS NULL;
+
 -- The one definition of a peak: the first operation at the highest level. Scratch space alone counts only where no
 -- operation has a snapshot.
 CREATE MACRO _peaks_within(first_id, last_id) AS TABLE
@@ -32,12 +35,14 @@ peaks AS (
         min(operation_id) AS operation_id, count(*) AS operations_at_peak,
         arg_min(preloaded_bytes, operation_id) AS preloaded_bytes,
         arg_min(has_inferred_scratch, operation_id) AS has_inferred_scratch,
-        rank IN (SELECT rank FROM _residencies) AS lists_buffers
+        rank IN (SELECT rank FROM _residencies) AS lists_buffers,
+        rank IN (FROM _ranks_lacking_a_call) AS lacks_a_call
     FROM tops JOIN levels USING (rank, memory, level, is_scratch_only)
     GROUP BY rank, memory, level, is_scratch_only, incomplete_operations
 )
-SELECT peaks.* EXCLUDE (has_inferred_scratch), coalesce(unsized.tensors, 0) AS unsized_tensors,
-    incomplete_operations > 0 OR is_scratch_only OR NOT lists_buffers OR unsized_tensors > 0 AS is_lower_bound,
+SELECT peaks.* EXCLUDE (has_inferred_scratch, lacks_a_call), coalesce(unsized.tensors, 0) AS unsized_tensors,
+    incomplete_operations > 0 OR is_scratch_only OR NOT lists_buffers OR unsized_tensors > 0
+        OR (memory = 'L1' AND lacks_a_call) AS is_lower_bound,
     CASE
         WHEN is_lower_bound THEN 'lower bound' WHEN preloaded_bytes > 0 OR has_inferred_scratch THEN 'inferred'
         ELSE 'measured'

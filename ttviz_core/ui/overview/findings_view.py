@@ -1,21 +1,37 @@
-"""Findings as cards, each leading to its ops and source lines."""
+"""The answer that opens Overview, and the other findings as cards. Each leads to its ops and source lines."""
 
 from urllib.parse import parse_qsl
 
 import pandas as pd
 import streamlit as st
 
-from ttviz_core.findings.answers import RankedFinding
-from ttviz_core.ui import controls, navigation, widgets
+from ttviz_core.charts import overview
+from ttviz_core.findings.answers import MemoryCourse, RankedFinding, Summary
+from ttviz_core.ui import controls, navigation, view, widgets
 from ttviz_core.ui.text import literal
 
 _BADGES = {
     "failure": ":red-badge[:material/error: Failure]",
-    "doubt": ":orange-badge[:material/help: About the data]",
     "saving": ":violet-badge[:material/trending_down: Saving]",
     "risk": ":orange-badge[:material/warning: Risk]",
     "note": ":gray-badge[:material/info: Note]",
 }
+
+
+def answer(summary: Summary) -> None:
+    """What to fix first and how, a line for each doubt, and the picture."""
+    with st.container(key="answer", gap="xsmall"):
+        widgets.headline(summary.headline)
+        if lead := summary.lead:
+            _advice(lead)
+            _ways_on(lead, basis=lead.basis)
+        elif summary.facts:
+            st.markdown(literal(summary.facts))
+        with st.container(gap=None):
+            for doubt in summary.doubts:
+                _doubt(doubt)
+        if picture := overview.picture(summary, _finding_address, _memory_address):
+            st.html(picture)
 
 
 def card(finding: RankedFinding) -> None:
@@ -23,25 +39,69 @@ def card(finding: RankedFinding) -> None:
     badge = _BADGES[finding.level]
     if saving and finding.level == "saving":
         badge = badge.replace("Saving", literal(f"Saves {saving}"))
-    position = finding.position
     with st.container(border=True, gap="xsmall"):
-        st.markdown(f"**{position}\\. {literal(finding.title)}** &nbsp; {badge}")
-        st.markdown(literal(finding.evidence))
-        st.markdown(f"**Next:** {literal(finding.next_step)}")
+        st.markdown(f"**{literal(finding.title)}** &nbsp; {badge}")
+        _advice(finding)
         if finding.basis:
             st.caption(literal(f"Estimate: {finding.basis}"))
-        with st.container(horizontal=True, vertical_alignment="center"):
-            is_open = finding.places and controls.toggle("Show where", key=f"where_{position}")
-            if page := finding.page:
-                title = navigation.PAGES[page].title
-                navigation.link(page, f"Open in {title}", **dict(parse_qsl(finding.page_query)))
-        if is_open:
-            widgets.table(finding.places, f"finding_{position}", views=("finding_places",), on_click=_open, max_rows=6)
+        _ways_on(finding)
+
+
+def _doubt(finding: RankedFinding) -> None:
+    line = f":orange[:material/help:] **{literal(finding.title)}\\.** {literal(finding.evidence)}"
+    is_open = view.get(f"where_{finding.position}") == "true"
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.markdown(line, width="stretch", wrap=is_open)
+        is_open = controls.toggle("More", key=f"where_{finding.position}")
+    if is_open:
+        with st.container(border=True, gap="xsmall"):
+            st.markdown(f"**Next:** {literal(finding.next_step)}")
+            if finding.basis:
+                st.caption(literal(finding.basis))
+            _link(finding)
+            if finding.places:
+                _places(finding)
+
+
+def _advice(finding: RankedFinding) -> None:
+    st.markdown(literal(finding.evidence))
+    st.markdown(f"**Next:** {literal(finding.next_step)}")
+
+
+def _ways_on(finding: RankedFinding, basis: str | None = None) -> None:
+    """`basis` is shown with the places."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        is_open = finding.places and controls.toggle("Show where", key=f"where_{finding.position}")
+        _link(finding)
+    if is_open:
+        if basis:
+            st.caption(literal(f"Estimate: {basis}"))
+        _places(finding)
+
+
+def _link(finding: RankedFinding) -> None:
+    if page := finding.page:
+        navigation.link(page, f"Open in {navigation.PAGES[page].title}", **dict(parse_qsl(finding.page_query)))
+
+
+def _places(finding: RankedFinding) -> None:
+    hidden = () if any(place.rank for place in finding.places) else ("rank",)
+    name = f"finding_{finding.position}"
+    widgets.table(finding.places, name, views=("finding_places",), on_click=_open, max_rows=6, hide=hidden)
+
+
+def _finding_address(finding: RankedFinding) -> str:
+    return navigation.href(finding.page or "performance", **dict(parse_qsl(finding.page_query)))
+
+
+def _memory_address(course: MemoryCourse) -> str:
+    return navigation.href("buffers", kind=course.peak.memory)
 
 
 def _open(place: pd.Series) -> None:
     """The operation has the source line, but only the trace row has the timings."""
-    for kind in ("id", "operation_id"):
-        if pd.notna(place[kind]):
-            navigation.show(kind, place[kind])
-            return
+    if pd.notna(place["id"]):
+        navigation.show("id", place["id"])
+    elif pd.notna(place["operation_id"]):
+        page, parameter = navigation.DETAILS["operation_id"]
+        navigation.request(page, rank=int(place["rank"]) or None, **{parameter: int(place["operation_id"])})

@@ -1,0 +1,43 @@
+"""The one sentence that says what to fix first."""
+
+from ttviz_core.basics import units
+from ttviz_core.findings.answers import PassTime, RankedFinding
+from ttviz_core.findings.wording import in_sentence
+
+# With part of the run missing, what looks largest may not be.
+_OVERTURNING = ("cut_off", "still_writing")
+# One report says nothing, which only matters most when the other has nothing to fix either.
+_SILENCING = ("empty_report", "no_buffers", "no_timings")
+
+
+def lead(findings: list[RankedFinding]) -> RankedFinding | None:
+    """The finding to act on first."""
+    candidates = [
+        *(finding for finding in findings if finding.level == "failure"),
+        *(finding for finding in findings if finding.kind in _OVERTURNING),
+        *(finding for finding in findings if finding.level == "saving" and finding.saving),
+        *(finding for finding in findings if finding.level == "risk"),
+        *(finding for finding in findings if finding.level == "saving"),
+        *(finding for finding in findings if finding.kind in _SILENCING),
+    ]
+    return next(iter(candidates), None)
+
+
+def about(finding: RankedFinding, time: PassTime | None) -> str:
+    problem = in_sentence(finding.title).replace(": ", ", because ")
+    if finding.level == "doubt":
+        return f"This run cannot be judged yet: {problem}."
+    if finding.saving_us and time:
+        share = units.percent(100 * finding.saving_us / time.total_us)
+        return f"Fix first: {problem}, which costs {finding.saving} ({share} of the time)."
+    if finding.saving:
+        return f"Fix first: {problem}, which costs {finding.saving}."
+    return f"Fix first: {problem}."
+
+
+def without_lead(findings: list[RankedFinding], unjudged: list[str]) -> str:
+    if any(finding.level == "doubt" for finding in findings):
+        return "No check found anything to fix, but there are doubts about the data."
+    if unjudged:
+        return f"No check found anything to fix, but not all could be judged: {unjudged[0]}."
+    return "This run looks healthy: no check found anything worth changing."
