@@ -55,7 +55,9 @@ def test_a_cold_run_is_a_doubt_and_its_waits_are_neither_drawn_nor_called_time(t
     assert (summary.lead.kind, [doubt.kind for doubt in summary.doubts]) == ("layout_conversions", ["cold_run"])
     assert [(part.label, part.time_us) for part in summary.time.parts] == [("A", 90), ("Untilize", 30)]
     with open_run(path) as run:
-        assert "| Wait before them | ID |\n| --- | --: | --: | --: |\n| Untilize | 1 | 2.00 s" in export.render(run, "md")
+        assert "| Wait before them | ID |\n| --- | --: | --: | --: |\n| Untilize | 1 | 2.00 s" in export.render(
+            run, "md"
+        )
 
 
 def test_a_cut_off_trace_overturns_the_verdict(tmp_path):
@@ -102,6 +104,7 @@ def test_the_chosen_rank_is_judged_named_and_linked(tmp_path):
     first, second = (summary_of(tmp_path, rank=rank) for rank in (0, 1))
     assert (first.lead, second.lead.kind) == (None, "l1_nearly_full")
     assert [summary.memories[0].title[:12] for summary in (first, second)] == ["L1 of rank 0", "L1 of rank 1"]
+    assert second.headline.startswith("Fix first on rank 1: L1")
     assert dict(parse_qsl(second.lead.page_query)) == {"rank": "1"}
     assert summary_of(tmp_path).lead == second.lead
     with pytest.raises(ReportError, match="no rank 2"):

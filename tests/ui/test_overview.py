@@ -1,16 +1,17 @@
 """Overview's first screen, in a browser."""
 
+from urllib.parse import urlencode
+
 from playwright.sync_api import expect
 
 from tests.support import apps
-from ttviz_core import demo, library
+from ttviz_core import demo
 
 
 def test_the_answer_fits_the_window_and_a_saving_is_one_click_from_its_ops():
-    demo.install()
-    name = next(run.name for run in library.runs() if run.name.startswith("wh_encoder+"))
+    address = urlencode({"run": demo.install()[demo.MEMORY].name})
     with apps.chromium() as browser, apps.server() as url:
-        page = apps.tab(browser, f"{url}/?run={name.replace('+', '%2B')}")
+        page = apps.tab(browser, f"{url}/?{address}")
         expect(page.locator(".st-key-answer h4")).to_contain_text("Fix first: matrix multiplications")
         expect(page.locator(".overview")).to_be_in_viewport(ratio=1)
         expect(page.locator(".overview .area")).to_have_count(2)

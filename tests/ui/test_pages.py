@@ -58,7 +58,7 @@ def test_first_screen_offers_the_demo():
     rerun(app)
     assert "modelled from the ops' shapes" in text(app)
     assert "400 KiB" in text(app)
-    assert any("Device work 72" in element.proto.body for element in app.get("html"))
+    assert any("Waiting between ops" in element.proto.body for element in app.get("html"))
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,8 @@ def test_memory_pages_render_for_every_sample(sample_cache, name):
         at = functools.partial(visit, failures=run.failures(), memory=report.name)
     answer = text(at("buffers", buffer=1))
     assert "peaks at" in answer or "shows no allocations" in answer
-    assert "at its peak" in text(at("overview", where_1="true"))
+    overview = at("overview", where_1="true")
+    assert "at its peak" in "".join(element.proto.body for element in overview.get("html"))
     assert at("tensors", tensor=9).dataframe
     assert at("graph").get("plotly_chart")
     assert at("operations").dataframe

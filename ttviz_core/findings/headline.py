@@ -23,21 +23,23 @@ def lead(findings: list[RankedFinding]) -> RankedFinding | None:
     return next(iter(candidates), None)
 
 
-def about(finding: RankedFinding, time: PassTime | None) -> str:
+def about(finding: RankedFinding, time: PassTime | None, on_rank: str) -> str:
+    """`on_rank` names the host that was judged, if it is one of several."""
     problem = in_sentence(finding.title).replace(": ", ", because ")
     if finding.level == "doubt":
         return f"This run cannot be judged yet: {problem}."
     if finding.saving_us and time:
         share = units.percent(100 * finding.saving_us / time.total_us)
         return f"Fix first: {problem}, which costs {finding.saving} ({share} of the time)."
-    if finding.saving:
-        return f"Fix first: {problem}, which costs {finding.saving}."
-    return f"Fix first: {problem}."
+    if finding.level == "failure":
+        return f"Fix first: {problem}."
+    cost = f", which costs {finding.saving}" if finding.saving else ""
+    return f"Fix first{on_rank}: {problem}{cost}."
 
 
-def without_lead(findings: list[RankedFinding], unjudged: list[str]) -> str:
+def without_lead(findings: list[RankedFinding], unjudged: list[str], on_rank: str) -> str:
     if any(finding.level == "doubt" for finding in findings):
-        return "No check found anything to fix, but there are doubts about the data."
+        return f"No check found anything to fix{on_rank}, but there are doubts about the data."
     if unjudged:
-        return f"No check found anything to fix, but not all could be judged: {unjudged[0]}."
-    return "This run looks healthy: no check found anything worth changing."
+        return f"No check found anything to fix{on_rank}, but not all could be judged: {'; '.join(unjudged)}."
+    return f"This run looks healthy{on_rank}: no check found anything worth changing."

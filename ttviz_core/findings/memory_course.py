@@ -10,6 +10,7 @@ from ttviz_core.memory.answers.usage import Peak
 
 # About one for every two pixels.
 _STRETCHES = 240
+_PLAINLY = {"L1": ", each core's fast memory,", "DRAM": ", the chip's main memory,"}
 _THINNED = f"""
     SELECT min(operation_id) AS operation_id, max(level) AS level
     FROM (SELECT *, ntile({_STRETCHES}) OVER (ORDER BY operation_id) AS stretch FROM this WHERE level IS NOT NULL)
@@ -31,7 +32,7 @@ def _course(study: Study, peak: Peak, shown: list[str]) -> MemoryCourse:
     room = f" of {units.size(peak.capacity_bytes)}" if peak.capacity_bytes else ""
     levels = buffers.usage(host, peak.memory).then(_THINNED).rows()
     return MemoryCourse(
-        title=f"{peak.memory}{of_rank} is {how_full(peak)} at its peak",
+        title=f"{peak.memory}{of_rank}{_PLAINLY[peak.memory]} is {how_full(peak)} at its peak",
         caption=f"{units.size(peak.peak_bytes)}{room} per {units.bank(peak.memory)}, in {peak.place}",
         peak=peak,
         levels=[(row["operation_id"], row["level"]) for row in levels],

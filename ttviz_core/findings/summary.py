@@ -41,11 +41,12 @@ def summarise(database: Database, rank: int | None = None) -> Summary:
         verdict = [*facts[:2], _advice(findings)]
     else:
         verdict = facts
-    time, lead = pass_time.describe(study, findings, parts) if is_timed else None, headline.lead(findings)
-    if lead:
-        sentence = headline.about(lead, time)
+    time = pass_time.describe(study, findings, parts) if is_timed else None
+    on_rank = f" on rank {study.rank}" if study.has_ranks and study.rank is not None else ""
+    if lead := headline.lead(findings):
+        sentence = headline.about(lead, time, on_rank)
     elif is_checked:
-        sentence = headline.without_lead(findings, unjudged)
+        sentence = headline.without_lead(findings, unjudged, on_rank)
     else:
         sentence, *facts = facts
     return Summary(

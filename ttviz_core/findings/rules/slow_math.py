@@ -56,7 +56,7 @@ def find(study: Study) -> Iterator[Finding]:
                 kind=f"slow_{model}",
                 title=family.title,
                 evidence=(
-                    f"{study.cost(claim, family.noun)}. The most to gain is in {top['label']}, which reaches "
+                    f"{study.cost(claim, f'slow {family.noun}')}. The most to gain is in {top['label']}, which reaches "
                     f"{units.percent(top['flops_pct'])} of its cores' compute rate and "
                     f"{units.percent(top['dram_pct'] or 0)} of DRAM bandwidth."
                 ),
