@@ -295,7 +295,7 @@ def test_a_report_gives_modules_and_names(tmp_path):
         "SELECT module, class_name, is_setup FROM _stack_modules WHERE operation_id IN (4, 13) ORDER BY operation_id"
     )
     assert build.rows(run, query) == [("layers[1].down", "Linear", True), ("layers[1].down", "Linear", False)]
-    assert build.rows(run, "SELECT name FROM tensors WHERE tensor_id IN (0, 4, 13, 14) ORDER BY tensor_id") == [
+    assert build.rows(run, "SELECT written_as FROM tensors WHERE tensor_id IN (0, 4, 13, 14) ORDER BY tensor_id") == [
         (None,),
         ("self.weight = ttnn.from_torch(…) in layers[1].down",),
         ("h = self.down(self.up(x)) in layers[1]",),

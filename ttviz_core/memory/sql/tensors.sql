@@ -97,7 +97,7 @@ SELECT
     memory_config,  --: The memory config as the report printed it.
     view_of,  --: For a view that no operation returned, the tensor whose memory it shares.
     coalesce(view_ids, []) AS view_ids,  --: Such views of this tensor: the same memory under other ids.
-    name  --: Its variable and call in the source, such as gate = self.w1(x) in layers[2].mlp. NULL where the stacks do not show it.
+    name AS written_as  --: Its variable and call in the source, such as gate = self.w1(x) in layers[2].mlp. NULL where the stacks do not show it.
 FROM sized LEFT JOIN uses USING (rank, tensor_id) LEFT JOIN viewed USING (rank, tensor_id)
 LEFT JOIN _views USING (rank, tensor_id)
 LEFT JOIN (SELECT rank, tensor_id, name FROM _tensor_names) USING (rank, tensor_id)
