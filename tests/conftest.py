@@ -16,6 +16,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# The tests' own workers fill the cores. Set it to run them all with many threads.
+THREADS = os.environ.get("TTVIZ_THREADS", "1")
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
@@ -23,6 +26,7 @@ def home(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("TTVIZ_") and name != "TTVIZ_SAMPLES"]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("TTVIZ_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("TTVIZ_THREADS", THREADS)
     return tmp_path / "home"
 
 
