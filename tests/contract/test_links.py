@@ -114,9 +114,18 @@ def test_each_address_opens_its_page(page):
     assert apps.link(page).title[0].value == titles.get(page, page.capitalize())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("page", "scene", "trials"), LINKS, ids=[f"{page}:{','.join(t)}" for page, _, t in LINKS])
 def test_each_parameter_changes_the_view(page, scene, trials, filled_home, monkeypatch):
     monkeypatch.setenv("TTVIZ_HOME", str(filled_home))
     plain = shown(page, scene)
-    assert shown(page, scene | {"unknown": 1}) == plain
     assert [name for name, value in trials.items() if shown(page, scene | {name: value}) == plain] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", sorted({page for page, _, _ in LINKS}))
+def test_a_parameter_that_no_page_knows_changes_nothing(page, filled_home, monkeypatch):
+    """Else any parameter would seem to work."""
+    monkeypatch.setenv("TTVIZ_HOME", str(filled_home))
+    scene = next(scene for name, scene, _ in reversed(LINKS) if name == page)
+    assert shown(page, scene | {"unknown": 1}) == shown(page, scene)

@@ -87,7 +87,10 @@ def test_a_number_reads_back_in_any_style_or_is_known_to_be_ambiguous(whole, fra
 
 
 @converting
-@given(st.lists(st.tuples(CELLS.filter(bool), st.integers(0, 2**50)), max_size=5), st.sampled_from(["", ",", " "]))
+@given(
+    st.lists(st.tuples(CELLS.filter(bool), st.integers(0, 2**50)), min_size=1, max_size=5),
+    st.sampled_from(["", ",", " "]),
+)
 def test_ops_read_back_with_their_cells_in_step(fresh, ops, separator):
     body = ([f"Op{code}", "tt_dnn_device", f"{ns:,}".replace(",", separator)] for code, ns in ops)
     run = open_run(fresh(saved.text([["OP CODE", "OP TYPE", "DEVICE KERNEL DURATION [ns]"], *body])))

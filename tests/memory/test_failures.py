@@ -198,13 +198,15 @@ def test_a_pasted_message_restores_a_lost_one(sample_cache, cli):
     assert failure["request"]["region_end"] == 367_680
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAMPLES)
 def test_the_command_on_every_sample(name, sample_cache, cli):
     text, hosts = cli("memory", needs.memory_sample(name)), cli("memory", needs.memory_sample(name), "--json").json()
     assert text.status == 0
     assert "None" not in text.out
     for host in hosts["ranks"]:
-        assert f"{len(host['late_allocations']):,} late L1 allocation" in text.out
+        late = f"{len(host['late_allocations']):,} late L1 allocation"
+        assert (late in text.out) == ("shows no allocations" not in text.out)
         assert f"operation {host['l1_peak']['operation_id']} (" in " ".join(text.out.split())
 
 

@@ -22,6 +22,7 @@ SAMPLES = needs.sample_cases(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", SAMPLES)
 def test_samples_match_their_counts_and_peaks(case, sample_cache):
     name, right = case
@@ -289,8 +290,6 @@ def test_play_scrub_and_click_a_link_in_chromium(tmp_path):
         expect(readout).to_have_text("Timestep 100 of 1999, cycle 3,200: worst link 50 %")
         apps.settle(page)
         page.locator('.link[data-key="0.1.0.NOC0_EAST"]').dispatch_event("click")
-        expect(
-            page.get_by_role("heading", name="Through NOC0_EAST at chip 0, row 1, col 0, at timestep 100")
-        ).to_be_visible()
+        expect(page.get_by_text("Through NOC0_EAST at chip 0, row 1, col 0, at timestep 100")).to_be_visible()
         page.get_by_role("button", name="Jump to the peak").click()
         expect(readout).to_contain_text("worst link 200 %")

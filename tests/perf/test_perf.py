@@ -143,7 +143,7 @@ def test_hosts_must_have_equal_device_counts(cli, tmp_path):
 
 def test_corrupt_timings_are_left_out_and_named(perf):
     result = perf([row(), row(ns=7e9, gap=-7e9), row(gap=6e9)], "--json")
-    assert (result.json()["totals"]["device_us"], result.json()["totals"]["gaps_us"]) == (2, 0)
+    assert (result.json()["totals"]["device_us"], result.json()["totals"]["gaps_us"]) == (2, None)
     assert "1 op: ID 3" in result.err
 
 

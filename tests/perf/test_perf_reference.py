@@ -111,6 +111,7 @@ def assert_stacked(table, right):
     assert wrong == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", RUNS)
 def test_run_matches_the_corrected_reference(run, sample_cache, cli, tmp_path, monkeypatch):
     monkeypatch.setattr(stacked_image, "png", lambda *_, **__: b"")  # Drawing has its own test.

@@ -266,4 +266,5 @@ def test_page(tmp_path):
         "64 usable cores",
     ):
         assert part in text
-    assert [len(table.value) for table in app.dataframe] == [4, 3, 1]
+    assert [len(table.value) for table in app.dataframe] == [4, 1]
+    assert len(apps.link("topology", cluster="split", panel="Links").dataframe[0].value) == 3

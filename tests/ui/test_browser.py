@@ -50,6 +50,7 @@ def test_charts_and_tables_lead_to_details_across_pages(browser):
         expect(page.get_by_role("heading", name="Buffers", exact=True)).to_be_visible()
 
 
+@pytest.mark.slow
 def test_no_page_sends_a_request_elsewhere_whatever_the_reports_hold(browser, tmp_path):
     with apps.server() as url:
         markup = f"![x]({url}/planted) <img src='{url}/planted'> <a href='{url}/planted'>y</a>"

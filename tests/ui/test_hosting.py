@@ -124,6 +124,7 @@ def test_forwarding_headers_restrict_only_that_visitor():
         assert tabs(proxied) == ["Upload", "How to record"]
 
 
+@pytest.mark.slow
 def test_shared_mode_keeps_visitors_apart_and_restricted(tmp_path):
     shutil.copytree(DEMO / "wh_oom", tmp_path / "runs" / "a")
     shutil.copytree(DEMO / "wh_encoder", tmp_path / "runs" / "b")
@@ -200,6 +201,7 @@ def signed_in_server(tmp_path):
             yield url, provider
 
 
+@pytest.mark.slow
 def test_sign_in_guards_pages_routes_and_deletion(signed_in_server, tmp_path):
     url, provider = signed_in_server
     with apps.chromium() as browser:

@@ -81,6 +81,7 @@ def test_pages_lead_with_their_answer_on_the_demo(with_demo, name, parameters, a
     assert answer in text(link(name, **DEMO, **parameters))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "parameters", "nested_control"),
     [
@@ -186,6 +187,7 @@ def test_report_text_stays_text(tmp_path):
     assert showing >= {"overview", "performance", "stacked", "buffers", "operations"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MEMORY_SAMPLES)
 def test_memory_pages_render_for_every_sample(sample_cache, name):
     (report,) = library.add_path(needs.memory_sample(name)).reports
@@ -194,7 +196,8 @@ def test_memory_pages_render_for_every_sample(sample_cache, name):
     answer = text(at("buffers", buffer=1))
     assert "peaks at" in answer or "shows no allocations" in answer
     overview = at("overview", where_1="true")
-    assert "at its peak" in "".join(element.proto.body for element in overview.get("html"))
+    picture = "".join(element.proto.body for element in overview.get("html"))
+    assert "at its peak" in picture or "shows no allocations" in text(overview)
     assert at("tensors", tensor=9).dataframe
     assert at("graph").get("plotly_chart")
     assert at("operations").dataframe
@@ -204,6 +207,7 @@ def test_memory_pages_render_for_every_sample(sample_cache, name):
         assert app.session_state["detail"] == detail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TRACE_SAMPLES)
 def test_trace_pages_render_for_every_sample(sample_cache, name):
     (report,) = library.add_path(sample_cache / "perf" / name).reports

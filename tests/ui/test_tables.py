@@ -83,7 +83,7 @@ def test_sort_and_zoom_survive_opening_a_row():
             expect(page).not_to_have_url(re.compile("tensor="))
         expect(page).to_have_url(re.compile("tensors_sort=-tensor_id"))
         with page.expect_download() as download:
-            page.get_by_role("button", name="download CSV").click()
+            page.get_by_role("button", name="CSV", exact=True).click()
         assert download.value.suggested_filename == "wh_encoder-trace_tensors_range-2-40.csv"
         saved = pd.read_csv(download.value.path())
         assert saved["tensor_id"].is_monotonic_decreasing

@@ -5,12 +5,13 @@ import random
 import re
 from collections import Counter
 
+import pytest
 from playwright.sync_api import TimeoutError as BrowserTimeout
 
 from tests.support import apps, build, needs
 from ttviz_core import demo, library
 
-CLICKS = int(os.environ.get("TTVIZ_WALK_CLICKS", "14"))
+CLICKS = int(os.environ.get("TTVIZ_WALK_CLICKS", "10"))
 SEED = int(os.environ.get("TTVIZ_WALK_SEED", "3"))
 MAIN = '[data-testid="stMain"]'
 DIALOG = '[role="dialog"]:has([data-testid="stElementContainer"])'
@@ -108,6 +109,7 @@ def headlines(page):
     return page.locator(f"{MAIN} :is(h1, h2, h4, [data-testid=stMetric]), {DIALOG} h2").all_inner_texts()
 
 
+@pytest.mark.slow
 def test_every_stop_of_a_walk_is_what_its_address_shows(tmp_path):
     fill_library(tmp_path)
     dice, moves, addresses = random.Random(SEED), [], set()

@@ -24,7 +24,7 @@ class CompareQuestions(Questions):
 
         return differences.facts(before._database, before_id, self._database, after_id)
 
-    def memory_curve(self, memory: str, *, rank: int | None = None) -> "list[MemoryLevel]":
+    def compared_curve(self, memory: str, *, rank: int | None = None) -> "list[MemoryLevel]":
         """The use of one memory at each operation, on the host that `diff` compares."""
         from ttviz_core.compare import memory as memories
 

@@ -46,7 +46,8 @@ class MemoryInPlace(Answer):
             for memory in ("L1", "DRAM")
             if (sizes := [peak.bytes_per_bank for peak in self.peaks if peak.memory == memory])
         ]
-        peaks = f" Between operations, {' and '.join(highest)} per bank." if highest else ""
+        # Only a synced report gets true sizes, and the tensors from before its capture.
+        peaks = f" Between operations, {' and '.join(highest)} per bank, or more." if highest else ""
         return f"{units.count(self.operations, 'operation')}, {errors}.{peaks}"
 
 

@@ -10,8 +10,7 @@ import streamlit as st
 from ttviz_core import library
 from ttviz_core.basics import progress
 from ttviz_core.basics.errors import TtvizError
-from ttviz_core.ui import access, navigation, run_pickers, selection, view
-from ttviz_core.ui.library import news
+from ttviz_core.ui import access, navigation, run_pickers, selection, toasts, view
 from ttviz_core.ui.text import literal
 
 _QUIET_SECONDS = 0.4
@@ -21,7 +20,8 @@ _ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16">
 <path fill="#7B68D9" d="M1 9h4v6H1zM6 1h4v14H6zM11 5h4v10h-4z"/></svg>"""
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 1.4rem 2.5rem 4rem; }
-[data-testid="stHeader"] { background: none; pointer-events: none; }
+[data-testid="stHeader"] { background: none; }
+[data-testid="stHeader"], [data-testid="stHeader"] div { pointer-events: none; }
 [data-testid="stHeader"] button { pointer-events: auto; }
 [data-testid="stSidebarHeader"] { position: absolute; z-index: 1; right: 0.6rem; height: 2.2rem; }
 [data-testid="stSidebarUserContent"] { padding: 2rem 0 1rem; }
@@ -61,7 +61,7 @@ def main() -> None:
             selection.read_address()
             run_pickers.sidebar()
             navigation.menu(name)
-            news.toast()
+            toasts.show()
             page.run()
     except TtvizError as error:
         st.error(literal(error), icon=":material/error:")

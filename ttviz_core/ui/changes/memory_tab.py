@@ -47,7 +47,7 @@ def show(diff: MemoryDiff, before: Run, after: Run, rank: int | None) -> None:
             if size
         ),
     )
-    levels = (to_json(run.memory_curve(name, rank=rank)) for run in (before, after))
+    levels = (to_json(run.compared_curve(name, rank=rank)) for run in (before, after))
     curves = (pd.DataFrame(rows, columns=["operation_id", "name", "level"]) for rows in levels)
     widgets.chart(charts.usage(*curves, bank=units.bank(name)), "Use over both runs", opens="operation_id")
     if diff.is_of_other_models:

@@ -6,33 +6,22 @@ import streamlit as st
 
 from ttviz_core import library
 from ttviz_core.basics import units
-from ttviz_core.ui import navigation, selection, widgets
+from ttviz_core.ui import navigation, selection, toasts, widgets
 from ttviz_core.ui.text import literal
 
 _ADDED = "library_news"
-_TOAST = "library_toast"
 _MOST_LINES = 6
 
 
 def open_added(added: library.Added) -> None:
     """One run opens at once. Several, or a skipped file, are first accounted for on the Reports page."""
     if len(added.runs) == 1 and all(fate.outcome != "skipped" for fate in added.fates):
-        toast_next(" ".join(_sentences(added.fates)))
+        toasts.say_next(" ".join(_sentences(added.fates)))
         selection.show(added.runs[0])
     else:
         st.session_state[_ADDED] = added
         selection.show(added.runs[0], "reports")
     st.rerun()
-
-
-def toast_next(text: str) -> None:
-    """Says it on the page that opens next."""
-    st.session_state[_TOAST] = text
-
-
-def toast() -> None:
-    if text := st.session_state.pop(_TOAST, None):
-        st.toast(literal(text), icon=":material/check_circle:", duration="long")
 
 
 def show() -> None:

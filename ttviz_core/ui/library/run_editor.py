@@ -7,8 +7,7 @@ import streamlit as st
 from ttviz_core import ReportError, library
 from ttviz_core.basics import units
 from ttviz_core.basics.kinds import KIND_LABELS
-from ttviz_core.ui import access, navigation, selection, view
-from ttviz_core.ui.library import news
+from ttviz_core.ui import access, navigation, selection, toasts, view
 from ttviz_core.ui.text import literal
 
 PARAMETER = "edit"
@@ -113,7 +112,7 @@ def delete_runs(label: str, runs: Sequence[library.StoredRun]) -> None:
     except ReportError as error:
         st.error(literal(error), icon=":material/error:")
         return
-    news.toast_next(f"Deleted {units.listing([run.name for run in runs], 3)}.")
+    toasts.say_next(f"Deleted {units.listing([run.name for run in runs], 3)}.")
     if {report.id for report in reports} & {report.id for report in selection.chosen().reports}:
         selection.show(None, "reports")
     else:
@@ -145,5 +144,5 @@ def _change(run: library.StoredRun, change: Callable[[], object], done: str | No
     opened = selection.chosen().stored
     view.update(**{PARAMETER: name}, **({"run": name} if opened and opened.id == run.id else {}))
     if done:
-        news.toast_next(done)
+        toasts.say_next(done)
     st.rerun()

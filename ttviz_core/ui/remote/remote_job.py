@@ -10,8 +10,7 @@ from ttviz_core.basics.errors import TtvizError
 from ttviz_core.remote import sync
 from ttviz_core.remote.listing import RemoteReport
 from ttviz_core.remote.session import Session
-from ttviz_core.ui import access, selection, widgets
-from ttviz_core.ui.library import news
+from ttviz_core.ui import access, selection, toasts, widgets
 from ttviz_core.ui.remote import remote_link
 from ttviz_core.ui.remote.remote_link import Link
 from ttviz_core.ui.text import literal
@@ -103,7 +102,7 @@ def _finish(job: _Job) -> None:
     names = units.listing([run.name for run in runs], 4) if runs else ""
     if runs and not errors and not warnings and time.monotonic() - job.last_seen < _WATCHING_SECONDS:
         if len(runs) > 1:
-            news.toast_next(f"Synced {len(runs):,} separate runs: {names}. The newest is open.")
+            toasts.say_next(f"Synced {len(runs):,} separate runs: {names}. The newest is open.")
         selection.show(runs[0])
         st.rerun()
     for error in errors:
