@@ -117,8 +117,8 @@ FROM uses u ASOF JOIN _lifetimes a
     AND u.seq >= a.first_seq
 WHERE u.role = 'output' AND u.seq <= a.last_seq;
 
---: One row per buffer lifetime: from the first operation after which it is allocated to the last.
-CREATE TABLE allocations AS
+-- The public view adds each buffer's role, which peaks need not wait for.
+CREATE TABLE _allocations AS
 WITH used AS (
     SELECT allocation_id, first(tensor_id ORDER BY seq, role, tensor_id) AS tensor_id,
         max(seq) FILTER (role = 'input' AND NOT is_deallocate) AS read_seq

@@ -111,7 +111,7 @@ WITH peaks AS (
 ),
 late AS (
     SELECT s.rank, s.operation_id, sum(a.bytes_per_bank) AS bytes
-    FROM allocations a JOIN _fullest_chips s ON s.rank = a.rank AND s.memory = a.memory AND s.device_id = a.device_id
+    FROM _allocations a JOIN _fullest_chips s ON s.rank = a.rank AND s.memory = a.memory AND s.device_id = a.device_id
         AND s.operation_id > a.last_read_operation_id AND s.operation_id <= a.last_operation_id
     WHERE a.is_late GROUP BY ALL
 ),
