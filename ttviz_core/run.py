@@ -19,6 +19,7 @@ from ttviz_core.engine.source import Source, one_run
 from ttviz_core.findings.questions import FindingsQuestions
 from ttviz_core.history.questions import HistoryQuestions
 from ttviz_core.ingest import detect, formats
+from ttviz_core.memory import dry_capture
 from ttviz_core.memory.doubts import memory_doubts
 from ttviz_core.memory.questions import MemoryQuestions
 from ttviz_core.noc.questions import NocQuestions
@@ -49,7 +50,7 @@ class Run(
     """
 
     def __init__(self, sources: Iterable[Source], options: TraceOptions | None = None) -> None:
-        self.sources = one_run(sources)
+        self.sources = one_run(dry_capture.joined(sources))
         self.options = options or TraceOptions()
         self._database = Database(self.sources, self.options, _history_tables)
 
@@ -107,7 +108,8 @@ class Run(
 def open_run(*paths: str | os.PathLike[str], options: TraceOptions | None = None) -> Run:
     """Opens files, folders, archives or library names as one run.
 
-    A run has at most one memory report. Several ops CSVs are its hosts, in the order given.
+    A run has one memory report, or a normal and a dry (NO_DISPATCH) capture of one program, which are joined.
+    Several ops CSVs are its hosts, in the order given.
     A stored run brings its settings, where `options` leaves them open.
     """
     sources: list[Source] = []
@@ -145,7 +147,8 @@ def _sources_at(path: str) -> list[Source]:
 
 def _files_at(path: str) -> list[Source]:
     search = detect.search(Path(path))
-    kinds = [source.kind for source in search.sources]
+    sources = dry_capture.joined(search.sources)
+    kinds = [source.kind for source in sources]
     if len(kinds) > len(set(kinds)):
         listed = units.listing([str(source.main.relative_to(search.folder)) for source in search.sources], most=12)
         raise ReportError(
@@ -154,4 +157,4 @@ def _files_at(path: str) -> list[Source]:
     # A damaged file beside a sound one is part of the run that was asked for; going on would hide it.
     if search.damage:
         raise search.damage[0]
-    return search.sources
+    return sources

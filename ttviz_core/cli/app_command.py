@@ -33,7 +33,7 @@ def _to_open(words: list[str]) -> list[library.Report]:
         output.note(*(f"Skipped: {problem}" for problem in added.problems))
         runs += added.runs
     reports = list({report.id: report for each in runs for report in each.reports}.values())
-    if len(runs) <= len(words) and len({report.kind for report in reports}) == len(reports):
+    if len(runs) == 1 or (len(runs) <= len(words) and len({report.kind for report in reports}) == len(reports)):
         return reports
     others = units.listing([each.name for each in runs[1:]], 3)
     output.note(f"Opening {runs[0].name}. The sidebar also has {others}.")

@@ -19,6 +19,7 @@ from ttviz_core.compare.pairing import Op
 from ttviz_core.engine.database import Database
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.source import Source, one_run
+from ttviz_core.memory import dry_capture
 from ttviz_core.perf import passes
 from ttviz_core.perf.doubts import MODELLED
 from ttviz_core.perf.window import Window, resolve
@@ -58,7 +59,7 @@ def against(database: Database, baselines: Sequence[Sequence[Source]], rules: Ru
 
 
 def measure_sources(sources: Sequence[Source], options: TraceOptions) -> Measured:
-    with closing(Database(one_run(sources), options)) as database:
+    with closing(Database(one_run(dry_capture.joined(sources)), options)) as database:
         return _measure(database)
 
 

@@ -104,7 +104,8 @@ def scope(study: Study) -> Iterator[str]:
     if study.incomplete_operations:
         operations = units.count(study.incomplete_operations, "operation")
         yield f"The true L1 peak may be higher, since the report lacks the scratch space of {operations}."
-        yield SCRATCH_REMEDY
+        if not (l1 and l1.has_dry_capture):
+            yield SCRATCH_REMEDY
     if study.is_fast_mode:
         yield "To judge it in full, record with enable_fast_runtime_mode off and enable_detailed_buffer_report on."
     if l1 and l1.l1 and l1.l1.is_inferred:

@@ -28,7 +28,7 @@ def against(database: Database, name: str, rules: Rules) -> CheckResult:
         for report in entry.reports:
             try:
                 if report.kind in own:
-                    runs[-1].append(report.source())
+                    runs[-1].append(entry.run.source(report))
             except ReportError as error:
                 problems.append(error)
     place = max((i for i, run in enumerate(runs) if any(_is_same(s, own[s.kind]) for s in run)), default=len(runs))

@@ -52,7 +52,7 @@ def tables() -> dict[str, Path]:
     entries = series.entries()
     if not entries:
         return {}
-    sources = {report.id: _source(report) for entry in entries for report in entry.reports}
+    sources = {report.id: _source(entry, report) for entry in entries for report in entry.reports}
     states = [source.fingerprint() if isinstance(source, Source) else source for source in sources.values()]
     folder = cache.root() / f"history-{cache.digest([cache.version(), entries, states])}"
     paths = {name: folder / f"{name}.parquet" for name in SUBJECT.supplied}
@@ -73,10 +73,10 @@ def snapshot() -> Database:
     return Database([], TraceOptions(), lambda: paths)
 
 
-def _source(report: Report) -> Source | str:
+def _source(entry: SeriesEntry, report: Report) -> Source | str:
     """The report's files, or why they cannot be had."""
     try:
-        return report.source()
+        return entry.run.source(report)
     except ReportError as error:
         return _problem(report, error)
 

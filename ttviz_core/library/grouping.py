@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from pathlib import PurePath
+from itertools import product
+from pathlib import Path, PurePath
 
 from ttviz_core.basics import progress
 from ttviz_core.basics.errors import ReportError
@@ -13,6 +14,7 @@ from ttviz_core.engine.options import TraceOptions
 from ttviz_core.library import names, records, run_changes, run_file, stored_runs
 from ttviz_core.library.records import Report
 from ttviz_core.library.run_file import Entry
+from ttviz_core.memory import dry_capture
 from ttviz_core.structure.link_status import link_status
 
 # A report with more equally near candidates than this is not tried against each of them, since every trial converts.
@@ -34,12 +36,16 @@ _Pair = tuple[Arrival, Arrival]
 
 def join(arrivals: Sequence[Arrival], *, name: str | None = None) -> None:
     """`name` is what the user called them, and goes to the run whose report took it."""
-    candidates = _candidates(arrivals)
+    dry_twins = dict(_capture_pairs(arrivals))
+    candidates = _candidates([each for each in arrivals if each not in dry_twins.values()])
+    candidates += [each for each in dry_twins if each not in candidates]
     groups = [list(pair) for pair in _linked_pairs(candidates)]
     paired = {each for group in groups for each in group}
     groups += [[each] for each in candidates if each not in paired and each.report.kind not in _MAIN_ROLES]
     for kind in _MAIN_ROLES:
         _add_companions(groups, [each for each in candidates if each.report.kind == kind])
+    for group in groups:
+        group += [dry_twins[each] for each in group if each in dry_twins]
     if joined := [[each.report for each in group] for group in groups if len(group) > 1]:
         _save(joined, name and records.tidy_name(name))
 
@@ -65,6 +71,35 @@ def _candidates(arrivals: Sequence[Arrival]) -> list[Arrival]:
     labels = [each.report.labels for each in arrivals]
     takes_earlier = not has_rivals and all(own == labels[0] for own in labels)
     return [each for each in arrivals if each.report.id not in settled and (each.is_new or takes_earlier)]
+
+
+def _capture_pairs(arrivals: Sequence[Arrival]) -> list[_Pair]:
+    """Each normal capture with the dry capture of its program. Where several would do, only names can tell."""
+    memories = [each for each in arrivals if each.report.kind == "memory"]
+    if len(memories) < 2:
+        return []
+    settled = _settled()
+    # As with other kinds, a report that was listed before counts only if it came with no rival.
+    takes_earlier = len(memories) == 2 and memories[0].report.labels == memories[1].report.labels
+    free = [each for each in memories if each.report.id not in settled and (each.is_new or takes_earlier)]
+    paths: dict[bool, dict[Arrival, Path]] = {True: {}, False: {}}
+    for each in free:
+        with suppress(ReportError):  # Opening the report will say what is wrong with it.
+            source = each.report.source()
+            if not source.paths(dry_capture.ROLE):
+                paths[dry_capture.is_dry(source.main)][each] = source.main
+    normal, dry = paths[False], paths[True]
+    pairs = list(product(normal, dry))
+    if max(len(normal), len(dry)) > _MOST_CANDIDATES:
+        pairs = _best_named(pairs)
+    return _best_named([pair for pair in pairs if _is_one_program(normal[pair[0]], dry[pair[1]])])
+
+
+def _is_one_program(normal: Path, dry: Path) -> bool:
+    try:
+        return dry_capture.match(normal, dry).difference is None
+    except ReportError:
+        return False
 
 
 def _linked_pairs(arrivals: list[Arrival]) -> Iterator[_Pair]:

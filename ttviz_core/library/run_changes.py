@@ -12,6 +12,7 @@ from ttviz_core.library.labels import Labelling
 from ttviz_core.library.records import Report
 from ttviz_core.library.run_file import Entry, RunSettings
 from ttviz_core.library.stored_runs import StoredRun
+from ttviz_core.memory import dry_capture
 
 
 def rename_run(run: StoredRun, name: str) -> StoredRun:
@@ -82,19 +83,15 @@ def attach(run: StoredRun, report: Report) -> StoredRun:
     with records.locked():
         known = stored_runs.runs()
         run, report = _current(run, known), records.current(report)
-        if held := run.report(report.kind):
-            if held.id == report.id:
-                return run
-            noun = KIND_LABELS[report.kind]
-            raise ReportError(
-                f"{run.name} already has {held.name} as its {noun[0].lower()}{noun[1:]}. Detach that first."
-            )
+        if any(own.id == report.id for own in run.reports):
+            return run
+        reports = _with(run, report)
         left = _holding(report, known)
         is_emptied = len(left.reports) == 1
         joined = replace(
             _entry(run),
             name=run.name,
-            reports=(*(own.id for own in run.reports), report.id),
+            reports=tuple(own.id for own in reports),
             former_names=run.former_names,
             settings=left.settings if report.kind == "perf" and run.settings == RunSettings() else run.settings,
             is_arranged=True,
@@ -102,6 +99,20 @@ def attach(run: StoredRun, report: Report) -> StoredRun:
         save([joined] if is_emptied else [joined, _without(left, [report])])
         _write_labels([*run.reports, report], run.labels or (report.labels if is_emptied else {}))
         return _current(run)
+
+
+def _with(run: StoredRun, report: Report) -> list[Report]:
+    """The run's reports and this one. A normal capture comes before its dry one."""
+    held = run.report(report.kind)
+    if held is None:
+        return [*run.reports, report]
+    if report.kind == "memory" and not run.dry_capture:
+        source = report.source()
+        whole, *apart = dry_capture.joined([held.source(), source])
+        if not apart:
+            return [report, *run.reports] if whole.main == source.main else [*run.reports, report]
+    noun = KIND_LABELS[report.kind]
+    raise ReportError(f"{run.name} already has {held.name} as its {noun[0].lower()}{noun[1:]}. Detach that first.")
 
 
 def detach(run: StoredRun, report: Report) -> StoredRun:

@@ -38,7 +38,7 @@ class SeriesEntry:
     @property
     def reports(self) -> tuple[Report, ...]:
         """Its performance report, its memory report, or both in that order."""
-        return tuple(filter(is_trackable, reversed(self.run.reports)))
+        return tuple(own for own in reversed(self.run.reports) if is_trackable(own) and own != self.run.dry_capture)
 
     @property
     def commit(self) -> str | None:

@@ -11,15 +11,19 @@ from ttviz_core.library import records, run_file
 from ttviz_core.library.names import natural_key
 from ttviz_core.library.records import Report
 from ttviz_core.library.run_file import Entry, RunSettings
+from ttviz_core.memory import dry_capture
 
 _KINDS = list(KIND_LABELS)
-_SUFFIXES: dict[Kind, str] = {"perf": "trace", "npe": "noc", "cluster": "cluster"}
+_SUFFIXES: dict[Kind, str] = {"memory": "dry", "perf": "trace", "npe": "noc", "cluster": "cluster"}
 _TRACKED_ROLES = ("ops", "db")
 
 
 @dataclass(frozen=True, kw_only=True)
 class StoredRun:
-    """At most one report of each kind. `labels` holds `series`, `commit` and `date`, and is kept on its reports."""
+    """At most one report of each kind, but for a dry capture, which follows the memory report that it completes.
+
+    `labels` holds `series`, `commit` and `date`, and is kept on its reports.
+    """
 
     id: str
     name: str
@@ -35,6 +39,16 @@ class StoredRun:
 
     def sources(self) -> list[Source]:
         return [report.source() for report in self.reports]
+
+    @property
+    def dry_capture(self) -> Report | None:
+        return next(iter([report for report in self.reports if report.kind == "memory"][1:]), None)
+
+    def source(self, report: Report) -> Source:
+        """The files of one of its reports. Those of the memory report include its dry capture."""
+        if report.kind == "memory" and self.dry_capture:
+            return dry_capture.joined([report.source(), self.dry_capture.source()])[0]
+        return report.source()
 
     def options(self) -> TraceOptions:
         return TraceOptions(**asdict(self.settings))
@@ -119,7 +133,8 @@ def taken_names(known: Iterable[StoredRun]) -> set[str]:
 def joint_name(reports: Sequence[Report]) -> str:
     """Such as `bert+trace`. It differs from each report's name, which keeps meaning that report alone."""
     first, *others = in_order(reports)
-    suffix = f"+{_SUFFIXES[others[0].kind]}"
+    second = next((report for report in others if report.kind != "memory"), others[0])
+    suffix = f"+{_SUFFIXES[second.kind]}"
     return first.name[: records.MAX_NAME_CHARS - len(suffix)] + suffix
 
 
@@ -142,9 +157,11 @@ def assemble(reports: list[Report], entries: list[Entry]) -> list[StoredRun]:
     free = {report.id: report for report in reports}
     groups = []
     for entry in entries:
-        by_kind = {free[own].kind: own for own in entry.reports if own in free}
-        if by_kind:
-            groups.append(_Group(entry, in_order(free.pop(own) for own in by_kind.values())))
+        listed = [own for own in dict.fromkeys(entry.reports) if own in free]
+        captures = [own for own in listed if free[own].kind == "memory"][:2]
+        others = {free[own].kind: own for own in listed if free[own].kind != "memory"}
+        if listed:
+            groups.append(_Group(entry, in_order(free.pop(own) for own in (*captures, *others.values()))))
     groups += [_Group(Entry(id=report.id, reports=(report.id,)), [report]) for report in free.values()]
     _pair_within_series(groups)
     taken = {report.name for report in reports} | {entry.name for entry in entries if entry.name}
@@ -176,9 +193,9 @@ def _pair_within_series(groups: list[_Group]) -> None:
     """A memory report joins the trace of its series with its commit and date, or failing that with its commit."""
     halves: dict[Kind, list[_Group]] = {"perf": [], "memory": []}
     for group in groups:
-        tracked = [report for report in group.reports if is_trackable(report)]
+        tracked = {report.kind for report in group.reports if is_trackable(report)}
         if len(tracked) == 1 and group.labels.get("series"):
-            halves[tracked[0].kind].append(group)
+            halves[tracked.pop()].append(group)
     for half in halves.values():
         half.sort(key=lambda g: (g.labels.get("date", ""), g.reports[0].added, natural_key(g.reports[0].name)))
     for keys in (("commit", "date"), ("commit",)):

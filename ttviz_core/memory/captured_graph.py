@@ -5,6 +5,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -26,23 +27,24 @@ _EVENT_BITS = {"device_id": 31, "num_cores": 31, "address": 48, "size": 48, "pag
 
 
 def convert_graphs(job: Job) -> None:
+    with job.appending("_graph_events") as add_event, job.appending("_graph_scopes") as add_scope:
+        for key, graph in graphs(job.source.main):
+            for event in graph.events:
+                add_event(key | event)
+            for scope in graph.scope_rows():
+                add_scope(key | scope)
+
+
+def graphs(path: Path) -> Iterator[tuple[Row, "Graph"]]:
+    """Each operation's `rank` and `operation_id`, with its graph."""
     columns = {"rank": "BIGINT", "operation_id": "BIGINT", "captured_graph": "VARCHAR"}
     seen: set[tuple[int, int]] = set()
-    with (
-        sqlite_file.connect(job.source.main) as connection,
-        job.appending("_graph_events") as add_event,
-        job.appending("_graph_scopes") as add_scope,
-    ):
+    with sqlite_file.connect(path) as connection:
         for row in read_table(connection, "captured_graph", columns):
             text = row.pop("captured_graph")
-            if (key := (row["rank"], row["operation_id"])) in seen:
-                continue
-            seen.add(key)
-            graph = _Graph(_nodes(text))
-            for event in graph.events:
-                add_event(row | event)
-            for scope in graph.scope_rows():
-                add_scope(row | scope)
+            if (key := (row["rank"], row["operation_id"])) not in seen:
+                seen.add(key)
+                yield row, Graph(_nodes(text))
 
 
 def _nodes(text: str | None) -> list[Row]:
@@ -94,6 +96,23 @@ def _busiest_core(buffers: tuple[tuple[int | None, str | None, int], ...]) -> in
     return max(loads.values(), default=0)
 
 
+@functools.lru_cache(maxsize=4096)
+def _heights(buffers: tuple[tuple[int | None, str | None, int], ...]) -> list[int]:
+    """Each buffer goes on top of the earlier ones on its cores."""
+    tops: Counter[object] = Counter()
+    heights = []
+    for device_id, core_ranges, size in buffers:
+        places = [(device_id, core) for core in tensor_text.cores(core_ranges) or [None]]
+        heights.append(max(tops[place] for place in places))
+        for place in places:
+            tops[place] = heights[-1] + size
+    return heights
+
+
+def _own_room(program: list[Row]) -> tuple[tuple[int | None, str | None, int], ...]:
+    return tuple((cb["device_id"], cb["core_ranges"], cb["size"] or 0) for cb in program if not cb["is_borrowed"])
+
+
 @dataclass
 class _Scope:
     step: int
@@ -111,7 +130,7 @@ class _Scope:
         return bool(self.name) and not any(mark in self.name for mark in _HOST_STEP_MARKS)
 
 
-class _Graph:
+class Graph:
     def __init__(self, nodes: list[Row]) -> None:
         self.events: list[Row] = []
         self._tensors = {_integer(node.get("counter")): node for node in nodes if node.get("node_type") == "tensor"}
@@ -205,16 +224,17 @@ class _Graph:
                 row["outputs"] = self._described(_node_ids(end.get("connections")))
             yield row
 
+    def stacked_scratch(self) -> Iterator[Row]:
+        """The scratch buffers. Those that take room have the `height` above the start of L1 at which they would lie."""
+        for scope in self._scopes:
+            for program in scope.programs:
+                heights = iter(_heights(_own_room(program)))
+                for buffer in program:
+                    yield buffer | {"height": None if buffer["is_borrowed"] else next(heights)}
+
     @staticmethod
     def _cb_bytes(scope: _Scope) -> int | None:
-        loads = [
-            _busiest_core(
-                tuple((cb["device_id"], cb["core_ranges"], cb["size"] or 0) for cb in program if not cb["is_borrowed"])
-            )
-            for program in scope.programs
-            if program
-        ]
-        return max(loads, default=None)
+        return max((_busiest_core(_own_room(program)) for program in scope.programs if program), default=None)
 
     def _input_ids(self, scope: _Scope) -> list[int | None]:
         if listed := _node_ids(scope.start.get("input_tensors")):

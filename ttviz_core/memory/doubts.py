@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ttviz_core.basics import units
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.engine.database import Database
 
@@ -44,3 +45,27 @@ def memory_doubts(database: Database) -> Iterator[Doubt]:
     if (facts["major"] or 0) > 3:
         fact = "The memory report's format is newer than this ttviz knows."
         yield Doubt("newer_format", "The memory report may be misread", fact, "Upgrade ttviz if figures look wrong.")
+    if database.has("dry"):
+        yield from _about_dry_capture(database)
+
+
+def _about_dry_capture(database: Database) -> Iterator[Doubt]:
+    for difference in database.query("SELECT difference FROM _dry_matches WHERE difference IS NOT NULL").column():
+        fact = f"The capture in the folder dry is not joined to this report: {difference}."
+        remedy = "Record both again, with the same code and settings."
+        yield Doubt("dry_capture_differs", "The dry capture was left out", fact, remedy)
+    squeezed = database.query(
+        """SELECT operation_id, c.name, roomy_cb_bytes FROM _launches JOIN _calls c USING (rank, operation_id)
+        WHERE roomy_cb_bytes IS NOT NULL ORDER BY rank, operation_id, step"""
+    ).rows()
+    if squeezed:
+        first, others = squeezed[0], len({row["operation_id"] for row in squeezed}) - 1
+        fact = (
+            f"Operation {first['operation_id']} ({first['name']}) takes {units.size(first['roomy_cb_bytes'])} of "
+            "scratch space per core when L1 is empty. Here it ran with less room, so it chose smaller blocks, "
+            "whose size no capture shows."
+        )
+        if others:
+            fact += f" So did {units.count(others, 'later one')}."
+        remedy = "Smaller blocks can be slower. Give it a program_config to fix their size."
+        yield Doubt("blocks_fitted_to_l1", "An operation fitted its blocks to the free L1", fact, remedy)

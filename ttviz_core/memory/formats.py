@@ -5,7 +5,7 @@ from pathlib import Path
 from ttviz_core.engine.source import Source
 from ttviz_core.ingest import side_files, sniff, sqlite_file
 from ttviz_core.ingest.formats import Format, Head
-from ttviz_core.memory import raw_capture
+from ttviz_core.memory import dry_capture, raw_capture
 from ttviz_core.memory.memory_db import is_large
 
 _FACTS = """
@@ -42,7 +42,7 @@ def _describe(path: Path, folder_name: str) -> Source:
     # Each host of a multi-host run has a config, and a name, of its own.
     is_one_host = sum(role == "config" for role, _ in beside) == 1
     stated_name = side_files.report_name(beside) if is_one_host else None
-    return Source("memory", stated_name or folder_name or path.stem, (*files, *beside))
+    return Source("memory", stated_name or folder_name or path.stem, (*files, *beside, *dry_capture.beside(path)))
 
 
 def _checked(source: Source) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 
 from ttviz_core.engine.registry import Step, Subject
-from ttviz_core.memory import captured_graph, memory_buffers, memory_db
+from ttviz_core.memory import captured_graph, dry_capture, memory_buffers, memory_db
 
 SUBJECT = Subject(
     package=Path(__file__).parent,
@@ -24,5 +24,7 @@ SUBJECT = Subject(
         Step(("_buffer_spans",), memory_buffers.convert_buffers, ("db",)),
         Step(("_chunk_spans",), memory_buffers.convert_chunks, ("db",)),
         Step(("_graph_events", "_graph_scopes"), captured_graph.convert_graphs, ("db",)),
+        Step(("_dry_matches", "_dry_launches", "_dry_scratch"), dry_capture.convert, ("db", dry_capture.ROLE)),
+        Step(("_dry_twins",), dry_capture.pair_launches, ("db", dry_capture.ROLE), ("_paired_launches",)),
     ),
 )

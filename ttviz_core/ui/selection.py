@@ -29,8 +29,11 @@ class Choice:
 
     @classmethod
     def of_reports(cls, reports: Iterable[library.Report]) -> "Choice":
-        """Of the first report of each kind."""
-        firsts = tuple({report.kind: report for report in reversed(list(reports))}.values())
+        """Of the run that they make up, or else of the first report of each kind."""
+        given = list(reports)
+        if given and (stored := library.run_of(given)):
+            return cls.of(stored)
+        firsts = tuple({report.kind: report for report in reversed(given)}.values())
         return cls(firsts, library.run_of(firsts) if firsts else None)
 
     def __bool__(self) -> bool:

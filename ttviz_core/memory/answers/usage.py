@@ -88,6 +88,7 @@ class Peak(Answer):
     incomplete_operations: int
     is_scratch_only: bool
     lists_buffers: bool
+    has_dry_capture: bool = False
     l1: L1Usage | None = None
 
     @property
@@ -146,7 +147,8 @@ class Peak(Answer):
         if self.incomplete_operations:
             operations = units.count(self.incomplete_operations, "operation")
             fact = f"This is a lower bound: the report lacks the circular buffers of {operations}."
-            doubts.append(Doubt("incomplete_peak", "The true L1 peak may be higher", fact, SCRATCH_REMEDY))
+            remedy = "" if self.has_dry_capture else SCRATCH_REMEDY
+            doubts.append(Doubt("incomplete_peak", "The true L1 peak may be higher", fact, remedy))
         return doubts
 
 

@@ -1,22 +1,47 @@
 -- A program records its circular buffers only the first time it runs; later launches borrow that record.
+-- Newer TT-NN shows some kinds only in a normal capture and others only in a dry one, so a program that was built in
+-- both and shows none has none.
 CREATE TABLE _launches AS
 WITH scopes AS (
-    SELECT *, CASE WHEN cb_bytes IS NOT NULL THEN {'operation_id': operation_id, 'step': step, 'bytes': cb_bytes} END AS own
-    FROM _graph_scopes WHERE is_device_op OR cb_bytes IS NOT NULL
+    SELECT *, CASE
+        WHEN cb_bytes IS NOT NULL THEN {'operation_id': operation_id, 'step': step, 'bytes': cb_bytes, 'is_dry': false}
+        WHEN dry_bytes IS NOT NULL THEN {'operation_id': operation_id, 'step': dry_step, 'bytes': dry_bytes, 'is_dry': true}
+        WHEN dry_step IS NOT NULL AND cache_hit IS NOT true
+        THEN {'operation_id': operation_id, 'step': step, 'bytes': 0, 'is_dry': false}
+    END AS own
+    FROM _graph_scopes LEFT JOIN _dry_twins USING (rank, operation_id, step) WHERE is_device_op OR cb_bytes IS NOT NULL
 ),
 -- The live writer cannot print most arguments, so a launch with the same inputs is preferred.
 chosen AS (
     SELECT *, CASE WHEN own IS NOT NULL OR completed THEN coalesce(
         last_value(own IGNORE NULLS) OVER (PARTITION BY rank, signature, inputs ORDER BY operation_id, step),
-        last_value(own IGNORE NULLS) OVER (PARTITION BY rank, signature ORDER BY operation_id, step)
-    ) END AS record
+        last_value(own IGNORE NULLS) OVER (PARTITION BY rank, signature ORDER BY operation_id, step),
+        -- An elementwise program serves tensors of any shape.
+        CASE WHEN dry_step IS NOT NULL THEN last_value(CASE WHEN NOT own.is_dry THEN own END IGNORE NULLS) OVER (
+            PARTITION BY rank, name, [(t.dtype, t.layout, t.memory, t.memory_layout) FOR t IN inputs]
+            ORDER BY operation_id, step
+        ) END
+    ) END AS found
     FROM scopes
+),
+-- An op with no program config may choose its blocks by the free L1, and in a dry capture all of it is free.
+-- If it ran in less room than it took there, it chose smaller ones, of a size that neither capture shows.
+checked AS (
+    SELECT *, CASE WHEN found.is_dry AND found.bytes > room_bytes THEN found.bytes END AS roomy_cb_bytes,
+        CASE WHEN roomy_cb_bytes IS NULL THEN found END AS record
+    FROM chosen
 )
 SELECT
-    * EXCLUDE (own, record, cb_bytes, signature),
+    * EXCLUDE (own, found, record, cb_bytes, signature, dry_step, dry_bytes, room_bytes),
     record.bytes AS cb_bytes, record.operation_id AS cb_operation_id, record.step AS cb_step,
-    CASE WHEN cb_bytes IS NOT NULL THEN 'recorded' WHEN record IS NOT NULL THEN 'inferred' ELSE 'unknown' END AS cb_source
-FROM chosen;
+    record.is_dry AS is_cb_dry,
+    CASE WHEN record IS NULL THEN 'unknown' WHEN own IS NULL THEN 'inferred' ELSE 'recorded' END AS cb_source
+FROM checked;
+
+CREATE VIEW _scratch_buffers AS
+SELECT *, false AS is_dry FROM _graph_events WHERE scope_step IS NOT NULL
+UNION ALL BY NAME
+SELECT d.*, l1_start + height AS address, true AS is_dry FROM _dry_scratch d LEFT JOIN _l1_window USING (rank);
 
 --: One row per device operation: a program that a Python-level operation launched on the chip.
 CREATE VIEW device_operations AS
@@ -29,7 +54,7 @@ SELECT
     cache_hit,  --: Whether its program was already compiled. NULL when not recorded.
     [t.shape FOR t IN inputs] AS input_shapes,  --: Shapes of its inputs.
     cb_bytes AS circular_buffer_bytes,  --: Circular buffers (scratch space that exists only while a program runs) on the busiest core. Dataflow buffers and scratchpads count too.
-    cb_source  --: recorded; inferred from an earlier identical launch; or unknown.
+    cb_source  --: recorded, in the report or its dry capture; inferred from an earlier identical launch; or unknown.
 FROM _launches WHERE is_device_op;
 
 --: One row per circular buffer, dataflow buffer or scratchpad of a launch. Chips of a mesh are listed once.
@@ -46,7 +71,8 @@ SELECT DISTINCT
     l.cb_source = 'inferred' AS is_inferred,  --: Carried over from an earlier identical launch.
     row_number() OVER (PARTITION BY l.rank, l.operation_id, l.step, e.device_id ORDER BY e.step) AS slot  --: Its place among the launch's buffers, from 1.
 FROM _launches l
-JOIN _graph_events e ON e.rank = l.rank AND e.operation_id = l.cb_operation_id AND e.scope_step = l.cb_step
+JOIN _scratch_buffers e
+    ON e.rank = l.rank AND e.operation_id = l.cb_operation_id AND e.scope_step = l.cb_step AND e.is_dry = l.is_cb_dry
 WHERE NOT (e.is_borrowed AND l.cb_source = 'inferred');
 
 -- The snapshots whose addresses can be laid out in a known window.

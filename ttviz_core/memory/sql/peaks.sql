@@ -36,6 +36,7 @@ peaks AS (
         arg_min(preloaded_bytes, operation_id) AS preloaded_bytes,
         arg_min(has_inferred_scratch, operation_id) AS has_inferred_scratch,
         rank IN (SELECT rank FROM _residencies) AS lists_buffers,
+        rank IN (SELECT rank FROM _dry_matches WHERE difference IS NULL) AS has_dry_capture,
         rank IN (FROM _ranks_lacking_a_call) AS lacks_a_call
     FROM tops JOIN levels USING (rank, memory, level, is_scratch_only)
     GROUP BY rank, memory, level, is_scratch_only, incomplete_operations

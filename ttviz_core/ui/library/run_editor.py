@@ -63,7 +63,8 @@ def _rename(run: library.StoredRun, label: str, old: str, rename: Callable[[str]
 def _report(run: library.StoredRun, report: library.Report, *, is_editable: bool) -> None:
     visitor = access.current()
     with st.container(border=True, gap="xsmall"):
-        kind = KIND_LABELS[report.kind] + (" (modelled)" if report.is_modelled else "")
+        kind = "Dry capture" if report == run.dry_capture else KIND_LABELS[report.kind]
+        kind += " (modelled)" if report.is_modelled else ""
         st.markdown(f"**{kind}** {literal(report.name)}")
         st.caption(literal(f"{units.size(report.size_bytes)}. {whereabouts(report, visitor)}"))
         if not is_editable or len(run.reports) == 1:
@@ -86,13 +87,14 @@ def _attach(run: library.StoredRun) -> None:
         for other in library.runs()
         if may_change(other)
         for report in other.reports
-        if not run.report(report.kind)
+        if not run.report(report.kind) or (report.kind == "memory" and other.id != run.id and not run.dry_capture)
     }
     if not offered:
         return
     about = (
         "A run holds one report of each kind. With a memory report and a performance report of the same program, "
-        "times get source lines. The report leaves the run that holds it now."
+        "times get source lines. A dry (NO_DISPATCH) capture may join a normal one, and completes its L1 peak. "
+        "The report leaves the run that holds it now."
     )
     with st.form(f"attach_{run.id}", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         label = st.selectbox("Attach a report", offered, None, placeholder="From another run", help=about)

@@ -35,7 +35,7 @@ def badges(run: library.StoredRun) -> str:
     return " ".join(
         f":orange-badge[Modelled {_BADGES[report.kind].lower()}]"
         if report.is_modelled
-        else f":gray-badge[{_BADGES[report.kind]}]"
+        else f":gray-badge[{'Dry capture' if report == run.dry_capture else _BADGES[report.kind]}]"
         for report in run.reports
     )
 
