@@ -27,6 +27,14 @@ def program(*names):
     return found or absent(f"{names[0]} is not installed")
 
 
+def ttnn():
+    """The Python environment that `.ci/setup-ttnn` makes."""
+    environment = Path(os.environ.get("TTNN_MOCK_ENV") or Path.home() / ".cache" / "ttnn-mock")
+    if not any(environment.glob("lib/python*/site-packages/ttnn/runtime/sfpi/empty.o")):
+        absent("ttnn is not set up; run .ci/setup-ttnn")
+    return environment
+
+
 def sample_cases(index, pick):
     """Parameters read from a sample index. Without samples, one case remains, to skip or fail."""
     return pick(json.loads((SAMPLES / index).read_text())) if SAMPLES.is_dir() else [None]

@@ -11,6 +11,7 @@ from ttviz_core.cli import output
 
 COMMANDS = {
     "app": "start the app (the default)",
+    "record": "run a script or pytest, and record it",
     "summary": "the verdict and ranked findings",
     "perf": "per-op performance table, advice and stacked report",
     "memory": "memory peaks, late allocations and errors",
