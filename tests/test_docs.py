@@ -9,7 +9,7 @@ import shlex
 import pytest
 
 from tests.support import needs
-from ttviz_core.cli import COMMANDS
+from ttviz_core.cli import COMMANDS, parse
 from ttviz_core.ui import recording
 
 DOCS = needs.ROOT / "docs"
@@ -69,7 +69,7 @@ def test_commands_parse_and_links_lead_somewhere(name):
     for command, *words in commands(name):
         parser = argparse.ArgumentParser()
         importlib.import_module(f"ttviz_core.cli.{command}_command").configure(parser)
-        parser.parse_intermixed_args(words)
+        parse(command, parser, words)
     for file, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", text(name)):
         target = PAGES[name].parent / file if file else PAGES[name]
         assert target.exists(), file

@@ -43,6 +43,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
+def parse(name: str, parser: argparse.ArgumentParser, words: Sequence[str]) -> argparse.Namespace:
+    """Flags may come anywhere, except that those after the command which `record` runs are that command's own."""
+    return parser.parse_args(words) if name == "record" else parser.parse_intermixed_args(words)
+
+
 def _run(words: list[str]) -> int:
     if not words or words[0] not in (*COMMANDS, "-h", "--help"):
         words.insert(0, "app")
@@ -57,7 +62,7 @@ def _run(words: list[str]) -> int:
     command = commands[words[0]]
     command.description = module.__doc__
     module.configure(command)
-    arguments = command.parse_intermixed_args(words[1:])
+    arguments = parse(words[0], command, words[1:])
     library.recover()
     with output.progress_bar():
         status: int = module.run(arguments) or 0
