@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from tests.support import build, needs
 from ttviz_core import ReportError, open_run
-from ttviz_core.compare import check, check_time, noise
+from ttviz_core.basics import noise
+from ttviz_core.compare import check, check_time
 from ttviz_core.compare.judge import Rules, Tally
 from ttviz_core.compare.pairing import Op, match
 from ttviz_core.history.level_shifts import settled

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import apps, build
 from ttviz_core import QueryError, ReportError, Run, library
-from ttviz_core.compare import noise
+from ttviz_core.basics import noise
 from ttviz_core.engine import cache
 from ttviz_core.history import level_shifts
 from ttviz_core.library import series

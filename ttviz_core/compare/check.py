@@ -5,11 +5,11 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from statistics import median, median_low
 
-from ttviz_core.basics import hardware, progress, units
+from ttviz_core.basics import hardware, noise, progress, units
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.compare import check_memory, check_time, noise, one_pass
+from ttviz_core.compare import check_memory, check_time, one_pass
 from ttviz_core.compare.answers.check import CheckResult
 from ttviz_core.compare.answers.passes import ComparedPasses
 from ttviz_core.compare.check_memory import Peaks

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from ttviz_core.basics import units
+from ttviz_core.basics import noise, units
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.doubt import Doubt
-from ttviz_core.compare import captures, noise
+from ttviz_core.compare import captures
 from ttviz_core.compare.captures import Capture
 from ttviz_core.compare.judge import Rules, Tally
 from ttviz_core.engine.database import Database

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
-from ttviz_core.basics import units
+from ttviz_core.basics import noise, units
 from ttviz_core.basics.align import family
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.compare import added_ops, lost_rows, noise
+from ttviz_core.compare import added_ops, lost_rows
 from ttviz_core.compare.answers.check import Change, OpTypePart
 from ttviz_core.compare.judge import Rules, Tally
 from ttviz_core.compare.pairing import RELATED_SHARE, Match, Op, match, time_of

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
 
+from ttviz_core.basics import noise
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.compare import noise
+from ttviz_core.basics.noise import Noise
 from ttviz_core.compare.answers.check import Change, ChangeKind, ChangeOutcome, CheckResult, OpTypePart
 from ttviz_core.compare.answers.passes import ComparedPasses
-from ttviz_core.compare.noise import Noise
 
 _OUTCOMES: dict[int, ChangeOutcome] = {1: "regressed", 0: "unchanged", -1: "improved"}
 

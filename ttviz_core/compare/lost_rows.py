@@ -4,9 +4,8 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ttviz_core.basics import repetition, units
+from ttviz_core.basics import noise, repetition, units
 from ttviz_core.basics.doubt import Doubt
-from ttviz_core.compare import noise
 from ttviz_core.compare.pairing import Match, Op, time_of
 
 CUT_OFF = Doubt(

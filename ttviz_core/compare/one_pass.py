@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import median
 
+from ttviz_core.basics import noise
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.doubt import Doubt
-from ttviz_core.compare import lost_rows, noise
+from ttviz_core.compare import lost_rows
 from ttviz_core.compare.answers.passes import PassCount
 from ttviz_core.compare.pairing import Op, match
 from ttviz_core.engine.database import Database

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ttviz_core.basics import progress, units
+from ttviz_core.basics import noise, progress, units
 from ttviz_core.basics.align import family
 from ttviz_core.basics.doubt import Doubt
-from ttviz_core.compare import differences, lost_rows, noise, one_pass, pairing
+from ttviz_core.compare import differences, lost_rows, one_pass, pairing
 from ttviz_core.compare.answers.passes import ComparedPasses
 from ttviz_core.compare.answers.traces import OpTypeChange, TraceDiff, TraceTotals
 from ttviz_core.compare.one_pass import Trace

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from ttviz_core.basics import units
+from ttviz_core.basics import noise, units
 from ttviz_core.basics.answer import Answer
 from ttviz_core.basics.doubt import Doubt
-from ttviz_core.compare import noise
 from ttviz_core.compare.answers.passes import ComparedPasses, PassCount
 
 if TYPE_CHECKING:

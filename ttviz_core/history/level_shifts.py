@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from ttviz_core.compare.noise import Noise
+from ttviz_core.basics.noise import Noise
 
 # The lower quartile and the median size of the difference of two normal values, in standard deviations of one.
 _QUARTILE_STEP, _MEDIAN_STEP = 0.451, 0.954

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import median
 
+from ttviz_core.basics import noise
 from ttviz_core.basics.answer import Row
-from ttviz_core.compare import noise
 from ttviz_core.compare.captures import LEAST_RELATIVE_COVERAGE
 from ttviz_core.engine import catalog
 from ttviz_core.engine.job import Job

@@ -1,7 +1,7 @@
 """How well a trace fits a memory report."""
 
 from ttviz_core.engine.database import Database
-from ttviz_core.structure.answers import LinkStatus
+from ttviz_core.structure.answers.link import LinkStatus
 
 
 def link_status(database: Database) -> LinkStatus | None:

@@ -1,7 +1,7 @@
 """What a run can be asked about its two reports together."""
 
 from ttviz_core.engine.questions import Questions
-from ttviz_core.structure.answers import LinkStatus
+from ttviz_core.structure.answers.link import LinkStatus
 from ttviz_core.structure.link_status import about_link, link_status
 
 
