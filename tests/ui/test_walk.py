@@ -109,6 +109,15 @@ def headlines(page):
     return page.locator(f"{MAIN} :is(h1, h2, h4, [data-testid=stMetric]), {DIALOG} h2").all_inner_texts()
 
 
+def headlines_of_both(page, other):
+    """A browser draws some kinds of element only once it has fetched their code, so a difference may yet go."""
+    for _ in range(5):
+        linked, seen = headlines(other), headlines(page)
+        if linked == seen:
+            break
+    return seen, linked
+
+
 @pytest.mark.slow
 def test_every_stop_of_a_walk_is_what_its_address_shows(tmp_path):
     fill_library(tmp_path)
@@ -119,9 +128,9 @@ def test_every_stop_of_a_walk_is_what_its_address_shows(tmp_path):
         apps.settle(page)
         for _ in range(CLICKS):
             moves.append(step(page, dice))
-            page.wait_for_timeout(150)
-            seen = headlines(page)
+            apps.settle(page)
             other.goto(page.url)
-            assert seen and headlines(other) == seen, f"{page.url} after {moves[-5:]}"
+            seen, linked = headlines_of_both(page, other)
+            assert seen and linked == seen, f"{page.url} after {moves[-5:]}"
             addresses.add(page.url)
     assert len(addresses) > CLICKS / 4, Counter(moves)
