@@ -3,10 +3,10 @@ from tests.support.build import DEVICE, buffer, memory_report, op, rows, tensor
 from ttviz_core import open_run
 
 MIB = 1 << 20
-CACHE_SHAPE = (4, 8, 1024, 128)
+CACHE_SHAPE = (4, 1, 1024, 128)
 
 
-def report(folder, calls, before=(), shapes=None):
+def report(folder, calls, before=(), shapes=None, whole_numbers=(), **extra):
     """Each call is a name, inputs, outputs and a frame. Tensor N takes the Nth MiB of DRAM, and none is freed."""
     live, ops, stacks = list(before), [], []
     for number, (name, inputs, outputs, frame) in enumerate(calls, 1):
@@ -15,8 +15,9 @@ def report(folder, calls, before=(), shapes=None):
         line, function = frame.split()
         stacks.append({"operation_id": number, "stack_trace": f'  File "/m.py", line {line}, in {function}\n    f()\n'})
     tensors = [tensor(n, n * MIB, "DRAM", (shapes or {}).get(n, (32, 32))) for n in live]
+    tensors = [one | {"dtype": "DataType.INT32"} if one["tensor_id"] in whole_numbers else one for one in tensors]
     devices = [DEVICE | {"worker_l1_size": 1_499_136}]
-    return open_run(memory_report(folder, ops, tensors=tensors, stack_traces=stacks, devices=devices))
+    return open_run(memory_report(folder, ops, tensors=tensors, stack_traces=stacks, devices=devices, **extra))
 
 
 def test_roles_follow_how_a_buffer_is_made_and_read(tmp_path):
@@ -47,3 +48,31 @@ def test_roles_in_a_compiled_model_with_no_stacks(sample_cache):
     held = "SELECT role, count(*) FROM allocations WHERE is_preloaded AND role IS NOT NULL GROUP BY ALL ORDER BY ALL"
     # 18 layers with K and V, 5 matrices and 2 norms; the embedding, the last norm and the head.
     assert rows(run, held) == [("cache", 18 * 2), ("weight", 18 * 7 + 3)]
+    cache = run.dram_roles().kv_cache
+    assert (cache.is_paged, cache.batch, cache.context) == (False, 32, 128)
+
+
+def decode(folder, *page_table, **options):
+    calls = [
+        ("ttnn.linear", [4, 1], [5], "1 forward"),
+        ("ttnn.transformer.scaled_dot_product_attention_decode", [5, 2, 3, *page_table], [6], "2 forward"),
+    ]
+    shapes = {2: CACHE_SHAPE, 3: CACHE_SHAPE, 7: (2, 2)}
+    return report(folder, calls, before=[1, 2, 3, 4, *page_table], shapes=shapes, whole_numbers=[7], **options)
+
+
+def test_what_context_and_batch_would_fit(tmp_path, cli):
+    dram = decode(tmp_path).dram_roles()
+    assert dram.bytes_per_bank == {"weight": MIB, "cache": 2 * MIB, "activation": 2 * MIB, "unknown": MIB}
+    # 1,018 MiB are free. A user takes 512 KiB of cache for 1,024 tokens, and 512 KiB of activations.
+    room = dram.kv_cache.room
+    assert (room.context, room.batch, room.footing) == (1024 * (2 + 1018) // 2, 4 + 1018, "estimated")
+    assert cli("memory", tmp_path, "--json").json()["ranks"][0]["dram_roles"] == dram.as_json()
+    assert "context of about 522,240" in " ".join(cli("memory", tmp_path).out.split())
+
+
+def test_a_paged_cache_in_a_run_that_failed(tmp_path):
+    error = {"operation_id": 3, "operation_name": "ttnn.add", "error_type": "RuntimeError"}
+    cache = decode(tmp_path, 7, errors=[error]).dram_roles().kv_cache
+    assert (cache.is_paged, cache.tokens, cache.batch, cache.context, cache.room) == (True, 4096, 2, 2048, None)
+    assert "did not finish" in cache.basis

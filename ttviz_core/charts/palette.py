@@ -10,6 +10,7 @@ INK = "#1A1A24"
 CATEGORIES = {"Compute": VIOLET, "CCL": BLUE, "TM": GREEN, "DM": ORANGE, "Host": RED, "Other": GREY}
 TIME_PARTS = {"Device work": VIOLET, "Gaps": LIGHT_GREY, "Host ops": RED, "Compilation": PINK}
 L1_PARTS = {"Tensors": BLUE, "Late tensors": RED, "Temporaries": SKY, "Circular buffers": ORANGE}
+ROLES = {"weight": VIOLET, "cache": GREEN, "activation": BLUE, "unknown": LIGHT_GREY}
 LAYOUTS = {
     "INTERLEAVED": BLUE,
     "HEIGHT_SHARDED": GREEN,

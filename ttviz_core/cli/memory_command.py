@@ -72,6 +72,10 @@ def _print(host: HostMemory) -> None:
             output.say(f"  It is made of: {', '.join(parts) or 'nothing'}.")
         for doubt in peak.doubts():
             output.say(f"  {doubt}")
+    if host.dram:
+        output.say(host.dram.sentence())
+        if cache := host.dram.kv_cache:
+            output.say(f"{cache.sentence()} {cache.basis}")
     if not host.use.lists_buffers:
         return
     late = host.late_allocations

@@ -30,6 +30,10 @@ def _host(run: Run, host: OperationRange, *, is_one_of_many: bool) -> Iterator[B
         if peak.peak_bytes:
             yield Paragraph(peak.sentence())
             yield _usage_chart(run.memory_curve(memory, host).frame, memory, peak.capacity_bytes)
+    if dram := run.dram_roles(host.rank):
+        yield Paragraph(dram.sentence())
+        if dram.kv_cache:
+            yield Paragraph(f"{dram.kv_cache.sentence()} {dram.kv_cache.basis}")
     yield Heading("The operations that use most L1", 3)
     titles = {"operation_id": "Operation", "name": "Name", "source": "Source", "peak_bytes": "L1 peak"}
     tightest = run.tightest_operations(host, limit=MOST_ROWS)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from ttviz_core.basics.answer import Table
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.engine.questions import Questions
-from ttviz_core.memory import buffers, cores, doubts, failures, graph, operations, peaks, scope, tensors
+from ttviz_core.memory import buffers, cores, doubts, dram, failures, graph, operations, peaks, scope, tensors
+from ttviz_core.memory.answers.dram import DramRoles
 from ttviz_core.memory.answers.failures import Failure
 from ttviz_core.memory.answers.host import HostMemory
 from ttviz_core.memory.answers.operations import (
@@ -65,6 +66,7 @@ class MemoryQuestions(Questions):
             rank=host.rank,
             failures=self.failures(host.rank, error=error or None),
             use=use,
+            dram=dram.roles(host, use),
             capacity_bytes={memory: capacities.get(memory) for memory in use.memories},
             late_allocations=buffers.listing(host, "L1", only="late").records(ListedAllocation),
             never_read_allocations=buffers.listing(host, "L1", only="never read").records(ListedAllocation),
@@ -81,6 +83,11 @@ class MemoryQuestions(Questions):
     def memory_use(self, part: OperationRange | None = None) -> MemoryUse:
         """The peak of each memory."""
         return peaks.use(self._in_range(part))
+
+    def dram_roles(self, rank: int | None = None) -> DramRoles | None:
+        """The DRAM peak as weights, KV cache and activations, and what context or batch would fit."""
+        host = self._whole_host(rank)
+        return dram.roles(host, peaks.use(host))
 
     def memory_curve(self, memory: str, part: OperationRange | None = None) -> Table:
         """The `level` of a memory at each operation. Long runs are thinned so that peaks stay."""

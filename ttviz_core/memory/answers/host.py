@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ttviz_core.basics.answer import Answer, to_json
+from ttviz_core.memory.answers.dram import DramRoles
 from ttviz_core.memory.answers.failures import Failure
 from ttviz_core.memory.answers.usage import ListedAllocation, MemoryUse, Peak
 
@@ -13,6 +14,7 @@ class HostMemory(Answer):
     rank: int
     failures: list[Failure]
     use: MemoryUse
+    dram: DramRoles | None
     capacity_bytes: dict[str, int | None]
     late_allocations: list[ListedAllocation]
     never_read_allocations: list[ListedAllocation]
@@ -31,6 +33,7 @@ class HostMemory(Answer):
             "never_read_allocations": to_json(self.never_read_allocations),
             "tensors_with_many_consumers": self.tensors_with_many_consumers,
             "padding_bytes": self.padding_bytes,
+            "dram_roles": to_json(self.dram),
         }
 
 
