@@ -74,10 +74,11 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         only = controls.pill(
             "Only", ["late", "never read"], key="only", help=columns.describe("is_late", "allocations")
         )
-    text = controls.search("Shape, call, file or address", key="buffer_text")
+    text = controls.search("Variable, shape, file or address", key="buffer_text")
+    module = scope_picker.module(run, part)
 hidden = ("is_preloaded",) if memory == "L1" else ("is_preloaded", "is_late", "is_never_read")
 widgets.table(
-    run.buffer_list(memory, part, text=text, only=only),
+    run.buffer_list(memory, part, text=text, only=only, module=module),
     "buffers",
     opens="allocation_id",
     hide=hidden,

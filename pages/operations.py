@@ -33,6 +33,7 @@ with tab:
     if name == "Calls":
         with st.container(horizontal=True, vertical_alignment="bottom"):
             text = controls.search("Name, file or code", key="call_text")
+            module = scope_picker.module(run, part)
             orders = [name for name in ORDERS if name != "Device time" or facts.device_time_us]
             with controls.folded():
                 device_op = controls.optional("Device operation", facts.device_ops, key="device_op", width=360)
@@ -48,6 +49,7 @@ with tab:
             text=text,
             device_op=device_op,
             file=file,
+            module=module,
             only_failed=only_failed,
             deallocations=deallocations,
             order=order,

@@ -23,7 +23,8 @@ widgets.figures(
 )
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    text = controls.search("ID, shape, call or file", key="tensor_text")
+    text = controls.search("Variable, ID, shape or file", key="tensor_text")
+    module = scope_picker.module(run, part)
     only = controls.pills("Only", ["late", "many consumers", "padded"], key="tensor_only")
     with controls.folded():
         chosen = {
@@ -35,6 +36,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         min_kib = controls.number("At least (KiB)", 0, 1 << 40, key="min_kib", step=64) or 0
 wanted = TensorFilter(
     text=text,
+    module=module,
     chosen=chosen,
     min_bytes=min_kib * 1024,
     only_late="late" in only,

@@ -72,7 +72,9 @@ def _colour_groups(boxes: pd.DataFrame, colouring: str) -> pd.Series:
 
 def _buffer_hover(box: Any, size: int, *extra: object) -> str:
     title = "Buffer with no known tensor" if pd.isna(box.tensor_id) else f"Tensor {int(box.tensor_id)}"
-    return base.lines(title, box.shape, f"{units.size(size)} at {box.address:#x}", box.made_by, box.source, *extra)
+    return base.lines(
+        box.written_as, title, box.shape, f"{units.size(size)} at {box.address:#x}", box.made_by, box.source, *extra
+    )
 
 
 def address_map(

@@ -83,13 +83,10 @@ def _print(host: HostMemory) -> None:
         f"\n{units.count(len(late), 'late L1 allocation')}"
         f"{', held while other work runs after their last read:' if late else '.'}"
     )
-    if late:
-        extra = {
-            "Last read by": "last_read_operation_id",
-            "Free it after": "last_read_source",
-            "Held until": "last_operation_id",
-        }
-        _print_buffers(late, extra)
+    for tensor in host.late_tensors[:_MAX_LISTED]:
+        output.say(f"  - {tensor.sentence()}")
+    if len(host.late_tensors) > _MAX_LISTED:
+        output.say(f"and {len(host.late_tensors) - _MAX_LISTED:,} more; --json lists them all.")
     output.say(
         f"{units.count(len(host.never_read_allocations), 'L1 allocation')} never read; "
         f"{units.count(host.tensors_with_many_consumers, 'tensor')} with more than 6 consumers; "
@@ -97,29 +94,29 @@ def _print(host: HostMemory) -> None:
     )
 
 
-def _print_buffers(rows: Sequence[Allocation], extra: dict[str, str]) -> None:
-    columns = {"Tensor": "tensor_id", "Shape": "shape", "Made by": "made_by", "At": "source", **extra}
+def _print_buffers(rows: Sequence[Allocation]) -> None:
     shown = [
-        [units.size(row.bytes_per_bank), f"{row.address:#x}", *(_cell(getattr(row, name)) for name in columns.values())]
+        [
+            units.size(row.bytes_per_bank),
+            f"{row.address:#x}",
+            row.label,
+            row.shape,
+            row.written_at or row.source or row.made_by,
+            "yes" if row.is_late else "no",
+        ]
         for row in rows[:_MAX_LISTED]
     ]
-    output.print_table(["Size", "Address", *columns], shown)
+    output.print_table(["Size", "Address", "Tensor", "Shape", "Made at", "Late"], shown)
     if len(rows) > _MAX_LISTED:
         output.say(f"and {len(rows) - _MAX_LISTED:,} more; --json lists them all.")
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return value
 
 
 def _print_failure(failure: Failure) -> None:
     output.say(f"{failure.headline} {failure.explanation}")
     output.say(failure.remedy)
-    for row in failure.proposal or ():
-        output.say(f"  - {row.action}")
+    for action in failure.actions:
+        output.say(f"  - {action}")
     if failure.resident:
         output.write(f"\nIn {failure.memory} after operation {failure.snapshot_id}, largest first:")
         largest = sorted(failure.resident, key=lambda row: -row.bytes_per_bank)
-        _print_buffers(largest, {"Late": "is_late"})
+        _print_buffers(largest)

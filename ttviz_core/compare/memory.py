@@ -177,7 +177,18 @@ def _looks(one: Allocation) -> Hashable:
 
 def _changes(change: Literal["gone", "new"], allocations: Sequence[Allocation]) -> list[AllocationChange]:
     return [
-        AllocationChange(change, a.bytes_per_bank, a.tensor_id, a.shape, a.dtype, a.made_by, a.source, a.is_late)
+        AllocationChange(
+            change,
+            a.bytes_per_bank,
+            a.tensor_id,
+            a.shape,
+            a.dtype,
+            a.made_by,
+            a.source,
+            a.is_late,
+            a.written_as,
+            a.module,
+        )
         for a in allocations
     ]
 

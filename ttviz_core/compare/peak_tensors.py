@@ -53,4 +53,6 @@ def _reason(pair: tuple[Row, Row], timing: str) -> str:
 
 
 def _row(change: AllocationChange, reason: str, before: int, after: int, tensor_id: int | None) -> PeakTensor:
-    return PeakTensor(reason, before, after, change.shape, change.made_by, change.source, tensor_id)
+    return PeakTensor(
+        change.written_as, reason, before, after, change.shape, change.made_by, change.source, change.module, tensor_id
+    )

@@ -12,14 +12,14 @@ from ttviz_core.compare.pairing import RELATED_SHARE
 from ttviz_core.memory.scope import IN_SCOPE, HostOperations
 
 _CALLS = f"""
-    SELECT operation_id, name, _file_line(source_file, source_line) AS source,
+    SELECT operation_id, name, _file_line(source_file, source_line) AS source, module,
         first(shape ORDER BY slot) FILTER (role = 'output')::VARCHAR AS shape
     FROM operations LEFT JOIN operation_tensors USING (rank, operation_id) LEFT JOIN tensors USING (rank, tensor_id)
     WHERE {IN_SCOPE} GROUP BY ALL ORDER BY operation_id"""
 # Outputs come first, since the call that makes a tensor says best which one it is.
 _TENSORS = f"""
     SELECT operation_id, role, slot, tensor_id, array_to_string(shape, ' × ') AS shape, dtype AS type, layout, memory,
-        memory_layout AS sharding, size_bytes, producer_id
+        memory_layout AS sharding, size_bytes, producer_id, written_as
     FROM operation_tensors JOIN tensors USING (rank, tensor_id)
     WHERE {IN_SCOPE} AND memory IS DISTINCT FROM 'HOST' ORDER BY role != 'output', operation_id, slot"""
 _PROPERTIES = ("memory", "type", "shape", "sharding", "layout")
@@ -87,12 +87,14 @@ class Partners:
                 maker = calls.get(new["producer_id"], {})
                 found.append(
                     TensorChange(
+                        written_as=new["written_as"],
                         differences=text,
                         shape=new["shape"],
                         before_bytes=old["size_bytes"],
                         after_bytes=new["size_bytes"],
                         made_by=maker.get("name"),
                         source=maker.get("source"),
+                        module=maker.get("module"),
                         earlier_tensor_id=old["tensor_id"],
                         tensor_id=new["tensor_id"],
                     )

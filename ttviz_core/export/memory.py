@@ -35,7 +35,13 @@ def _host(run: Run, host: OperationRange, *, is_one_of_many: bool) -> Iterator[B
         if dram.kv_cache:
             yield Paragraph(f"{dram.kv_cache.sentence()} {dram.kv_cache.basis}")
     yield Heading("The operations that use most L1", 3)
-    titles = {"operation_id": "Operation", "name": "Name", "source": "Source", "peak_bytes": "L1 peak"}
+    titles = {
+        "operation_id": "Operation",
+        "name": "Name",
+        "module": "Module",
+        "source": "Source",
+        "peak_bytes": "L1 peak",
+    }
     tightest = run.tightest_operations(host, limit=MOST_ROWS)
     yield from table(records(tightest), **titles, **L1_PARTS)
 

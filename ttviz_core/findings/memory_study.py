@@ -1,12 +1,13 @@
 """What rules about memory are given."""
 
 import functools
+from collections.abc import Sequence
 
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Database
 from ttviz_core.findings.model import WORTHWHILE_SHARE
-from ttviz_core.memory import peaks, scope
-from ttviz_core.memory.answers.usage import Peak
+from ttviz_core.memory import fellows, peaks, scope
+from ttviz_core.memory.answers.usage import Allocation, Peak
 from ttviz_core.memory.scope import HostOperations
 
 
@@ -67,8 +68,18 @@ class MemoryStudy:
 
 def operation_place(host: HostOperations, operation_id: int | None, **columns: object) -> list[Row]:
     found = host.query(
-        """SELECT name AS what, source_file, source_line, rank, operation_id FROM operations
-        WHERE rank = $rank AND operation_id = $id""",
+        """SELECT concat_ws(' in ', name, module) AS what, source_file, source_line, rank, operation_id
+        FROM operations WHERE rank = $rank AND operation_id = $id""",
         id=operation_id,
     )
     return [row | columns for row in found.rows()]
+
+
+def tensor_place(host: HostOperations, group: Sequence[Allocation], operation_id: int | None) -> Row:
+    """For one tensor in all its layers: the line that owns it, or else that of the operation."""
+    owner = host.query(
+        "SELECT source_file, source_line FROM _tensor_names WHERE rank = $rank AND tensor_id = $id",
+        id=group[0].tensor_id,
+    ).first()
+    call = next(iter(operation_place(host, operation_id)), {})
+    return call | (owner or {}) | {"what": fellows.name(group), "ops": len(group) if len(group) > 1 else None}

@@ -4,7 +4,7 @@ from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Database, Query
 from ttviz_core.memory import peaks
 from ttviz_core.memory.answers.usage import L1_PARTS, Allocation, Use
-from ttviz_core.memory.scope import IN_SCOPE, LIVE_IN_SCOPE, HostOperations
+from ttviz_core.memory.scope import IN_MODULE, IN_SCOPE, LIVE_IN_SCOPE, HostOperations
 
 # More marks than this make a browser slow, and are finer than its pixels.
 MAX_POINTS = 1500
@@ -17,9 +17,15 @@ _DESCRIBED = """(
         CASE WHEN a.is_preloaded THEN 'Loaded before the capture'
             WHEN l.readable_from_seq > l.first_seq THEN maker.name END AS made_by,
         CASE WHEN made_by = maker.name THEN _file_line(maker.source_file, maker.source_line) END AS source,
-        _file_line(reader.source_file, reader.source_line) AS last_read_source
+        _file_line(reader.source_file, reader.source_line) AS last_read_source,
+        t.written_as, _file_line(n.source_file, n.source_line) AS written_at,
+        coalesce(
+            CASE WHEN made_by = maker.name THEN maker.module END,
+            CASE WHEN a.role IN ('weight', 'cache') THEN reader.module END
+        ) AS module
     FROM allocations a JOIN _lifetimes l USING (allocation_id)
     LEFT JOIN tensors t ON t.rank = a.rank AND t.tensor_id = a.tensor_id
+    LEFT JOIN _tensor_names n ON n.rank = a.rank AND n.tensor_id = a.tensor_id
     LEFT JOIN operations maker ON maker.rank = a.rank AND maker.operation_id = a.first_operation_id
     LEFT JOIN operations reader ON reader.rank = a.rank AND reader.operation_id = a.last_read_operation_id
 )"""
@@ -75,7 +81,7 @@ def address_map(scope: HostOperations, memory: str, low: int, high: int) -> Quer
     """Rectangles of address against operation. Past `MAX_RECTANGLES`, those that share their pixels are merged."""
     rectangles = f"""
         SELECT allocation_id, tensor_id, address, address + bytes_per_bank AS top, memory_layout, is_late, shape,
-            made_by, source,
+            made_by, source, written_as,
             greatest(first_operation_id, $first) AS first_id, least(last_operation_id, $last) AS last_id,
             false AS is_scratch
         FROM {_DESCRIBED} WHERE {LIVE_IN_SCOPE} AND memory = $memory AND {_FULLEST_DEVICE}
@@ -109,7 +115,7 @@ def address_map(scope: HostOperations, memory: str, low: int, high: int) -> Quer
 
 def tightest(scope: HostOperations, limit: int) -> Query:
     return scope.query(
-        f"""SELECT operation_id, name, _file_line(source_file, source_line) AS source, peak_bytes,
+        f"""SELECT operation_id, name, module, _file_line(source_file, source_line) AS source, peak_bytes,
             peak_pct AS of_l1_pct,
             {", ".join(L1_PARTS)}, is_inferred, largest_gap_bytes, fragmentation_pct
         FROM l1_usage JOIN operations USING (rank, operation_id)
@@ -123,27 +129,32 @@ def tightest(scope: HostOperations, limit: int) -> Query:
     )
 
 
-def listing(scope: HostOperations, memory: str, *, text: str = "", only: str | None = None) -> Query:
+def listing(
+    scope: HostOperations, memory: str, *, text: str = "", only: str | None = None, module: str | None = None
+) -> Query:
     """`only` is `late` or `never read`. Late buffers that span the L1 peak come first, then the largest."""
     peak = scope.query(
         "SELECT operation_id FROM _peaks_within($first, $last) WHERE rank = $rank AND memory = 'L1' AND $memory = 'L1'",
         memory=memory,
     ).first()
     return scope.query(
-        f"""SELECT allocation_id, bytes_per_bank, tensor_id, shape, dtype, memory_layout, made_by, source,
+        f"""SELECT allocation_id, bytes_per_bank, written_as, module, role, tensor_id, shape, dtype, memory_layout,
+            made_by, source, written_at,
             first_operation_id, last_read_operation_id, last_read_source, last_operation_id, is_late, is_never_read,
             $peak::BIGINT BETWEEN first_operation_id AND last_operation_id AS spans_peak, address,
             is_preloaded, rank, device_id, memory
         FROM {_DESCRIBED}
-        WHERE {LIVE_IN_SCOPE} AND memory = $memory AND {_FULLEST_DEVICE}
+        WHERE {LIVE_IN_SCOPE} AND memory = $memory AND {_FULLEST_DEVICE} AND {IN_MODULE}
             AND CASE $only::VARCHAR WHEN 'late' THEN is_late WHEN 'never read' THEN is_never_read ELSE true END
             AND contains(lower(concat_ws(
-                ' ', shape, dtype, memory_layout, made_by, source, tensor_id, printf('0x%x', address)
+                ' ', shape, dtype, memory_layout, made_by, source, tensor_id, printf('0x%x', address),
+                written_as, module, role
             )), lower($text))
         ORDER BY is_late AND spans_peak DESC, is_late DESC, bytes_per_bank DESC, allocation_id""",
         memory=memory,
         text=text.strip(),
         only=only,
+        module=module,
         peak=peak and peak["operation_id"],
     )
 
@@ -155,6 +166,16 @@ def resident(scope: HostOperations, memory: str, operation_id: int | None) -> li
         FROM {_DESCRIBED} WHERE rank = $rank AND memory = $memory AND device_id = {FULLEST_DEVICE_THEN}
             AND $id::BIGINT BETWEEN first_operation_id AND last_operation_id ORDER BY address""",
         memory=memory,
+        id=operation_id,
+    ).records(Allocation)
+
+
+def late(scope: HostOperations, operation_id: int) -> list[Allocation]:
+    """The late buffers of the whole run. Those that are late at this operation come first, then the largest."""
+    return scope.query(
+        f"""FROM {_DESCRIBED} WHERE rank = $rank AND is_late AND device_id = {FULLEST_DEVICE_THEN}
+        ORDER BY $id > last_read_operation_id AND $id <= last_operation_id DESC, bytes_per_bank DESC, allocation_id""",
+        memory="L1",
         id=operation_id,
     ).records(Allocation)
 
@@ -174,7 +195,7 @@ def uses(scope: HostOperations, allocation_id: int) -> list[Use]:
     return scope.query(
         """SELECT DISTINCT operation_id, o.name,
             CASE WHEN is_deallocate THEN 'frees' WHEN role = 'output' THEN 'returns' ELSE 'reads' END AS action,
-            tensor_id, _file_line(source_file, source_line) AS source
+            tensor_id, _file_line(source_file, source_line) AS source, module
         FROM _allocation_uses JOIN _snapshots USING (rank, seq) JOIN operations o USING (rank, operation_id)
         WHERE allocation_id = $id ORDER BY operation_id, action""",
         id=allocation_id,

@@ -5,18 +5,18 @@ from dataclasses import replace
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.memory import buffers, error_messages, out_of_memory, pasted_errors, peaks, proposals
+from ttviz_core.memory import buffers, error_messages, freeing, out_of_memory, pasted_errors, peaks, proposals
 from ttviz_core.memory.answers.failures import Failure, Resident
 from ttviz_core.memory.answers.request import Request
-from ttviz_core.memory.answers.usage import extent
+from ttviz_core.memory.answers.usage import Allocation, extent
 from ttviz_core.memory.scope import HostOperations
 
 _FAILED = """
     SELECT operation_id, operation_name AS name, error_type, message, full_message,
-        _file_line(source_file, source_line) AS source
+        _file_line(source_file, source_line) AS source, module
     FROM errors LEFT JOIN operations USING (rank, operation_id) WHERE rank = $rank
     UNION ALL
-    SELECT operation_id, name, 'unfinished', NULL, NULL, _file_line(source_file, source_line)
+    SELECT operation_id, name, 'unfinished', NULL, NULL, _file_line(source_file, source_line), module
     FROM operations WHERE rank = $rank AND status = 'unfinished'
     ORDER BY operation_id NULLS LAST LIMIT 20"""
 
@@ -93,6 +93,10 @@ def _call(error: Row) -> str:
     return ", ".join(filter(None, (error["name"], error["source"]))) or "an unnamed operation"
 
 
+def _in_module(error: Row) -> str:
+    return f" in {error['module']}" if error["module"] else ""
+
+
 def _at_failure(scope: HostOperations, error: Row, request: Request | None) -> Failure:
     """The error as it stands, with what was in memory then."""
     memory = request.memory if request else "L1"
@@ -107,14 +111,11 @@ def _at_failure(scope: HostOperations, error: Row, request: Request | None) -> F
         id=operation_id,
         memory=memory,
     ).column()
-    resident = []
-    for one in buffers.resident(scope, memory, snapshot_id):
-        is_input = one.address in inputs
-        resident.append(Resident(**vars(replace(one, is_late=one.is_late and not is_input)), is_input=is_input))
+    resident = _resident(scope, buffers.resident(scope, memory, snapshot_id), inputs, operation_id)
     call = _call(error)
     return Failure(
         cause="other",
-        headline=f"Operation {operation_id} ({call}) failed."
+        headline=f"Operation {operation_id} ({call}){_in_module(error)} failed."
         if operation_id is not None
         else f"A call to {call} failed.",
         explanation=": ".join(filter(None, (error["error_type"], error["message"]))),
@@ -127,6 +128,24 @@ def _at_failure(scope: HostOperations, error: Row, request: Request | None) -> F
         resident=resident,
         addresses=_usable_addresses(scope, memory, request, resident),
     )
+
+
+def _resident(
+    scope: HostOperations, held: list[Allocation], inputs: list[int], failed_id: int | None
+) -> list[Resident]:
+    """The run cannot show the reads that would have followed, so where the source tells, it decides what is late."""
+    spare = [one for one in held if one.address not in inputs and one.role not in ("weight", "cache")]
+    advice = freeing.advise(scope, spare, failed_id)
+    resident = []
+    for one in held:
+        free = advice.get(one.allocation_id)
+        is_late, how = False, None
+        if free and free.is_safe is not False:
+            is_late, how = bool(free.is_safe or one.is_late), free.how
+        resident.append(
+            Resident(**vars(replace(one, is_late=is_late)), is_input=one.address in inputs, how_to_free=how)
+        )
+    return resident
 
 
 def _usable_addresses(
@@ -163,7 +182,7 @@ def _account(scope: HostOperations, error: Row, request: Request | None) -> Fail
         return replace(
             failure,
             cause="unfinished",
-            headline=f"The run stopped inside operation {failure.operation_id} ({_call(error)}).",
+            headline=f"The run stopped inside operation {failure.operation_id} ({_call(error)}){_in_module(error)}.",
             explanation=(
                 "It never returned and left no error: "
                 f"the process hung, was killed, or is still running. {_state(scope, failure)}"

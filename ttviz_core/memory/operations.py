@@ -5,7 +5,7 @@ from ttviz_core.engine.database import Query
 from ttviz_core.memory import buffers, memory_db, peaks
 from ttviz_core.memory.answers.operations import Inaccuracy, MemoryStates, Operation, OperationCounts, OperationFilter
 from ttviz_core.memory.answers.usage import extent, in_order
-from ttviz_core.memory.scope import IN_SCOPE, HostOperations
+from ttviz_core.memory.scope import IN_MODULE, IN_SCOPE, HostOperations
 
 _ORDERS = {
     "Call order": "operation_id",
@@ -43,6 +43,16 @@ def counts(scope: HostOperations) -> OperationCounts:
     return OperationCounts(**row, inaccurate=inaccurate)
 
 
+def modules(scope: HostOperations) -> list[str]:
+    """Every module with operations in or under it. Each comes before those under it."""
+    innermost = scope.query(
+        """SELECT module FROM operations WHERE rank = $rank AND module IS NOT NULL
+        GROUP BY module ORDER BY max(operation_id)"""
+    ).column()
+    paths = [path.split(".") for path in innermost]
+    return list(dict.fromkeys(".".join(path[:length]) for path in paths for length in range(1, len(path) + 1)))
+
+
 def bare_listing(scope: HostOperations) -> Query | None:
     """For a large report, the list that can be shown while `listing` is still to be converted."""
     source = scope.database.tables.source_by_role["db"]
@@ -57,7 +67,7 @@ def bare_listing(scope: HostOperations) -> Query | None:
 def listing(scope: HostOperations, wanted: OperationFilter) -> Query:
     return scope.query(
         f"""
-        SELECT operation_id, name, _file_line(source_file, source_line) AS source, own_pcc, model_pcc,
+        SELECT operation_id, name, module, _file_line(source_file, source_line) AS source, own_pcc, model_pcc,
             device_time_us, peak_bytes, output_shape, array_to_string(device_ops, ', ') AS device_operations,
             host_time_us,
             CASE WHEN status = 'unfinished' THEN 'Never returned' WHEN status = 'failed' THEN coalesce(error, 'Failed')
@@ -72,8 +82,8 @@ def listing(scope: HostOperations, wanted: OperationFilter) -> Query:
             SELECT rank, operation_id, arg_min(coalesce(_dimensions_text(shape), shape_text), slot) AS output_shape
             FROM operation_tensors JOIN tensors USING (rank, tensor_id) WHERE role = 'output' GROUP BY ALL
         ) USING (rank, operation_id)
-        WHERE {IN_SCOPE}
-            AND contains(lower(concat_ws(' ', name, source, source_code, device_operations)), lower($text))
+        WHERE {IN_SCOPE} AND {IN_MODULE}
+            AND contains(lower(concat_ws(' ', name, module, source, source_code, device_operations)), lower($text))
             AND ($device_op::VARCHAR IS NULL OR list_contains(device_ops, $device_op))
             AND ($file::VARCHAR IS NULL OR source_file = $file)
             AND (NOT $only_failed OR status != 'ok' OR is_inaccurate)
@@ -82,6 +92,7 @@ def listing(scope: HostOperations, wanted: OperationFilter) -> Query:
         text=wanted.text.strip(),
         device_op=wanted.device_op,
         file=wanted.file,
+        module=wanted.module,
         only_failed=wanted.only_failed,
         deallocations=wanted.deallocations,
     )
@@ -114,7 +125,7 @@ def one(scope: HostOperations, operation_id: int) -> Operation | None:
         return None
     row = scope.query(
         f"""SELECT rank, operation_id, name, source_file, source_line, source_function, source_code, host_time_us,
-            device_time_us, status, error,
+            device_time_us, status, error, module,
             (SELECT max(operation_id) FROM operations WHERE rank = $rank AND operation_id < $id) AS previous_id,
             (SELECT min(operation_id) FROM operations WHERE rank = $rank AND operation_id > $id) AS next_id,
             EXISTS (FROM comparisons WHERE {_THIS}) AS has_accuracy,
@@ -176,7 +187,8 @@ def _arguments_of(scope: HostOperations, operation_id: int) -> Query:
 
 def _tensors_of(scope: HostOperations, operation_id: int) -> Query:
     return scope.query(
-        f"""SELECT role || ' ' || slot AS tensor, tensor_id, coalesce(_dimensions_text(shape), shape_text) AS shape,
+        f"""SELECT role || ' ' || slot AS tensor, tensor_id, written_as,
+            coalesce(_dimensions_text(shape), shape_text) AS shape,
             dtype, layout, memory, memory_layout, _dimensions_text(shard_shape) AS shard_shape, size_bytes, address,
             producer_id
         FROM operation_tensors JOIN tensors USING (rank, tensor_id) WHERE {_THIS} ORDER BY role, slot""",

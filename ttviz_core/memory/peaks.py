@@ -6,11 +6,13 @@ from ttviz_core.engine.database import Database
 from ttviz_core.memory.answers.usage import L1_BETWEEN, L1Usage, MemoryUse, Peak, in_order
 from ttviz_core.memory.scope import HostOperations, hosts, whole
 
+_PEAKS = """
+    SELECT p.*, module FROM _peaks_within($first, $last) p LEFT JOIN _operation_modules USING (rank, operation_id)
+    WHERE rank = $rank"""
+
 
 def use(scope: HostOperations) -> MemoryUse:
-    found = {
-        peak.memory: peak for peak in scope.query("FROM _peaks_within($first, $last) WHERE rank = $rank").records(Peak)
-    }
+    found = {peak.memory: peak for peak in scope.query(_PEAKS).records(Peak)}
     between = found.pop(L1_BETWEEN, None)
     if l1 := found.get("L1"):
         found["L1"] = replace(l1, l1=l1_usage(scope, l1.operation_id))

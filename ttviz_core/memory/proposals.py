@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ttviz_core.basics import units
-from ttviz_core.memory import out_of_memory
+from ttviz_core.memory import fellows, out_of_memory
 from ttviz_core.memory.answers.failures import Failure, Removal, Resident
 from ttviz_core.memory.answers.request import Request
 from ttviz_core.memory.out_of_memory import Held
@@ -49,11 +49,11 @@ def explained(failure: Failure, request: Request) -> Failure:
         and out_of_memory.gap_after_moving(chosen[0], rest, *window, request.memory)
         >= (request.needed_bytes or 0) + unseen
     )
-    proposal = [
-        Removal(**vars(held[buffer]), action=_action(held[buffer], request.memory, can_move=can_move))
-        for buffer in chosen
-    ]
+    rows = [held[buffer] for buffer in chosen]
+    actions = _actions(rows, request.memory, can_move=can_move)
+    proposal = [Removal(**vars(row), action=actions[row.allocation_id]) for row in rows]
     remedy = _remedy(request, chosen, gap, _reservation(request, list(held), window, unseen), can_move=can_move)
+    remedy = " ".join(filter(None, (remedy, _sooner_frees(failure.resident, rows, request))))
     return replace(failure, remedy=remedy, proposal=proposal, gap_after_bytes=gap)
 
 
@@ -83,11 +83,26 @@ def _reservation(request: Request, held: list[Held], window: tuple[int, int], un
 def _remedy(request: Request, chosen: list[Held], gap: int, reservation: str | None, *, can_move: bool) -> str:
     buffers = f"{units.count(len(chosen), 'buffer')} ({units.size(sum(b.size for b in chosen))} per {request.bank})"
     change = f"Free or move {buffers}. Freeing it" if can_move else f"Take {buffers} out of {request.memory}. That"
+    if not can_move and all(buffer.is_late for buffer in chosen):
+        change = f"Free {buffers} that the run no longer reads. That"
     room = "free at the bottom of L1" if request.kind == "clash" else "free in one block"
     verdict = f"is enough for {'these circular buffers' if request.kind == 'clash' else 'this buffer'}"
     if reservation:
         verdict = f"should do, though {reservation}"
     return f"{change} leaves {units.size(gap)} {room}, which {verdict}. What the run did not reach may need more."
+
+
+def _sooner_frees(resident: list[Resident], chosen: list[Resident], request: Request) -> str | None:
+    """Buffers that were spent before a chosen one was made. Without them it would have had a better place."""
+    made_id = min((row.first_operation_id for row in chosen if not row.is_late), default=0)
+    spent = [row for row in resident if row.is_late and (row.last_read_operation_id or 0) < made_id]
+    if not spent:
+        return None
+    largest = max(spent, key=lambda row: (row.bytes_per_bank, -row.first_operation_id))
+    return (
+        f"It may also be enough to free the {units.size(sum(row.bytes_per_bank for row in spent))} per {request.bank} "
+        f"that the run no longer reads, starting with {largest.label}: free it {largest.how_to_free}."
+    )
 
 
 def _choose(request: Request, held: list[Held], low: int, high: int, unseen: int) -> list[Held] | None:
@@ -114,24 +129,37 @@ def _without_freeing(request: Request) -> str:
     )
 
 
-def _action(row: Resident, memory: str, *, can_move: bool) -> str:
-    name = f"tensor {row.tensor_id}" if row.tensor_id is not None else f"the buffer at {row.address:#x}"
-    origin = "before the capture began"
-    if row.source:
-        origin = f"at {row.source}"
-    elif row.made_by:
-        origin = f"in operation {row.first_operation_id}"
+def _actions(chosen: list[Resident], memory: str, *, can_move: bool) -> dict[int, str]:
+    """By allocation. The same tensor of several layers is changed in one place, so those share their words."""
+    actions = {}
+    for is_late in (True, False):
+        for group in fellows.grouped(row for row in chosen if row.is_late == is_late):
+            action = _action(group[0], fellows.name(group), memory, can_move=can_move)
+            actions |= {row.allocation_id: action for row in group}
+    return actions
+
+
+def _action(row: Resident, name: str, memory: str, *, can_move: bool) -> str:
     if row.is_late:
-        # A run that the failure ended cannot show the reads that would have followed.
-        return f"Free {name} after {row.last_read}, its last read, unless later code needs it."
+        return f"Free {name} {row.how_to_free}."
+    made = f"{name}, made {_origin(row)},"
+    if row.role in ("weight", "cache") or row.is_input:
+        or_free = ""
+    elif row.how_to_free:
+        or_free = f" Or free it {row.how_to_free}."
+    else:
+        or_free = " Or free it if it is no longer needed." if row.last_read_operation_id is None else ""
     if can_move:
-        elsewhere = "put it in DRAM, or " if memory == "L1" else ""
-        return (
-            f"Move {name}, made {origin}, with `x = ttnn.move(x)` just before this call, which closes the hole. "
-            f"Or {elsewhere}free it if it is no longer needed."
-        )
-    if memory != "L1":
-        return f"Free {name}, made {origin}, or keep it on the host until it is needed."
-    when = "" if row.last_read_operation_id is None else f" after {row.last_read}"
-    unless = "" if row.is_input else f", or free it{when} if it is no longer needed"
-    return f"Put {name}, made {origin}, in DRAM with memory_config=ttnn.DRAM_MEMORY_CONFIG{unless}."
+        or_put = " Or put it in DRAM." if memory == "L1" else ""
+        return f"Move {made} with `x = ttnn.move(x)` just before this call, which closes the hole.{or_put}{or_free}"
+    if memory == "L1":
+        return f"Put {made} in DRAM with memory_config=ttnn.DRAM_MEMORY_CONFIG.{or_free}"
+    if row.role == "cache":
+        return f"Shrink {made} with a shorter context, a smaller batch or a smaller data type."
+    return f"Keep {made} on the host until it is needed.{or_free}"
+
+
+def _origin(row: Resident) -> str:
+    if row.written_at or row.source:
+        return f"at {row.written_at or row.source}"
+    return f"in operation {row.first_operation_id}" if row.made_by else "before the capture began"

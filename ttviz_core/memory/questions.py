@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ttviz_core.basics.answer import Table
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.engine.questions import Questions
-from ttviz_core.memory import buffers, cores, doubts, dram, failures, graph, operations, peaks, scope, tensors
+from ttviz_core.memory import buffers, cores, doubts, dram, failures, freeing, graph, operations, peaks, scope, tensors
 from ttviz_core.memory.answers.dram import DramRoles
 from ttviz_core.memory.answers.failures import Failure
 from ttviz_core.memory.answers.host import HostMemory
@@ -62,13 +62,15 @@ class MemoryQuestions(Questions):
         """One host's failures, peaks and late buffers. `error` is as for `failures`."""
         host = self._whole_host(rank)
         use, capacities, counts = peaks.use(host), peaks.capacities(host), tensors.counts(host)
+        late = buffers.listing(host, "L1", only="late").records(ListedAllocation)
         return HostMemory(
             rank=host.rank,
             failures=self.failures(host.rank, error=error or None),
             use=use,
             dram=dram.roles(host, use),
             capacity_bytes={memory: capacities.get(memory) for memory in use.memories},
-            late_allocations=buffers.listing(host, "L1", only="late").records(ListedAllocation),
+            late_allocations=late,
+            late_tensors=freeing.late_tensors(host, late),
             never_read_allocations=buffers.listing(host, "L1", only="never read").records(ListedAllocation),
             tensors_with_many_consumers=counts.with_many_consumers,
             padding_bytes=counts.padding_bytes,
@@ -106,10 +108,16 @@ class MemoryQuestions(Questions):
         return buffers.address_map(self._in_range(part), memory, *addresses).table(MEANINGS)
 
     def buffer_list(
-        self, memory: str, part: OperationRange | None = None, *, text: str = "", only: str | None = None
+        self,
+        memory: str,
+        part: OperationRange | None = None,
+        *,
+        text: str = "",
+        only: str | None = None,
+        module: str | None = None,
     ) -> Table:
         """The buffers of the fullest chip, late ones first. `only` is `late` or `never read`."""
-        table = buffers.listing(self._in_range(part), memory, text=text, only=only).table(MEANINGS)
+        table = buffers.listing(self._in_range(part), memory, text=text, only=only, module=module).table(MEANINGS)
         return replace(table, frame=table.frame.drop(columns=["rank", "device_id", "memory"]))
 
     def buffer(self, allocation_id: int) -> AllocationLife | None:
@@ -119,7 +127,12 @@ class MemoryQuestions(Questions):
             return None
         host = self._whole_host(found.rank)
         placement = cores.placement(host, found.memory, found.address, found.first_operation_id)
-        return AllocationLife(found, buffers.uses(host, allocation_id), placement)
+        advice = str(freeing.advise(host, [found])[allocation_id]) if found.is_late else None
+        return AllocationLife(found, buffers.uses(host, allocation_id), placement, advice)
+
+    def memory_modules(self, rank: int | None = None) -> list[str]:
+        """The paths that a `module` filter can choose from, in the model's order."""
+        return operations.modules(self._whole_host(rank))
 
     def tensor_counts(self, part: OperationRange | None = None) -> TensorCounts:
         """How many tensors there are of each sort."""

@@ -8,6 +8,10 @@ from ttviz_core.memory.answers.usage import OperationRange
 
 IN_SCOPE = "rank = $rank AND operation_id BETWEEN $first AND $last"
 LIVE_IN_SCOPE = "rank = $rank AND last_operation_id >= $first AND first_operation_id <= $last"
+# `$module` is a path, which takes in all under it, or NULL for the whole model.
+IN_MODULE = (
+    "($module::VARCHAR IS NULL OR starts_with(module || '.', $module || '.') OR starts_with(module, $module || '['))"
+)
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,14 @@ from ttviz_core.engine.database import Query
 from ttviz_core.memory import cores
 from ttviz_core.memory.answers.tensors import FILTER_COLUMNS, Tensor, TensorCounts, TensorFilter
 from ttviz_core.memory.answers.usage import Use
-from ttviz_core.memory.scope import HostOperations
+from ttviz_core.memory.scope import IN_MODULE, HostOperations
 
 # A view shares the allocation, and so the lifetime, of the tensor that it came from.
 _WITH_LIFETIME = """(
     SELECT t.*, allocation_id, first_operation_id, last_operation_id, coalesce(is_late, false) AS is_late,
         bytes_per_bank, coalesce(is_preloaded, false) AS is_preloaded, o.name AS made_by,
-        _file_line(source_file, source_line) AS source
+        _file_line(o.source_file, o.source_line) AS source, role,
+        coalesce(o.module, CASE WHEN role IN ('weight', 'cache') THEN reader.module END) AS module
     FROM tensors t
     LEFT JOIN (
         SELECT rank, tensor_id, min(allocation_id) AS allocation_id FROM (
@@ -22,6 +23,7 @@ _WITH_LIFETIME = """(
     ) owned USING (rank, tensor_id)
     LEFT JOIN allocations USING (allocation_id)
     LEFT JOIN operations o ON o.rank = t.rank AND o.operation_id = t.producer_id
+    LEFT JOIN operations reader ON reader.rank = t.rank AND reader.operation_id = t.last_use_id
     WHERE t.rank = $rank
 )"""
 _IN_SCOPE = """coalesce(first_operation_id, producer_id, consumer_ids[1], $first) <= $last
@@ -45,21 +47,22 @@ def counts(scope: HostOperations) -> TensorCounts:
 def listing(scope: HostOperations, wanted: TensorFilter) -> Query:
     active = {name: values for name, values in wanted.chosen.items() if values and name in FILTER_COLUMNS}
     return scope.query(
-        f"""SELECT tensor_id, coalesce(_dimensions_text(shape), shape_text) AS shape, dtype, layout, memory,
-            memory_layout, size_bytes,
+        f"""SELECT tensor_id, written_as, module, coalesce(_dimensions_text(shape), shape_text) AS shape, dtype,
+            layout, memory, memory_layout, size_bytes, role,
             padding_bytes, coalesce(made_by, if(is_preloaded, 'Loaded before the capture', NULL)) AS made_by, source,
             producer_id, len(consumer_ids) AS consumers, last_use_id, last_operation_id,
             is_late, _dimensions_text(shard_shape) AS shard_shape, address,
             nullif(array_to_string(view_ids, ', '), '') AS views
         FROM {_WITH_LIFETIME} t
-        WHERE {_IN_SCOPE} AND view_of IS NULL AND coalesce(size_bytes, 0) >= $min_bytes
+        WHERE {_IN_SCOPE} AND view_of IS NULL AND coalesce(size_bytes, 0) >= $min_bytes AND {IN_MODULE}
             {"".join(f" AND list_contains(${c}, {c})" for c in active)}
             AND (is_late OR NOT $late) AND (has_many_consumers OR NOT $busy) AND (padding_bytes > 0 OR NOT $padded)
             AND contains(lower(concat_ws(
-                ' ', tensor_id, views, shape_text, _dimensions_text(t.shape), made_by, source
+                ' ', tensor_id, views, shape_text, _dimensions_text(t.shape), made_by, source, written_as, module, role
             )), lower($text))
         ORDER BY tensor_id""",
         text=wanted.text.strip(),
+        module=wanted.module,
         min_bytes=wanted.min_bytes,
         late=wanted.only_late,
         busy=wanted.only_many_consumers,
@@ -81,7 +84,7 @@ def _uses(scope: HostOperations, tensor: Tensor) -> list[Use]:
     return scope.query(
         """SELECT DISTINCT operation_id, name,
             if(role = 'output', 'returns', if(_is_deallocate(name), 'frees', 'reads')) AS action, tensor_id,
-            _file_line(source_file, source_line) AS source
+            _file_line(source_file, source_line) AS source, module
         FROM operation_tensors JOIN operations USING (rank, operation_id)
         WHERE rank = $rank AND (list_contains($ids, tensor_id) OR role = 'output' AND tensor_id = $view_of)
         ORDER BY operation_id, tensor_id""",

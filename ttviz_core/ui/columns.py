@@ -27,6 +27,8 @@ _LABELS = {
     "last_operation_id": "Held until",
     "last_read_operation_id": "Last read",
     "last_read_source": "Last read at",
+    "written_as": "In the source",
+    "written_at": "Assigned at",
     "device_id": "Device",
     "label": "Op code",
     "what": "Where",

@@ -33,18 +33,22 @@ class AllocationChange(Answer):
     made_by: str | None
     source: str | None
     is_late: bool
+    written_as: str | None
+    module: str | None
 
 
 @dataclass(frozen=True)
 class TensorChange(Answer):
     """A tensor that both runs have, in different forms. Its sizes are over all banks."""
 
+    written_as: str | None
     differences: str
     shape: str | None
     before_bytes: int | None
     after_bytes: int | None
     made_by: str | None
     source: str | None
+    module: str | None
     earlier_tensor_id: int
     tensor_id: int
 
@@ -53,12 +57,14 @@ class TensorChange(Answer):
 class PeakTensor(Answer):
     """What one tensor takes of a bank at each of two peaks, and why that differs. `tensor_id` is of the later run."""
 
+    written_as: str | None
     differences: str
     before_bytes: int
     after_bytes: int
     shape: str | None
     made_by: str | None
     source: str | None
+    module: str | None
     tensor_id: int | None
 
 

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
-from ttviz_core.findings.memory_study import operation_place
+from ttviz_core.basics.answer import Row
+from ttviz_core.findings.memory_study import operation_place, tensor_place
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
-from ttviz_core.memory import failures
+from ttviz_core.memory import failures, fellows
+from ttviz_core.memory.answers.failures import Removal
+from ttviz_core.memory.scope import HostOperations
 
 _TITLES = {
     "capacity": "The run ran out of {memory}",
@@ -26,26 +29,22 @@ def find(study: Study) -> Iterator[Finding]:
             fallback = "The run ran out of {memory}" if failure.request else "The run failed"
             on_host = f" on rank {host.rank}" if study.has_ranks else ""
             others = " Later calls failed too; the Buffers page lists them." if len(recorded) > 1 else ""
-            proposal = failure.proposal or []
             yield Finding(
                 level="failure",
                 kind="failed_run",
                 title=_TITLES.get(failure.cause, fallback).format(memory=failure.memory) + on_host,
                 evidence=f"{failure.headline} {failure.explanation}".strip() + others,
-                next_step=" ".join([failure.remedy, *(row.action for row in proposal[:3])]),
+                next_step=" ".join([failure.remedy, *failure.actions[:3]]),
                 places=[
                     *operation_place(host, failure.operation_id, detail="The call that failed."),
-                    *(
-                        place
-                        for row in proposal
-                        for place in operation_place(
-                            host,
-                            row.last_read_operation_id if row.is_late else row.first_operation_id,
-                            bytes_per_bank=row.bytes_per_bank,
-                            detail=row.action,
-                        )
-                    ),
+                    *(_place(host, group) for group in fellows.grouped(failure.proposal or ())),
                 ],
                 page="buffers",
                 page_query={"rank": host.rank} if on_host else {},
             )
+
+
+def _place(host: HostOperations, group: list[Removal]) -> Row:
+    first = group[0]
+    operation_id = first.last_read_operation_id if first.is_late else first.first_operation_id
+    return tensor_place(host, group, operation_id) | {"bytes_per_bank": first.bytes_per_bank, "detail": first.action}

@@ -16,7 +16,8 @@ def find(study: Study) -> Iterator[Finding]:
     if not study.hosts:
         return
     worst = study.database.query(
-        f"""SELECT f.*, name FROM l1_free f JOIN _l1_window USING (rank) JOIN operations USING (rank, operation_id)
+        f"""SELECT f.*, concat_ws(' in ', name, module) AS name
+        FROM l1_free f JOIN _l1_window USING (rank) JOIN operations USING (rank, operation_id)
         WHERE fragmentation_pct >= {_SCATTERED_PCT} AND largest_gap_bytes < {_SMALL_GAP_SHARE} * l1_capacity_bytes
             AND rank = coalesce($rank, rank)
         ORDER BY free_bytes - largest_gap_bytes DESC, rank, operation_id LIMIT 1""",

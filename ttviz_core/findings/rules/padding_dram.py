@@ -11,10 +11,13 @@ _LEAST_PADDING_BYTES = 16 << 20
 
 # A tensor is listed under several ids, and again in every pass, so each shape counts once.
 _PADDED = f"""
-    SELECT 'tensor ' || tensor_id AS what, source_file, source_line, t.rank, operation_id, size_bytes, padding_bytes,
+    SELECT _tensor_label(t.tensor_id, written_as, o.module) AS what,
+        coalesce(n.source_file, o.source_file) AS source_file, coalesce(n.source_line, o.source_line) AS source_line,
+        t.rank, operation_id, size_bytes, padding_bytes,
         tensor_id, _dimensions_text(shape) || ' is stored as ' || _dimensions_text(padded_shape) AS detail,
         (bytes_per_bank * (padding_bytes / size_bytes))::BIGINT AS bytes_per_bank
     FROM tensors t LEFT JOIN (SELECT rank, tensor_id, bytes_per_bank FROM _tensor_sizes) USING (rank, tensor_id)
+    LEFT JOIN _tensor_names n USING (rank, tensor_id)
     LEFT JOIN operations o ON o.rank = t.rank AND operation_id = coalesce(producer_id, consumer_ids[1])
     WHERE memory = 'DRAM' AND view_of IS NULL AND t.rank = coalesce($rank, t.rank)
         AND padding_bytes >= {_LEAST_PADDING_BYTES} AND 2 * padding_bytes >= size_bytes

@@ -54,7 +54,7 @@ class KvCache(Answer):
             f"or a batch of about {self.room.batch:,} at this context."
         )
         if self.room.l1_batch is not None and self.room.l1_batch < self.room.batch:
-            fits += f" L1 may run out first: past a batch of {self.room.l1_batch:,}, if its use grows in step."
+            fits += f" L1 may run out first: if its use grows in step, at a batch of {self.room.l1_batch:,} or sooner."
         return f"{held} {fits}"
 
 
@@ -83,4 +83,6 @@ class DramRoles(Answer):
         parts = [f"{self.amount(size)} of {words[role]}" for role, size in self.bytes_per_bank.items() if size]
         listed = " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
         bound = "at least " if self.footing == "lower bound" else ""
+        if (unknown := self.bytes_per_bank["unknown"]) == sum(self.bytes_per_bank.values()):
+            return f"At its peak, DRAM holds {bound}{self.amount(unknown)} {self.unit}, all of unknown use."
         return f"At its peak, DRAM holds {bound}{listed} {self.unit}."

@@ -10,9 +10,13 @@ from ttviz_core.memory.answers.usage import Allocation
 
 @dataclass(frozen=True)
 class Resident(Allocation):
-    """A buffer at the time of a failure. An input of the failed call is never late."""
+    """A buffer at the time of a failure. An input of the failed call is never late.
+
+    `how_to_free` completes the words "Free it". It is None for a buffer that is still needed, or was never read.
+    """
 
     is_input: bool
+    how_to_free: str | None
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,11 @@ class Failure(Answer):
     proposal: list[Removal] | None = None
     gap_after_bytes: int | None = None
     addresses: tuple[int, int] | None = None
+
+    @property
+    def actions(self) -> list[str]:
+        """The steps of the proposal. One covers the same tensor in all layers."""
+        return list(dict.fromkeys(row.action for row in self.proposal or ()))
 
     def as_json(self) -> dict[str, Any]:
         return {key: value for key, value in super().as_json().items() if key != "addresses"}

@@ -3,10 +3,26 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer, to_json
 from ttviz_core.memory.answers.dram import DramRoles
 from ttviz_core.memory.answers.failures import Failure
 from ttviz_core.memory.answers.usage import ListedAllocation, MemoryUse, Peak
+
+
+@dataclass(frozen=True, kw_only=True)
+class LateTensor(Answer):
+    """The late buffers that are one tensor of the model, in each layer and pass. The size is that of one."""
+
+    name: str
+    allocation_ids: list[int]
+    bytes_per_bank: int
+    shape: str | None
+    advice: str
+
+    def sentence(self) -> str:
+        times = f"{len(self.allocation_ids):,} times" if len(self.allocation_ids) > 1 else None
+        return f"{self.name} ({', '.join(filter(None, (units.size(self.bytes_per_bank), times)))}). {self.advice}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +33,7 @@ class HostMemory(Answer):
     dram: DramRoles | None
     capacity_bytes: dict[str, int | None]
     late_allocations: list[ListedAllocation]
+    late_tensors: list[LateTensor]
     never_read_allocations: list[ListedAllocation]
     tensors_with_many_consumers: int
     padding_bytes: int
@@ -33,12 +50,13 @@ class HostMemory(Answer):
             "never_read_allocations": to_json(self.never_read_allocations),
             "tensors_with_many_consumers": self.tensors_with_many_consumers,
             "padding_bytes": self.padding_bytes,
+            "late_tensors": to_json(self.late_tensors),
             "dram_roles": to_json(self.dram),
         }
 
 
 def _place_json(peak: Peak) -> dict[str, Any]:
-    keys = ("operation_id", "operations_at_peak", "name", "source", "footing", "preloaded_bytes")
+    keys = ("operation_id", "operations_at_peak", "name", "source", "module", "footing", "preloaded_bytes")
     return {key: getattr(peak, key) for key in keys}
 
 

@@ -64,6 +64,7 @@ class OperationFilter:
     text: str = ""
     device_op: str | None = None
     file: str | None = None
+    module: str | None = None
     only_failed: bool = False
     deallocations: bool = True
     order: str = ORDERS[0]
@@ -80,6 +81,7 @@ class Operation(Answer):
     source_line: int | None
     source_function: str | None
     source_code: str | None
+    module: str | None
     host_time_us: float | None
     device_time_us: float | None
     status: str

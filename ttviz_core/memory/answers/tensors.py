@@ -36,6 +36,7 @@ class TensorFilter:
 
     text: str = ""
     chosen: Mapping[str, list[str]] = field(default_factory=dict)
+    module: str | None = None
     min_bytes: int = 0
     only_late: bool = False
     only_many_consumers: bool = False
@@ -47,6 +48,9 @@ class Tensor(Answer):
     """A row of the `tensors` view, with the life of the buffer behind it."""
 
     tensor_id: int
+    written_as: str | None
+    module: str | None
+    role: str | None
     shape: list[int] | None
     shape_text: str | None
     padded_shape: list[int] | None

@@ -19,6 +19,8 @@ L1_PARTS = {
 MEANINGS = {
     "source": "The Python line that made the call.",
     "made_by": "The operation that made it. Blank when the report does not say.",
+    "written_at": "The line of the function that owns it, where its variable is assigned.",
+    "module": "The part of the model that it belongs to, such as layers[2].mlp.",
     "views": "Other tensors that are this one's memory under a new id. Their readers count as its own.",
     "own_pcc": "How closely the result follows PyTorch's from the same inputs; 1 is a perfect match.",
     "model_pcc": "The same for the model up to here, so the errors of earlier operations add up.",
@@ -89,6 +91,7 @@ class Peak(Answer):
     is_scratch_only: bool
     lists_buffers: bool
     has_dry_capture: bool = False
+    module: str | None = None
     l1: L1Usage | None = None
 
     @property
@@ -102,7 +105,8 @@ class Peak(Answer):
 
     @property
     def place(self) -> str:
-        return f"operation {self.operation_id} ({', '.join(filter(None, (self.name, self.source)))})"
+        module = f" in {self.module}" if self.module else ""
+        return f"operation {self.operation_id} ({', '.join(filter(None, (self.name, self.source)))}){module}"
 
     def sentence(self) -> str:
         place, size = self.place, units.size(self.peak_bytes)
@@ -197,6 +201,18 @@ class Allocation(Answer):
     made_by: str | None
     source: str | None
     last_read_source: str | None
+    role: str | None
+    written_as: str | None
+    written_at: str | None
+    module: str | None
+
+    @property
+    def label(self) -> str:
+        """Its name in the source, or else its number."""
+        if self.written_as:
+            return self.written_as
+        name = f"the buffer at {self.address:#x}" if self.tensor_id is None else f"tensor {self.tensor_id}"
+        return f"{name} in {self.module}" if self.module else name
 
     @property
     def end(self) -> int:
@@ -243,10 +259,14 @@ class Use(Answer):
     action: str
     tensor_id: int
     source: str | None
+    module: str | None
 
 
 @dataclass(frozen=True)
 class AllocationLife(Answer):
+    """For a late buffer, `advice` says where to free it."""
+
     allocation: Allocation
     uses: list[Use]
     placement: CoreLoads | None
+    advice: str | None

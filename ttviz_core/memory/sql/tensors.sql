@@ -46,6 +46,10 @@ WHERE view_of != v.tensor_id AND (
     OR v.shape != t.shape AND v.dtype = t.dtype AND list_product(v.padded_shape) = list_product(t.padded_shape)
 );
 
+-- How a sentence names a tensor.
+CREATE MACRO _tensor_label(tensor_id, written_as, module) AS
+    coalesce(written_as, concat_ws(' in ', 'tensor ' || tensor_id, module));
+
 --: One row per tensor of the memory report.
 CREATE TABLE tensors AS
 WITH uses AS (

@@ -20,7 +20,7 @@ def _uses(rows: list[Use], view_ids: Sequence[int] = ()) -> None:
     if rows:
         navigation.link("graph", f"Show in the graph, at operation {rows[0].operation_id}", around=rows[0].operation_id)
     for row in rows[:_MAX_LINKS]:
-        place = f" at {row.source}" if row.source else ""
+        place = (f" in {row.module}" if row.module else "") + (f" at {row.source}" if row.source else "")
         what = f"its view {row.tensor_id}" if row.tensor_id in view_ids else "it"
         navigation.link_to(
             "operation_id",
@@ -34,6 +34,14 @@ def _uses(rows: list[Use], view_ids: Sequence[int] = ()) -> None:
         )
     elif not rows:
         st.caption("No operation lists it as an input or output.")
+
+
+def _name(written_as: str | None, module: str | None, role: str | None) -> None:
+    if written_as:
+        st.code(written_as, language=None, wrap_lines=True)
+    facts = [f"Module: {module}." if module else "", f"Role: {role}." if role else ""]
+    if any(facts):
+        st.caption(literal(" ".join(facts).strip()), help=columns.describe("role", "allocations"))
 
 
 def _placement(cores: CoreLoads | None) -> None:
@@ -50,6 +58,7 @@ def tensor(run: Run, tensor_id: int, rank: int) -> None:
 
     def body() -> None:
         widgets.headline(row.description())
+        _name(row.written_as, row.module, row.role)
         figures = [
             ("Size", units.size(row.size_bytes), columns.describe("size_bytes", "tensors")),
             ("Padding", units.size(row.padding_bytes), columns.describe("padding_bytes", "tensors")),
@@ -89,13 +98,9 @@ def buffer(run: Run, allocation_id: int) -> None:
             f"{units.size(row.bytes_per_bank)} of {row.memory} per {units.bank(row.memory)} "
             f"at {row.address:#x}, held from operation {row.first_operation_id} to {row.last_operation_id}."
         )
-        if row.is_late:
-            widgets.warnings(
-                [
-                    f"It is last read by {row.last_read}. "
-                    "Unless it is state that a later pass needs, call ttnn.deallocate on it there."
-                ]
-            )
+        _name(row.written_as, row.module, row.role)
+        if life.advice:
+            widgets.warnings([f"It is held after its last read. {life.advice}"])
         if row.tensor_id is not None:
             navigation.link_to(
                 "tensor_id",

@@ -11,11 +11,11 @@ from ttviz_core.ui import navigation, widgets
 from ttviz_core.ui.memory import parts
 from ttviz_core.ui.text import literal
 
-_RESIDENT_HIDDEN = ("rank", "device_id", "memory", "last_operation_id", "is_never_read", "is_input")
+_RESIDENT_HIDDEN = ("rank", "device_id", "memory", "last_operation_id", "is_never_read", "is_input", "how_to_free")
 
 
 def show(failure: Failure, *, key: str, link: bool = True) -> None:
-    steps = "".join(f"\n- {literal(row.action)}" for row in failure.proposal or ())
+    steps = "".join(f"\n- {literal(action)}" for action in failure.actions)
     st.error(f"**{literal(failure.headline)}** {literal(failure.explanation)}", icon=":material/error:")
     st.info(f"**What to change.** {literal(failure.remedy)}{steps}", icon=":material/build:")
     if link and failure.operation_id is not None:

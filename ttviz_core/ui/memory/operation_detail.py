@@ -70,7 +70,8 @@ def _header(operation: Operation) -> None:
                 args=("operation_id", target),
             )
         navigation.link("graph", "Show in the graph", around=operation.operation_id)
-    st.header(literal(f"{operation.operation_id} {operation.name}"), anchor=False)
+    module = f" in {operation.module}" if operation.module else ""
+    st.header(literal(f"{operation.operation_id} {operation.name}{module}"), anchor=False)
     if operation.source_file:
         place = f"# {operation.source_file}:{operation.source_line}, in {operation.source_function}"
         st.code(f"{place}\n{operation.source_code or ''}", language="python", wrap_lines=True)

@@ -12,7 +12,9 @@ from ttviz_core.ui import widgets
 
 def buffer_table(rows: Sequence[Answer]) -> Table:
     """Answers about buffers, with the descriptions of their columns."""
-    return Table(pd.DataFrame(to_json(rows)).convert_dtypes(), ("allocations", "tensors"), MEANINGS)
+    frame = pd.DataFrame(to_json(rows)).convert_dtypes()
+    leading = [name for name in ("allocation_id", "change", "written_as") if name in frame]
+    return Table(frame[[*leading, *frame.columns.drop(leading)]], ("allocations", "tensors"), MEANINGS)
 
 
 def core_chart(cores: CoreLoads, name: str) -> None:

@@ -28,3 +28,12 @@ def memory_scope(title: str | None) -> tuple[Run, OperationRange]:
             )
     widgets.warnings(run.memory_doubts())
     return run, OperationRange(whole.rank, first, last)
+
+
+def module(run: Run, part: OperationRange) -> str | None:
+    """The module to narrow a table to. Nothing is drawn for a run with no modules."""
+    paths = run.memory_modules(part.rank)
+    if not paths:
+        return None
+    tooltip = "A part of the model, with everything under it."
+    return controls.optional("Module", paths, key="module", placeholder="Whole model", help=tooltip, width=240)
