@@ -106,7 +106,7 @@ def test_one_piece_of_advice_covers_all_layers_and_tables_narrow_to_a_module(tmp
     assert (late.name, len(late.allocation_ids)) == ("gate = self.w2(skip) in layers[*]", 2)
     assert late.advice == run.buffer(late.allocation_ids[1]).advice
     assert late.advice == "Free it with ttnn.deallocate(gate) after net.py:8."
-    assert run.memory_modules()[:2] == ["layers[0]", "layers[0].w1"]
+    assert run.memory_modules()[:2] == ["layers[*]", "layers[*].w1"]
     assert list(run.operation_list(wanted=OperationFilter(module="layers[1]")).frame["operation_id"]) == [
         6,
         7,
@@ -114,7 +114,7 @@ def test_one_piece_of_advice_covers_all_layers_and_tables_narrow_to_a_module(tmp
         9,
         10,
     ]
-    assert list(run.tensor_list(wanted=TensorFilter(module="layers[1].w2")).frame["tensor_id"]) == [12]
+    assert list(run.tensor_list(wanted=TensorFilter(module="layers[*].w2")).frame["tensor_id"]) == [2, 12]
     assert list(run.buffer_list("L1", module="layers[0].w3").frame["written_as"]) == [
         "act = self.w3(gate) in layers[0]"
     ]

@@ -4,7 +4,7 @@ from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Database, Query
 from ttviz_core.memory import peaks
 from ttviz_core.memory.answers.usage import L1_PARTS, Allocation, Use
-from ttviz_core.memory.scope import IN_MODULE, IN_SCOPE, LIVE_IN_SCOPE, HostOperations
+from ttviz_core.memory.scope import IN_MODULE, IN_SCOPE, LIVE_IN_SCOPE, HostOperations, module_pattern
 
 # More marks than this make a browser slow, and are finer than its pixels.
 MAX_POINTS = 1500
@@ -154,7 +154,7 @@ def listing(
         memory=memory,
         text=text.strip(),
         only=only,
-        module=module,
+        module=module_pattern(module),
         peak=peak and peak["operation_id"],
     )
 

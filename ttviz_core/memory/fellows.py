@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from ttviz_core.basics import units
+from ttviz_core.basics import module_paths, units
 from ttviz_core.memory.answers.usage import Allocation
 
 A = TypeVar("A", bound=Allocation)
@@ -30,7 +30,7 @@ def name(group: Sequence[Allocation]) -> str:
     if first.written_as:
         return _shared([one.written_as or "" for one in group])
     what = " ".join(filter(None, ("the", first.shape, "output of", first.made_by)))
-    return f"{what} in {_shared([one.module or '' for one in group])}"
+    return f"{what} in {module_paths.common([one.module or '' for one in group])}"
 
 
 def _key(one: Allocation) -> Hashable:
@@ -38,7 +38,7 @@ def _key(one: Allocation) -> Hashable:
         call, _, place = one.written_as.rpartition(")")
         return one.written_at, call, _COUNTER.sub("*", place)
     if one.module and one.made_by and not one.is_preloaded and _COUNTER.search(one.module):
-        return _COUNTER.sub("*", one.module), one.made_by, one.source, one.shape, one.last_read_source
+        return module_paths.folded(one.module), one.made_by, one.source, one.shape, one.last_read_source
     return one.allocation_id
 
 

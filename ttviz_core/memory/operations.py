@@ -1,11 +1,12 @@
 """The memory report's operations: the list, one in detail, and the roll-up by source."""
 
+from ttviz_core.basics import module_paths
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Query
 from ttviz_core.memory import buffers, memory_db, peaks
 from ttviz_core.memory.answers.operations import Inaccuracy, MemoryStates, Operation, OperationCounts, OperationFilter
 from ttviz_core.memory.answers.usage import extent, in_order
-from ttviz_core.memory.scope import IN_MODULE, IN_SCOPE, HostOperations
+from ttviz_core.memory.scope import IN_MODULE, IN_SCOPE, HostOperations, module_pattern
 
 _ORDERS = {
     "Call order": "operation_id",
@@ -44,13 +45,13 @@ def counts(scope: HostOperations) -> OperationCounts:
 
 
 def modules(scope: HostOperations) -> list[str]:
-    """Every module with operations in or under it. Each comes before those under it."""
+    """Every module with operations in or under it. Those that stand for all layers come first."""
     innermost = scope.query(
         """SELECT module FROM operations WHERE rank = $rank AND module IS NOT NULL
         GROUP BY module ORDER BY max(operation_id)"""
     ).column()
-    paths = [path.split(".") for path in innermost]
-    return list(dict.fromkeys(".".join(path[:length]) for path in paths for length in range(1, len(path) + 1)))
+    paths = [outer for path in innermost for outer in module_paths.lineage(path)]
+    return list(dict.fromkeys([*map(module_paths.folded, paths), *paths]))
 
 
 def bare_listing(scope: HostOperations) -> Query | None:
@@ -92,7 +93,7 @@ def listing(scope: HostOperations, wanted: OperationFilter) -> Query:
         text=wanted.text.strip(),
         device_op=wanted.device_op,
         file=wanted.file,
-        module=wanted.module,
+        module=module_pattern(wanted.module),
         only_failed=wanted.only_failed,
         deallocations=wanted.deallocations,
     )

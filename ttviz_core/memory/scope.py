@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 
+from ttviz_core.basics import module_paths
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.database import Database, Query
 from ttviz_core.memory.answers.usage import OperationRange
 
 IN_SCOPE = "rank = $rank AND operation_id BETWEEN $first AND $last"
 LIVE_IN_SCOPE = "rank = $rank AND last_operation_id >= $first AND first_operation_id <= $last"
-# `$module` is a path, which takes in all under it, or NULL for the whole model.
-IN_MODULE = (
-    "($module::VARCHAR IS NULL OR starts_with(module || '.', $module || '.') OR starts_with(module, $module || '['))"
-)
+# `$module` comes from `module_pattern`.
+IN_MODULE = "($module::VARCHAR IS NULL OR regexp_matches(module, $module))"
 
 
 @dataclass(frozen=True)
@@ -48,3 +47,8 @@ def whole(database: Database, rank: int | None = None) -> HostOperations:
             f"The memory report has no rank {rank}. It has: {', '.join(str(host.rank) for host in known)}."
         )
     return chosen
+
+
+def module_pattern(path: str | None) -> str | None:
+    """For a module and all under it. No path is the whole model."""
+    return module_paths.pattern(path) if path else None

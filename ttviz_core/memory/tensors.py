@@ -6,7 +6,7 @@ from ttviz_core.engine.database import Query
 from ttviz_core.memory import cores
 from ttviz_core.memory.answers.tensors import FILTER_COLUMNS, Tensor, TensorCounts, TensorFilter
 from ttviz_core.memory.answers.usage import Use
-from ttviz_core.memory.scope import IN_MODULE, HostOperations
+from ttviz_core.memory.scope import IN_MODULE, HostOperations, module_pattern
 
 # A view shares the allocation, and so the lifetime, of the tensor that it came from.
 _WITH_LIFETIME = """(
@@ -62,7 +62,7 @@ def listing(scope: HostOperations, wanted: TensorFilter) -> Query:
             )), lower($text))
         ORDER BY tensor_id""",
         text=wanted.text.strip(),
-        module=wanted.module,
+        module=module_pattern(wanted.module),
         min_bytes=wanted.min_bytes,
         late=wanted.only_late,
         busy=wanted.only_many_consumers,

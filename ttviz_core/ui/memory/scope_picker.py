@@ -35,5 +35,7 @@ def module(run: Run, part: OperationRange) -> str | None:
     paths = run.memory_modules(part.rank)
     if not paths:
         return None
-    tooltip = "A part of the model, with everything under it."
-    return controls.optional("Module", paths, key="module", placeholder="Whole model", help=tooltip, width=240)
+    # A link may name a module that is not listed, such as a whole list of layers.
+    paths = list(dict.fromkeys([*paths, *view.get_all("module")]))
+    tooltip = "A part of the model, with everything under it. layers[*] stands for every layer."
+    return controls.optional("Module", paths, key="module", placeholder="All modules", help=tooltip, width=240)
