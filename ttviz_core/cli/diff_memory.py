@@ -1,7 +1,9 @@
 """The memory part of `ttviz diff`, as a terminal shows it."""
 
+from collections.abc import Sequence
+
 from ttviz_core.basics import units
-from ttviz_core.basics.answer import to_json
+from ttviz_core.basics.answer import Answer, Row, to_json
 from ttviz_core.cli import output
 from ttviz_core.compare.answers.memory import MemoryDiff
 from ttviz_core.memory.answers.usage import L1_PARTS
@@ -28,6 +30,12 @@ def show(memory: MemoryDiff, top: int) -> None:
         if row.delta_bytes:
             if row.has_moved:
                 output.say(row.movement())
-            output.print_top(f"What differs at the {row.memory} peak, in bytes per bank", to_json(row.tensors), top)
-    output.print_top("Tensors that changed, in bytes", to_json(memory.tensors), top)
-    output.print_top("Late allocations", to_json(memory.late), top)
+            output.print_top(f"What differs at the {row.memory} peak, in bytes per bank", _named(row.tensors), top)
+    output.print_top("Tensors that changed, in bytes", _named(memory.tensors), top)
+    output.print_top("Late allocations", _named(memory.late), top)
+
+
+def _named(tensors: Sequence[Answer]) -> list[Row]:
+    """A tensor's name in the source comes first, and takes the place of the call that made it."""
+    unneeded = dict.fromkeys(("made_by", "source", "module"))
+    return [{"written_as": None} | row | (unneeded if row["written_as"] else {}) for row in to_json(tensors)]
