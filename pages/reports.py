@@ -32,4 +32,5 @@ with for_runs:
         run_list.show(runs)
     else:
         st.markdown("The library is empty.")
-        adding.demo_button(primary=False)
+        with st.container(horizontal=True):
+            adding.demo_button(primary=False)

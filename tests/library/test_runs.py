@@ -62,9 +62,11 @@ def test_a_run_is_renamed_labelled_configured_taken_apart_and_removed(bert):
     assert (library.runs(), library.reports()) == ([], [])
 
 
-def test_the_demo_is_three_runs_however_often_it_is_installed():
+def test_the_demo_is_five_runs_however_often_it_is_installed():
     assert demo.install() == demo.install()
     assert held() == {
+        "decoder_b2+trace": [demo.DECODER, "decoder_b2 (modelled timings)"],
+        "decoder_b8_oom": [demo.FAILED_DECODER],
         "wh_encoder+trace": [demo.MEMORY, demo.TRACE],
         "wh_encoder_tidy+trace": ["wh_encoder_tidy", "wh_encoder_tidy (modelled timings)"],
         "wh_oom": ["wh_oom"],

@@ -9,6 +9,7 @@ INK = "#1A1A24"
 # In stacking order.
 CATEGORIES = {"Compute": VIOLET, "CCL": BLUE, "TM": GREEN, "DM": ORANGE, "Host": RED, "Other": GREY}
 TIME_PARTS = {"Device work": VIOLET, "Gaps": LIGHT_GREY, "Host ops": RED, "Compilation": PINK}
+MODEL_PARTS = {"attention": BLUE, "mlp": GREEN, "moe": YELLOW, "head": VIOLET, "sampling": PINK}
 L1_PARTS = {"Tensors": BLUE, "Late tensors": RED, "Temporaries": SKY, "Circular buffers": ORANGE}
 ROLES = {"weight": VIOLET, "cache": GREEN, "activation": BLUE, "unknown": LIGHT_GREY}
 LAYOUTS = {

@@ -1,4 +1,4 @@
-"""Adds the demo to the library: three memory reports of a small encoder, and two traces with modelled timings."""
+"""Adds the demo to the library: memory reports of a small encoder and decoder, and traces with modelled timings."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""The demo: three memory reports of a small encoder, recorded on a mock device, and traces with modelled timings."""
+"""The demo: memory reports of a small encoder and decoder, recorded on a mock device, and modelled traces."""
 
 import io
 from pathlib import Path
@@ -8,25 +8,32 @@ from ttviz_core.demo import modelled_trace
 from ttviz_core.library import grouping
 
 _FOLDER = Path(__file__).parent
-_WITH_TRACE = ("wh_encoder_tidy", "wh_encoder")
+_WITH_TRACE = ("decoder_b2", "wh_encoder_tidy", "wh_encoder")
 
 MEMORY = "wh_encoder"
 FAILED = "wh_oom"
+DECODER = "decoder_b2"
+FAILED_DECODER = "decoder_b8_oom"
 TRACE = "wh_encoder (modelled timings)"
 
 
 def install() -> dict[str, library.StoredRun]:
     """Adds what the library lacks of the demo. Returns its runs, by the original names of their memory reports."""
     installed = {}
-    for name in (FAILED, *_WITH_TRACE):
-        files = {f"{name}/{path.name}": path.read_bytes() for path in (_FOLDER / name).iterdir()}
-        memory = _existing(name) or _add(files)
+    for name in (FAILED_DECODER, FAILED, *_WITH_TRACE):
+        memory = _existing(name) or _add(_files(name))
         if name in _WITH_TRACE:
             title = f"{name} (modelled timings)"
             trace = _existing(title) or _add({f"{title}.csv": modelled_trace.csv_for(memory.source())})
             grouping.unite([memory, trace])
         installed[name] = library.runs_holding([memory])[0]
     return installed
+
+
+def _files(name: str) -> dict[str, bytes]:
+    """A report is a folder, or one archive."""
+    paths = [*_FOLDER.glob(f"{name}/*"), *_FOLDER.glob(f"{name}.tar.gz")]
+    return {path.relative_to(_FOLDER).as_posix(): path.read_bytes() for path in paths}
 
 
 def _existing(name: str) -> library.Report | None:

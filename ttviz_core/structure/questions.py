@@ -1,8 +1,12 @@
-"""What a run can be asked about its two reports together."""
+"""What a run can be asked about its model, and about its two reports together."""
 
+from ttviz_core.basics.answer import Table
 from ttviz_core.engine.questions import Questions
 from ttviz_core.structure.answers.link import LinkStatus
+from ttviz_core.structure.answers.model import Measure, ModelTree
+from ttviz_core.structure.answers.source import Listing
 from ttviz_core.structure.link_status import about_link, link_status
+from ttviz_core.structure.tree import model, source
 
 
 class StructureQuestions(Questions):
@@ -13,3 +17,18 @@ class StructureQuestions(Questions):
     def link_status(self) -> LinkStatus | None:
         """The same as `link`, with the counts behind it."""
         return link_status(self._database)
+
+    def model(self, module: str | None = None, *, by: Measure | None = None, rank: int | None = None) -> ModelTree:
+        """The tree of modules, with equal layers folded. `module` is a path, or a pattern such as `layers[*].mlp`.
+
+        `by` is `time`, `DRAM`, `L1` or `ops`. Where the run lacks it, the first that it has is taken.
+        """
+        return model.describe(self._database, by, module, rank)
+
+    def model_contents(self, tree: ModelTree) -> Table:
+        """Each op or buffer that counts towards the tree's module."""
+        return model.contents(self._database, tree)
+
+    def model_source(self, tree: ModelTree) -> list[Listing]:
+        """The functions that run the tree's module, with the cost of each line. Needs Python stacks."""
+        return source.listings(self._database, tree)

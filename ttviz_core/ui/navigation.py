@@ -28,6 +28,7 @@ class PageInfo(NamedTuple):
 
 PAGES = {
     "overview": PageInfo("", "Overview", "home"),
+    "model": PageInfo("", "Model", "layers"),
     "performance": PageInfo("Speed", "Performance", "speed"),
     "stacked": PageInfo("Speed", "Stacked", "stacked_bar_chart"),
     "buffers": PageInfo("Memory", "Buffers", "memory"),

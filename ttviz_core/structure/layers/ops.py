@@ -26,6 +26,8 @@ class Kind(Enum):
     MEAN = "^(mean|sum|reduce)"
     ROOT = "rsqrt"
     SLICING = "slicewrite|paddedslice"
+    SPLIT = "^slice|^split|^chunk|getitem"
+    CONCAT = "^concat$"
     UNTILIZE = "untilize|tolayout"
     MOVE = (
         "shard|^move|^copy|^clone|halo|tilize|typecast|reshape|view|transpose|permute|slice|concat|^pad|squeeze"

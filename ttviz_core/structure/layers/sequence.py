@@ -9,7 +9,7 @@ from ttviz_core.structure.layers.blocks import Sequenced
 from ttviz_core.structure.layers.ops import NOWHERE, WEIGHTED, Kind, Op, Place
 
 # Equal layers differ in these, with the layout that their input happens to have.
-_LAYOUT = (Kind.MOVE, Kind.UNTILIZE)
+_LAYOUT = (Kind.MOVE, Kind.UNTILIZE, Kind.SPLIT, Kind.CONCAT)
 # A weighted op and what follows it.
 _SHORTEST_LAYER = 2
 
@@ -56,7 +56,15 @@ def _stacks(ops: Sequenced) -> Iterator[list[tuple[int, int]]]:
         block = set(kinds[at : at + period])
         # One op that is run again and again, or slice by slice, is no layer.
         is_layer = block & set(WEIGHTED) and block - {*WEIGHTED, Kind.COLLECTIVE} and Kind.SLICING not in block
+        stop = at + period * copies
         if copies > 1 and is_layer:
-            stop = at + period * copies
-            yield list(pairwise([*kept[at:stop:period], kept[stop - 1] + 1]))
-        at += period * copies
+            around = range(kept[at - 1] if at else 0, kept[stop] if stop < len(kept) else len(ops.kinds))
+            if not _is_chunked(ops, around, last=kept[stop - 1]):
+                yield list(pairwise([*kept[at:stop:period], kept[stop - 1] + 1]))
+        at = stop
+
+
+def _is_chunked(ops: Sequenced, around: range, *, last: int) -> bool:
+    """Whether the repeats work on the chunks of one tensor, which is cut up for them and joined after the `last` op."""
+    joins = ops.find(around.start, around.stop, Kind.CONCAT)
+    return bool(joins and joins[0] > last and ops.find(around.start, last, Kind.SPLIT))

@@ -108,5 +108,5 @@ def _head_and_sampling(ops: Sequenced, start: int, limit: int) -> Iterator[tuple
         stop = ops.first(matmuls[-1], choices[0], Kind.COLLECTIVE, Kind.UNTILIZE, Kind.SOFTMAX)
         yield stop, choices[-1] + 1, Place(None, "sampling")
     else:
-        stop = ops.skip(matmuls[-1] + 1, limit, Kind.ADD, Kind.COLLECTIVE, Kind.MOVE)
+        stop = ops.skip(matmuls[-1] + 1, limit, Kind.ADD, Kind.COLLECTIVE, Kind.MOVE, Kind.SPLIT, Kind.CONCAT)
     yield start, stop, Place(None, "head")

@@ -6,3 +6,12 @@ CREATE TABLE _tensor_names (
     rank INTEGER, tensor_id BIGINT, variable VARCHAR, name VARCHAR, module VARCHAR, source_file VARCHAR,
     source_line INTEGER
 );
+
+-- The user's frames of each distinct stack, outermost first. A function whose source is not stored spans lines 0 to 0.
+CREATE TABLE _stack_lines (
+    stack UBIGINT, depth INTEGER, source_file VARCHAR, source_line INTEGER, function VARCHAR, code VARCHAR,
+    first_line INTEGER, last_line INTEGER
+);
+
+CREATE TABLE _call_stacks AS
+SELECT rank, operation_id, min(hash(stack_trace)) AS stack FROM _stack_traces WHERE stack_trace != '' GROUP BY ALL ORDER BY ALL;

@@ -23,13 +23,19 @@ _WHAT_OPENS = (
 
 def demo_button(*, primary: bool) -> None:
     # The demo adds reports, so it goes with uploads.
-    if access.current().may_upload and st.button(
-        "Try the demo", icon=":material/play_arrow:", type="primary" if primary else "secondary"
-    ):
-        with st.spinner("Opening the demo"):
-            runs = demo.install()
-        selection.show(runs[demo.MEMORY])
-        st.rerun()
+    if not access.current().may_upload:
+        return
+    if st.button("Try the demo", icon=":material/play_arrow:", type="primary" if primary else "secondary"):
+        _open_demo(demo.MEMORY, "overview")
+    if st.button("See a decoder by layer", icon=":material/layers:", help="The demo's small language model."):
+        _open_demo(demo.DECODER, "model")
+
+
+def _open_demo(name: str, page: str) -> None:
+    with st.spinner("Opening the demo"):
+        runs = demo.install()
+    selection.show(runs[name], page)
+    st.rerun()
 
 
 def typed_path(text: str) -> Path:
