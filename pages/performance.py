@@ -18,7 +18,7 @@ split = run.time_split(window)
 widgets.headline(split.verdict())
 performance_tabs.time_figures(split)
 
-only = performance_tabs.filters(run.op_filter_choices(window))
+only = performance_tabs.filters(run.op_filter_choices(window), run.op_modules(window))
 names = ["Ops", "Charts", "Roofline", "Chips", "Device log"]
 if trace.setup.devices < 2:
     names.remove("Chips")

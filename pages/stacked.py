@@ -2,7 +2,7 @@ import streamlit as st
 
 from ttviz_core.charts import stacked as charts
 from ttviz_core.charts import stacked_image
-from ttviz_core.perf.answers.stacked import GROUPINGS
+from ttviz_core.perf.answers.stacked import GROUPINGS, MODEL_GROUPINGS
 from ttviz_core.ui import controls, run_pickers, selection, view, widgets
 from ttviz_core.ui.perf import stacked_parts, trace_controls, trace_op
 
@@ -11,7 +11,9 @@ selection.require_file(selection.require("perf"), "ops")
 trace = trace_controls.choose_trace(head)
 run, window = trace.run, trace.window
 has_sections = bool(trace.outline.sections)
+in_model = run.model_groupings(window)
 available = {
+    **{by: by in in_model for by in MODEL_GROUPINGS},
     "section": has_sections,
     "device": trace.setup.devices > 1,
     "operation": trace.is_linked,
@@ -43,6 +45,8 @@ if not verdict:
 widgets.headline((by == "device" and run.chip_times(window).imbalance()) or verdict)
 if by == "section":
     st.caption("A section includes the sections inside it, so the shares can add up to more than 100 %.")
+if by == "module":
+    st.caption("Each op counts under its innermost module. A module in every layer is one group, marked \\[\\*\\].")
 widgets.chart(charts.bar(groups), "Stacked device time", opens=lambda name: view.update(group=name))
 with st.container(horizontal=True, vertical_alignment="center"):
     st.caption("Click a part of the bar for its ops.")

@@ -13,8 +13,9 @@ NO_MODULE = "(no module)"
 
 _INDEX = re.compile(r"(\[\d+\])")
 _LAYERS = re.compile(r"(?i)(layers?|blocks?|\bh)\[\*\]")
-# An amount lies "in" a module from this share on, and "mostly in" one that has over half.
+# A sum lies "in" a module that has the first share of it, and "mostly in" one that has the second.
 _NEARLY_ALL = 0.95
+_MOST = 2 / 3
 # Beside the layer that has most, one with less than this share of that is not worth naming.
 _MINOR_SHARE = 0.2
 
@@ -68,11 +69,11 @@ def location(amounts: Iterable[tuple[str | None, float]]) -> str | None:
     for path, amount in along.items():
         for outer in lineage(path) if path else ():
             groups[folded(outer)][outer] += amount / whole
-    holding = [name for name, shares in groups.items() if sum(shares.values()) > 0.5]
+    holding = [name for name, shares in groups.items() if sum(shares.values()) > _MOST]
     if not holding:
         return None
     shares = groups[max(holding, key=len)]
     least = _MINOR_SHARE * max(shares.values())
     major = {path: share for path, share in shares.items() if share >= least}
-    chosen = major if sum(major.values()) > 0.5 else shares
+    chosen = major if sum(major.values()) > _MOST else shares
     return f"{'in' if sum(chosen.values()) >= _NEARLY_ALL else 'mostly in'} {named(chosen)}"

@@ -3,7 +3,7 @@
 import argparse
 
 from ttviz_core import Window, open_run
-from ttviz_core.basics import units
+from ttviz_core.basics import module_paths, units
 from ttviz_core.cli import diff_memory, output
 from ttviz_core.compare.answers.traces import TraceDiff
 
@@ -58,11 +58,24 @@ def _print_trace(trace: TraceDiff, top: int) -> None:
         if row.delta_us or row.before_ops != row.after_ops
     ]
     output.print_top("By op type", kinds, top)
+    modules = [
+        {
+            "Module": module_paths.counted(row.module, row.layers or 1),
+            "Change (µs)": row.delta_us,
+            "Before (µs)": row.before_us,
+            "After (µs)": row.after_us,
+            "Most of it in": row.most_in,
+        }
+        for row in trace.modules
+        if row.delta_us or row.before_ops != row.after_ops
+    ]
+    output.print_top("By module", modules, top)
     ops = [
         {
             "ID before": op["before_id"],
             "ID after": op["after_id"],
             "Op": op["label"],
+            "Module": op["module"],
             "Before (µs)": op["before_us"],
             "After (µs)": op["after_us"],
             "Change (µs)": op["delta_us"],

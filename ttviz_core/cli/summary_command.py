@@ -5,7 +5,7 @@ import shutil
 import textwrap
 
 from ttviz_core import open_run
-from ttviz_core.basics import units
+from ttviz_core.basics import module_paths, units
 from ttviz_core.cli import output
 from ttviz_core.findings.answers import Place, RankedFinding
 
@@ -56,6 +56,8 @@ def _print(finding: RankedFinding) -> None:
 
 def _describe(place: Place, *, is_wait: bool) -> str:
     parts = [f"{place.what} ×{place.ops:,}" if place.ops and place.ops > 1 else place.what]
+    if place.module:
+        parts.append(module_paths.counted(place.module, place.layers or 1))
     if place.time_us:
         parts.append(units.duration(place.time_us) + (" of waiting" if is_wait else ""))
     if place.bytes_per_bank:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
-from ttviz_core.basics import noise, units
+from ttviz_core.basics import module_paths, noise, units
 from ttviz_core.basics.align import family
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
@@ -52,6 +52,16 @@ class _Pairing:
         taken = set(self.pairs[baseline].values())
         return [op for index, op in enumerate(self.baselines[baseline]) if index not in taken]
 
+    def location(self, indexes: Sequence[int], removed: Sequence[Op] = ()) -> str | None:
+        """Where in the model these ops moved from their usual times, with the time of `removed` ops taken off."""
+        moves = [(self.ops[i].module, (self.ops[i].device_time_us or 0) - (self.usual[i] or 0)) for i in indexes]
+        # A baseline that was recorded another way has other names for the same modules.
+        names = {module_paths.folded(op.module) for op in self.ops if op.module} if removed else ()
+        for op in removed:
+            is_known = op.module and module_paths.folded(op.module) in names
+            moves.append((op.module if is_known else None, -(op.device_time_us or 0)))
+        return module_paths.location(moves)
+
     def sums(self, indexes: Sequence[int]) -> tuple[float, list[float]]:
         """These ops' time in the run and in each baseline. A time that a baseline lacks is taken from the others."""
         return sum(self.ops[i].device_time_us or 0 for i in indexes), [
@@ -84,6 +94,7 @@ def check(tally: Tally, ops: list[Op], baselines: list[list[Op]], rules: Rules, 
         # The ops that are not seen may hold what the others gained.
         tally.has_unsure_gain = any(total.outcome == "improved" for total in totals)
         totals = [replace(total, outcome="unchanged") if total.outcome == "improved" else total for total in totals]
+    totals = [replace(total, location=None) if total.outcome == "unchanged" else total for total in totals]
     moved = sorted(_ops_and_cases(pairing, compared, rules), key=lambda change: -abs(change.value - change.baseline))
     if tally.blockers:
         # With rows missing, an op may have been paired with a slower one of its kind.
@@ -178,7 +189,8 @@ def _totals(pairing: _Pairing, compared: list[int], rules: Rules, spread: float)
         new = [i for i in range(len(ops)) if pairing.is_new(i)]
         value, earlier = pairing.sums([*compared, *new])
         earlier = [time + time_of(pairing.removed(baseline)) for baseline, time in enumerate(earlier)]
-        yield rules.judge("total", value, earlier, noise.TOTAL.with_spread(spread), name="Total device time")
+        total = rules.judge("total", value, earlier, noise.TOTAL.with_spread(spread), name="Total device time")
+        yield replace(total, location=pairing.location([*compared, *new], pairing.removed(-1)))
         if all(len(ops) == len(own) == len(b) for own, b in zip(pairing.pairs, pairing.baselines, strict=True)):
             return
     # Without this second total, dropping ops would pay for slowing the rest.
@@ -187,7 +199,10 @@ def _totals(pairing: _Pairing, compared: list[int], rules: Rules, spread: float)
     is_most = value >= _LEAST_SHARED_SHARE * time_of(ops)
     if shared and (is_most or rules.sweep):
         model = noise.TOTAL if is_most else noise.GROUP
-        yield rules.judge("total", value, earlier, model.with_spread(spread), name="Device time of the ops in all runs")
+        name = "Device time of the ops in all runs"
+        yield rules.judge(
+            "total", value, earlier, model.with_spread(spread), name=name, location=pairing.location(shared)
+        )
 
 
 def _ops_and_cases(pairing: _Pairing, compared: list[int], rules: Rules) -> Iterator[Change]:
@@ -214,6 +229,7 @@ def _ops_and_cases(pairing: _Pairing, compared: list[int], rules: Rules) -> Iter
                 single.with_spread(pairing.spread(i)),
                 detail=_detail(pairing, i),
                 ids=[ops[i].id],
+                location=ops[i].module and f"in {ops[i].module}",
                 **naming,
             )
             for i in calls
@@ -239,7 +255,8 @@ def _case(
     agreeing = sum(model.direction(c.baseline, c.value, case.limit_pct / 200) == sign for c in changes)
     if not sign or 2 * agreeing <= len(calls):
         return None
-    return replace(case, ids=[c.ids[0] for c in sorted(changes, key=lambda c: sign * (c.baseline - c.value))])
+    ids = [c.ids[0] for c in sorted(changes, key=lambda c: sign * (c.baseline - c.value))]
+    return replace(case, ids=ids, location=pairing.location(calls))
 
 
 def _detail(pairing: _Pairing, index: int) -> str:

@@ -32,10 +32,11 @@ class Op(NamedTuple):
     devices: int = 1
     launch_position: int = 0
     spread: float = 0
+    module: str | None = None
 
     @classmethod
     def of(cls, row: Row) -> "Op":
-        return cls(*(row[name] for name in cls._fields if name != "spread"))
+        return cls(*(row[name] for name in cls._fields if name not in ("spread", "module")), module=row.get("module"))
 
     @property
     def identity(self) -> tuple[str, int]:

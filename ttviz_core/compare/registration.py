@@ -4,4 +4,4 @@ from pathlib import Path
 
 from ttviz_core.engine.registry import Subject
 
-SUBJECT = Subject(package=Path(__file__).parent, reads=("memory", "perf"))
+SUBJECT = Subject(package=Path(__file__).parent, reads=("memory", "perf", "structure"))

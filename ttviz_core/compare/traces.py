@@ -6,7 +6,7 @@ from pathlib import Path
 from ttviz_core.basics import noise, progress, units
 from ttviz_core.basics.align import family
 from ttviz_core.basics.doubt import Doubt
-from ttviz_core.compare import differences, lost_rows, one_pass, pairing
+from ttviz_core.compare import differences, lost_rows, modules, one_pass, pairing
 from ttviz_core.compare.answers.passes import ComparedPasses
 from ttviz_core.compare.answers.traces import OpTypeChange, TraceDiff, TraceTotals
 from ttviz_core.compare.one_pass import Trace
@@ -22,7 +22,7 @@ _Side = tuple[ResolvedWindow, Trace]
 
 _OPS = "SELECT *, row_number() OVER (ORDER BY position) - 1 AS n FROM _compared('this') ORDER BY position"
 _CALLS = """
-    SELECT position, operation_id, _file_line(source_file, source_line) AS source
+    SELECT position, operation_id, module, _file_line(source_file, source_line) AS source
     FROM this LEFT JOIN (SELECT rank, operation_id, source_file, source_line FROM operations) USING (rank, operation_id)
     """
 _PAIRED = f"""
@@ -40,7 +40,7 @@ _PAIRED = f"""
         JOIN before_cases x ON x.case_id = before_case JOIN after_cases y ON y.case_id = after_case
     )
     SELECT
-        coalesce(a.label, b.label) AS label,
+        coalesce(a.label, b.label) AS label, if(a.id IS NULL, b.module, a.module) AS module,
         if(a.id IS NULL, 0, a.device_time_us) - if(b.id IS NULL, 0, b.device_time_us) AS delta_us,
         b.device_time_us AS before_us, a.device_time_us AS after_us,
         {differences.OF_OPS} AS differences,
@@ -48,7 +48,8 @@ _PAIRED = f"""
             WHEN delta_us < 0 THEN 'faster' WHEN differences IS NULL THEN 'same'
             WHEN delta_us IS NULL THEN 'not timed' ELSE 'same time' END AS change,
         b.id AS before_id, a.id AS after_id, coalesce(a.source, b.source) AS source,
-        coalesce(a.op_code, b.op_code) AS op_code, coalesce(a.category, b.category) AS category, a.operation_id
+        coalesce(a.op_code, b.op_code) AS op_code, coalesce(a.category, b.category) AS category, a.operation_id,
+        b.module AS before_module
     FROM ops LEFT JOIN cases ON before_case = b.case_id AND after_case = a.case_id
     ORDER BY abs(delta_us) DESC, a.n, b.n"""
 # An op that only one run has timed is left out on both sides.
@@ -64,7 +65,7 @@ _BY_OP_CODE = """
     SELECT op_code, coalesce(sum(delta_us), 0) AS delta_us, count(before_id) AS before_ops,
         count(after_id) AS after_ops, [op_code] AS op_codes
     FROM this GROUP BY op_code ORDER BY after_ops DESC, op_code"""
-_CHANGED = "SELECT label, change, * EXCLUDE (label, change) FROM this WHERE change != 'same'"
+_CHANGED = "SELECT label, change, * EXCLUDE (label, change, before_module) FROM this WHERE change != 'same'"
 
 
 def between(before: ResolvedWindow, after: ResolvedWindow) -> TraceDiff:
@@ -81,6 +82,7 @@ def between(before: ResolvedWindow, after: ResolvedWindow) -> TraceDiff:
     lost = lost_rows.find(old.ops, new.ops, matches)
     partial = (("Before", old.unfinished), ("After", new.unfinished), ("After", lost))
     is_beyond_noise = old_us is not None and new_us is not None and model.tells_apart(old_us, new_us)
+    by_module, location = modules.changes(ops)
     return TraceDiff(
         totals=totals,
         op_types=_by_op_type(ops),
@@ -93,6 +95,8 @@ def between(before: ResolvedWindow, after: ResolvedWindow) -> TraceDiff:
         ],
         passes=counts,
         shortfall="is incomplete" if lost or new.cut else _shortfall(old.ops, new.ops, matches),
+        modules=by_module,
+        location=location,
     )
 
 

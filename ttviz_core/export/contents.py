@@ -76,5 +76,6 @@ def _places(finding: RankedFinding) -> Iterator[Block]:
     if finding.basis:
         yield Paragraph(f"Estimate: {finding.basis}", is_aside=True)
     time_title = "Wait before them" if finding.is_about_waits else "Time"
-    titles = {"what": "Where", "ops": "Ops", "time_us": time_title, "bytes_per_bank": "Per bank", "source": "Source"}
+    titles = {"what": "Where", "module": "Module", "layers": "Layers", "ops": "Ops", "time_us": time_title}
+    titles |= {"bytes_per_bank": "Per bank", "source": "Source"}
     yield from table(finding.places[:_PLACES], **titles, detail="Detail", id="ID", operation_id="Operation")

@@ -16,6 +16,8 @@ class Place(Answer):
     """Where to look for a finding. The view `finding_places` describes the fields."""
 
     what: str | None
+    module: str | None
+    layers: int | None
     ops: int | None
     time_us: float | None
     saving_us: float | None
@@ -42,6 +44,7 @@ class RankedFinding(Answer):
     next_step: str
     page: str | None
     page_query: str
+    location: str | None
     places: list[Place]
 
     @property

@@ -30,7 +30,8 @@ def about(finding: RankedFinding, time: PassTime | None, on_rank: str) -> str:
         return f"This run cannot be judged yet: {problem}."
     if finding.saving_us and time:
         share = units.percent(100 * finding.saving_us / time.total_us)
-        return f"Fix first: {problem}, which costs {finding.saving} ({share} of the time)."
+        where = f", {finding.location}" if finding.location else ""
+        return f"Fix first: {problem}, which costs {finding.saving} ({share} of the time){where}."
     if finding.level == "failure":
         return f"Fix first: {problem}."
     cost = f", which costs {finding.saving}" if finding.saving else ""

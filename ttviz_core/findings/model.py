@@ -34,7 +34,7 @@ class Finding:
     """A time saving is given as a `claim`, so that ranking can count each op once.
 
     `places` are rows of `finding_places`; a claim brings its own. A finding whose claim is mostly counted under other
-    findings is dropped, unless it `stands_alone`.
+    findings is dropped, unless it `stands_alone`. Ranking sets the `location` of a claim.
     """
 
     level: Level
@@ -47,5 +47,6 @@ class Finding:
     stands_alone: bool = False
     saving_bytes: int | None = None
     places: Sequence[Row] = ()
+    location: str | None = None
     page: str | None = None
     page_query: dict[str, object] = field(default_factory=dict)

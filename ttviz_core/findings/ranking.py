@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from ttviz_core.basics import progress, units
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Database, Query
-from ttviz_core.findings import rules
+from ttviz_core.findings import in_model, rules
 from ttviz_core.findings.answers import Level
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
@@ -23,6 +23,9 @@ _COUNTED_ONCE = """
 _PARTS = """
     SELECT finding, budget, op_code, sum(saving_us) AS saving_us FROM this WHERE is_counted
     GROUP BY ALL ORDER BY finding, saving_us DESC, op_code"""
+_MODULE_SAVINGS = """
+    SELECT finding, module, _steady_sum(saving_us) AS saving_us
+    FROM this JOIN (SELECT id, module FROM perf_ops) USING (id) WHERE is_counted GROUP BY ALL ORDER BY ALL"""
 
 
 class _Settled(NamedTuple):
@@ -51,7 +54,7 @@ def evaluate(database: Database, rank: int | None = None) -> Evaluation:
     settled = [*(_Settled(f) for f in found if not f.claim), *_settle(database, [f for f in found if f.claim])]
     rows, places, parts, ops = [], [], [], []
     for position, (finding, saving_us, own_parts) in enumerate(sorted(settled, key=_Settled.importance), 1):
-        plain = ("level", "kind", "title", "evidence", "basis", "next_step", "saving_bytes", "page")
+        plain = ("level", "kind", "title", "evidence", "basis", "next_step", "saving_bytes", "page", "location")
         rows.append(
             {name: getattr(finding, name) for name in plain}
             | {"position": position, "saving_us": saving_us, "page_query": urlencode(_link(finding, study))}
@@ -59,7 +62,7 @@ def evaluate(database: Database, rank: int | None = None) -> Evaluation:
         places += [row | {"position": position, "place": n} for n, row in enumerate(finding.places[:MAX_PLACES], 1)]
         parts += [row | {"position": position} for row in own_parts]
         ops += [{"position": position, "id": op_id} for op_id in _op_ids(finding)]
-    return Evaluation(rows, places, parts, ops)
+    return Evaluation(rows, in_model.with_modules(database, places), parts, ops)
 
 
 def _op_ids(finding: Finding) -> list[int]:
@@ -97,13 +100,16 @@ def _settle(database: Database, findings: list[Finding]) -> Iterator[_Settled]:
     parameters = {name: value for claim in claims for name, value in claim.rows.parameters.items()}
     claimed = Query(database, union, parameters).then(_COUNTED_ONCE)
     groups, parts = _grouped(claimed).rows(), claimed.then(_PARTS).rows()
+    by_module = claimed.then(_MODULE_SAVINGS).rows()
     for number, (finding, claim) in enumerate(zip(findings, claims, strict=True)):
-        own = [row for row in groups if row["finding"] == number]
+        own = [in_model.place_of_group(row) for row in groups if row["finding"] == number]
         saving_us = own[0]["total_us"] or 0
         counted = f"{units.duration(claim.saving_us - saving_us)} is already counted under other findings."
         if saving_us >= claim.least_us:
             basis = f"{finding.basis} A further {counted}" if saving_us < 0.99 * claim.saving_us else finding.basis
             settled = replace(finding, basis=basis, places=[row for row in own if row["saving_us"]])
+            savings_us = [(row["module"], row["saving_us"]) for row in by_module if row["finding"] == number]
+            settled = in_model.located(settled, savings_us)
             yield _Settled(settled, saving_us, [row for row in parts if row["finding"] == number])
         elif finding.stands_alone:
             places = [row | {"saving_us": None} for row in sorted(own, key=lambda row: -row["time_us"])]
@@ -111,17 +117,20 @@ def _settle(database: Database, findings: list[Finding]) -> Iterator[_Settled]:
 
 
 def _grouped(claimed: Query) -> Query:
+    """The same op in every layer is one place."""
     return claimed.then(
         """
         SELECT finding, c.label AS what, source_file, source_line, count(*) AS ops, sum(time_us) AS time_us,
             sum(saving_us) FILTER (is_counted) AS saving_us,
             sum(sum(saving_us) FILTER (is_counted)) OVER (PARTITION BY finding) AS total_us,
+            list(DISTINCT placed) FILTER (placed IS NOT NULL) AS modules,
             unnest(first({'id': id, 'rank': rank, 'operation_id': operation_id, 'detail': detail}
                 ORDER BY is_counted DESC, time_us DESC, id))
         FROM this c
-        JOIN (SELECT id, rank, operation_id FROM perf_ops) USING (id)
+        JOIN (SELECT id, rank, operation_id, module AS placed FROM perf_ops) USING (id)
         LEFT JOIN (SELECT rank, operation_id, source_file, source_line FROM operations) USING (rank, operation_id)
-        GROUP BY finding, what, source_file, source_line, CASE WHEN source_file IS NULL THEN detail END"""
+        GROUP BY finding, what, source_file, source_line, _folded(placed),
+            CASE WHEN source_file IS NULL AND placed IS NULL THEN detail END"""
     ).then(
         f"""FROM (
             SELECT *, row_number() OVER (PARTITION BY finding ORDER BY saving_us DESC NULLS LAST, time_us DESC, id) AS n

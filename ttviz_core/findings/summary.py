@@ -94,7 +94,8 @@ def about_op(database: Database, op_id: int) -> list[RankedFinding]:
 def _advice(findings: list[RankedFinding]) -> str:
     for finding in findings:
         if finding.level == "saving" and finding.saving:
-            return f"The most to gain, {finding.saving}: {in_sentence(finding.title)}."
+            where = f", {finding.location}" if finding.location else ""
+            return f"The most to gain, {finding.saving}: {in_sentence(finding.title)}{where}."
         if finding.level == "risk":
             return f"Watch out: {in_sentence(finding.title)}."
     if saving := next((finding for finding in findings if finding.level == "saving"), None):

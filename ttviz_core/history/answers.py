@@ -81,6 +81,7 @@ class LevelShift(Answer):
     change_pct: float | None
     is_confirmed: bool
     call_number: int | None
+    location: str | None = None
 
 
 @dataclass(frozen=True)
@@ -236,7 +237,7 @@ def _moved(before: float, after: float) -> str:
 
 
 def _cause(total: LevelShift, shifts: list[LevelShift]) -> str:
-    """The op type whose own shift at that run is most of the total's."""
+    """The op type whose own shift at that run is most of the total's, and where in the model."""
     delta = total.level_after - total.level_before
     causes = (
         f", mostly in {shift.name}"
@@ -244,7 +245,10 @@ def _cause(total: LevelShift, shifts: list[LevelShift]) -> str:
         if (total.measure, shift.measure, shift.run_number) == ("device_time", "op_type", total.run_number)
         and (shift.level_after - shift.level_before) / delta > 0.5
     )
-    return next(causes, "") if delta else ""
+    cause = next(causes, "") if delta else ""
+    if total.location:
+        return f"{cause}{' and' if cause else ','} {total.location}"
+    return cause
 
 
 def _about_cases(runs: list[SeriesRun], shifts: list[LevelShift]) -> list[str]:

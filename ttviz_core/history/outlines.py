@@ -26,7 +26,7 @@ _OUTLINES = """
     SELECT
         CASE WHEN count(DISTINCT (host, device_id)) FILTER (device_id IS NOT NULL) <= 1 THEN hash(list(
             (place, case_id, op_type, fidelity, const_eval, loop_number, first_of_call, trace_id, replay_id,
-                kernel_ns IS NULL, isfinite(kernel_ns), time_us IS NULL)
+                location, kernel_ns IS NULL, isfinite(kernel_ns), time_us IS NULL)
             ORDER BY host_start_ns, place
         )) END AS outline,
         list(time_us ORDER BY place) AS times_us,

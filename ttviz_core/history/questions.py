@@ -63,7 +63,7 @@ _SHIFT_TABLE = """
         CASE measure WHEN 'device_time' THEN 'Total device time' WHEN 'op_type' THEN subject
             WHEN 'call' THEN format('{}, call {} of {}', op_type, call_number, coalesce(nullif(setup, ''), 'its case'))
             ELSE replace(upper(measure), '_PEAK', ' peak') END AS figure,
-        change_pct,
+        change_pct, location,
         if(is_time, level_before, NULL) AS time_before_us, if(is_time, level_after, NULL) AS time_after_us,
         if(is_time, NULL, level_before) AS memory_before_bytes,
         if(is_time, NULL, level_after) AS memory_after_bytes,

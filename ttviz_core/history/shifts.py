@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import median
 
-from ttviz_core.basics import noise
+from ttviz_core.basics import module_paths, noise
 from ttviz_core.basics.answer import Row
 from ttviz_core.compare.captures import LEAST_RELATIVE_COVERAGE
 from ttviz_core.engine import catalog
@@ -70,6 +70,9 @@ _TRACKS = f"""
         list(run_number ORDER BY run_number) AS runs, list(value ORDER BY run_number) AS values
     FROM points WHERE value > 0 OR (value = 0 AND coalesce(calls, 0) = 0)
     GROUP BY series, measure, subject, call, stretch ORDER BY measure = 'call'"""
+_MODULE_TIMES = """
+    SELECT run_number, module, sum(device_time_us ORDER BY position) AS time_us, count(*) - count(device_time_us) AS untimed
+    FROM calls WHERE is_of_pass AND series = $series AND run_number IN ($before, $after) GROUP BY ALL ORDER BY ALL"""
 
 
 def find(job: Job) -> Iterator[Row]:
@@ -86,6 +89,7 @@ def find(job: Job) -> Iterator[Row]:
                 shifted_cases.add(place)
             elif measure == "call" and place in shifted_cases:
                 continue
+            is_total = measure == "device_time"
             yield {
                 "series": series,
                 "run_number": runs[shift.start],
@@ -96,7 +100,25 @@ def find(job: Job) -> Iterator[Row]:
                 "level_after": shift.after,
                 "is_confirmed": shift.is_confirmed,
                 "call_number": track["call_number"],
+                "location": _location(job, series, runs[shift.previous], runs[shift.start]) if is_total else None,
             }
+
+
+def _location(job: Job, series: str, before: int, after: int) -> str | None:
+    """Where in the model the time moved between two runs. Unknown unless both have the same modules."""
+    rows = job.rows(_MODULE_TIMES, series=series, before=before, after=after)
+    old, new = (
+        {module_paths.folded(row["module"] or "") for row in rows if row["run_number"] == run}
+        for run in (before, after)
+    )
+    if old != new:
+        return None
+    untimed = {row["module"] for row in rows if row["untimed"]}
+    return module_paths.location(
+        (row["module"], row["time_us"] if row["run_number"] == after else -row["time_us"])
+        for row in rows
+        if row["module"] not in untimed
+    )
 
 
 def _noise(track: Row, pass_us: float) -> noise.Noise:

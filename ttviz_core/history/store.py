@@ -163,6 +163,7 @@ def _calls(run: Row, trace: Trace) -> "pa.Table":
             "op_code": pa.array([op.op_code for op in ops], pa.string()),
             "family": pa.array([family(op.op_code) for op in ops], pa.string()),
             "category": pa.array([op.category for op in ops], pa.string()),
+            "module": pa.array([op.module for op in ops], pa.string()),
             "setup": pa.array([op.setup for op in ops], pa.string()),
             "device_time_us": pa.array([op.device_time_us for op in ops], pa.float64()),
             "spread": pa.array([op.spread for op in ops], pa.float64()),

@@ -2,6 +2,7 @@
 
 from dataclasses import fields, replace
 
+from ttviz_core.basics import module_paths
 from ttviz_core.basics.errors import QueryError
 from ttviz_core.basics.hardware import HIGH_GAP_US, TRACED_GAP_US
 from ttviz_core.engine.database import Database, Query
@@ -104,12 +105,21 @@ def filter_choices(resolved: ResolvedWindow) -> dict[str, list[str]]:
     return resolved.ops().then(f"SELECT {lists} FROM this").one()
 
 
+def module_choices(resolved: ResolvedWindow) -> list[str]:
+    used = resolved.ops().then("SELECT module FROM this WHERE module NOT NULL GROUP BY module ORDER BY min(position)")
+    paths = dict.fromkeys(outer for path in used.column() for outer in module_paths.lineage(path))
+    return list(dict.fromkeys([*map(module_paths.folded, paths), *paths]))
+
+
 def filtered(resolved: ResolvedWindow, only: OpFilter) -> Query:
     """The window's ops that pass the filters. Shares stay those of the window."""
     active = {name: list(values) for name, values in only.chosen.items() if values}
     if unknown := active.keys() - FILTER_COLUMNS:
         raise QueryError(f"Ops cannot be filtered by {min(unknown)!r}. Choose from: {', '.join(FILTER_COLUMNS)}.")
     tests = "".join(f" AND list_contains(${name}, {name})" for name in active)
+    inside = {"module": module_paths.pattern(only.module)} if only.module else {}
+    if inside:
+        tests += " AND regexp_matches(module, $module)"
     if only.decade is not None:
         tests += f" AND floor(log10(nullif(device_time_us, 0))) = {int(only.decade)}"
     return resolved.ops().then(
@@ -117,18 +127,19 @@ def filtered(resolved: ResolvedWindow, only: OpFilter) -> Query:
         WHERE contains(lower(label), lower($text)){tests}""",
         text=only.text.strip(),
         **active,
+        **inside,
     )
 
 
 def table(ops: Query, *, slowest_first: bool) -> Query:
     order = SLOWEST_FIRST if slowest_first else "position"
     return ops.then(
-        f"""SELECT id, label, share_pct, device_time_us, gap_us, host_time_us, bound, cores, flops_pct, dram_pct,
-            dram_is_estimate, fidelity, advice, category, device_id, input_0_memory, input_0_layout, input_0_dtype,
-            input_1_dtype, output_dtype, tflops, useful_flops_pct, dram_gb_s, dram_origin, rate_fault,
+        f"""SELECT id, label, module, share_pct, device_time_us, gap_us, host_time_us, bound, cores, flops_pct,
+            dram_pct, dram_is_estimate, fidelity, advice, category, device_id, input_0_memory, input_0_layout,
+            input_0_dtype, input_1_dtype, output_dtype, tflops, useful_flops_pct, dram_gb_s, dram_origin, rate_fault,
             ideal_time_us, utilisation_pct,
             {", ".join(PROCESSORS)}, available_cores, sub_device_id, section, iteration, operation_id, call_count,
-            program_hash, cache_hit
+            program_hash, cache_hit, part
         FROM this ORDER BY {order}"""
     )
 

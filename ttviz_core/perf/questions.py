@@ -40,7 +40,10 @@ class PerfQuestions(Questions):
         return self._resolve(window).ops().then("FROM this ORDER BY position").df()
 
     def stacked(self, window: Window | None = None, *, by: str = "op") -> "pd.DataFrame":
-        """Device time by `op`, `memory`, `category`, `section`, `device`, `operation` or `source`."""
+        """Device time by `op`, `memory`, `category`, `section`, `device`, `operation` or `source`.
+
+        Or by the model's `module`, `layer` or `part`. A module in every layer is one group: `layers[*].mlp`.
+        """
         return stacked.summary(self._resolve(window), by=by).df()
 
     def passes(self) -> Passes:
@@ -119,6 +122,10 @@ class PerfQuestions(Questions):
         """The values that an `OpFilter` can choose from, by column."""
         return performance.filter_choices(self._resolve(window))
 
+    def op_modules(self, window: Window | None = None) -> list[str]:
+        """The modules that an `OpFilter` can name: folded ones first, and each in the order of the run."""
+        return performance.module_choices(self._resolve(window))
+
     def op_count(self, window: Window | None = None, only: OpFilter | None = None) -> int:
         """How many ops pass the filter."""
         return performance.count(self._filtered(window, only))
@@ -165,6 +172,10 @@ class PerfQuestions(Questions):
     def stacked_report(self, window: Window | None = None, *, by: str = "op") -> StackedReport:
         """The groups of `stacked`, as an answer."""
         return StackedReport(stacked.groups(self._resolve(window), by=by))
+
+    def model_groupings(self, window: Window | None = None) -> list[str]:
+        """Which of `module`, `layer` and `part` the ops can be grouped by."""
+        return stacked.model_groupings(self._resolve(window))
 
     def stacked_ops(self, name: str, window: Window | None = None, *, by: str = "op") -> Table:
         """The ops of one group, the slowest first."""

@@ -1,4 +1,4 @@
-"""Device time summed by op, category, section, device or source line."""
+"""Device time summed by op, category, module, section, device or source line."""
 
 from ttviz_core.basics.errors import QueryError
 from ttviz_core.engine.database import Query
@@ -7,6 +7,7 @@ from ttviz_core.perf.answers.stacked import (
     GROUPINGS,
     LINKED_GROUPINGS,
     MIXED,
+    MODEL_GROUPINGS,
     SPLIT_GROUPINGS,
     StackedGroup,
 )
@@ -26,6 +27,11 @@ _NAMES = {
     "operation": f"coalesce(operation_name, {_NOT_LINKED})",
     "source": f"coalesce(_file_line(source_file, source_line), {_NOT_LINKED})",
 }
+# A layer is the innermost list of layers or blocks on the path, or else its outermost list.
+_LAYER = r"""coalesce(
+    nullif(regexp_extract(module, '(?i)^.*(layers?|blocks?)(\[\d+\])+'), ''),
+    nullif(regexp_extract(module, '^.*?(\[\d+\])+'), ''))"""
+_IN_MODEL = {"module": "_folded(module)", "layer": _LAYER, "part": "part"}
 
 
 def keyed_ops(resolved: ResolvedWindow, *, by: str, in_context: bool = False) -> Query:
@@ -39,6 +45,8 @@ def keyed_ops(resolved: ResolvedWindow, *, by: str, in_context: bool = False) ->
             """SELECT this.*, list_distinct(coalesce(path, ['(no section)'])) AS names
             FROM this LEFT JOIN perf_sections USING (section_id)"""
         )
+    if by in MODEL_GROUPINGS:
+        return resolved.ops().then(f"SELECT *, [coalesce({_IN_MODEL[by]}, '{MODEL_GROUPINGS[by]}')] AS names FROM this")
     if by in LINKED_GROUPINGS:
         return resolved.ops().then(
             f"""SELECT this.*, [{_NAMES[by]}] AS names FROM this
@@ -50,10 +58,18 @@ def keyed_ops(resolved: ResolvedWindow, *, by: str, in_context: bool = False) ->
 
 def members(resolved: ResolvedWindow, *, by: str, name: str) -> Query:
     return keyed_ops(resolved, by=by, in_context=True).then(
-        f"""SELECT id, label, device_time_us, host_time_us, bound, cores, flops_pct, dram_pct, device_id, operation_id
+        f"""SELECT id, label, module, device_time_us, host_time_us, bound, cores, flops_pct, dram_pct, device_id,
+            operation_id
         FROM this WHERE list_contains(names, $name) ORDER BY {SLOWEST_FIRST}""",
         name=name,
     )
+
+
+def model_groupings(resolved: ResolvedWindow) -> list[str]:
+    """Those of `MODEL_GROUPINGS` that some op of the window has a group in."""
+    counts = ", ".join(f'count({name}) AS "{by}s"' for by, name in _IN_MODEL.items())
+    found = resolved.ops().then(f"SELECT {counts} FROM this").one()
+    return [by for by in MODEL_GROUPINGS if found[f"{by}s"]]
 
 
 def summary(resolved: ResolvedWindow, *, by: str) -> Query:

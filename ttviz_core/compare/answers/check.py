@@ -20,7 +20,10 @@ def signed_percent(value: float | None) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Change(Answer):
-    """One figure against its baselines. `baseline` and `value` are in `unit`; `ids` are rows of the run's ops CSV."""
+    """One figure against its baselines. `baseline` and `value` are in `unit`; `ids` are rows of the run's ops CSV.
+
+    `location` says where in the model a time moved, such as `in layers[*].mlp.w3 (32 layers)`.
+    """
 
     kind: ChangeKind
     name: str
@@ -31,6 +34,7 @@ class Change(Answer):
     limit_pct: float
     detail: str = ""
     ids: list[int] = field(default_factory=list)
+    location: str | None = None
 
     @property
     def change_pct(self) -> float | None:
@@ -46,15 +50,19 @@ class Change(Answer):
 
     @property
     def title(self) -> str:
+        if not self.ids:
+            return self.name
+        which = f"ID {self.ids[0]}"
         if self.kind == "case":
-            return f"{self.name} ({units.count(len(self.ids), 'call')}, the worst at ID {self.ids[0]})"
-        return f"{self.name} (ID {self.ids[0]})" if self.ids else self.name
+            which = f"{units.count(len(self.ids), 'call')}, the worst at {which}"
+        return " ".join(filter(None, (f"{self.name} ({which})", self.location)))
 
     def clause(self) -> str:
         verb = "rose" if self.value > self.baseline else "fell"
+        where = f", {self.location}" if self.location and not self.ids else ""
         return (
             f"{self.title} {verb} from {self.worded(self.baseline)} to {self.worded(self.value)} "
-            f"({signed_percent(self.change_pct)})"
+            f"({signed_percent(self.change_pct)}){where}"
         )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
-from ttviz_core.basics import units
+from ttviz_core.basics import module_paths, units
 from ttviz_core.basics.answer import Answer, Table, to_json
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.compare.answers.passes import ComparedPasses
@@ -16,6 +16,13 @@ _MEANINGS = {
     "delta_us": "What the op adds to the change in device time.",
     "differences": "What differs, with what usually matters most first. For an added or removed op, its tensors.",
     "source": "The Python line that made the call.",
+    "module": "The op's module in the later run, or for a removed op in the earlier one.",
+}
+MODULE_MEANINGS = {
+    "module": "The innermost module of the ops. With [*], that module in every layer.",
+    "layers": "How many layers, or other repeats, the [*] stands for.",
+    "delta_us": "What the module adds to the change in device time.",
+    "most_in": "The one layer that has most of the change, if there is one.",
 }
 
 
@@ -46,6 +53,20 @@ class OpTypeChange(Answer):
     before_ops: int
     after_ops: int
     op_codes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModuleChange(Answer):
+    """One module, in all layers together. `MODULE_MEANINGS` describes the fields."""
+
+    module: str
+    layers: int | None
+    delta_us: float
+    before_us: float
+    after_us: float
+    before_ops: int
+    after_ops: int
+    most_in: str | None
 
 
 @dataclass(frozen=True)
@@ -82,6 +103,7 @@ class TraceDiff(Answer):
     `is_beyond_noise` is whether a check against the earlier run alone would flag a total that moved this far,
     or the ops that were changed account for the move.
     `shortfall` completes "The later run …" with why a lower total would be no gain.
+    `modules` is empty unless both runs name them alike. `location` says which has most of the change, if one has.
     """
 
     totals: TraceTotals
@@ -92,9 +114,11 @@ class TraceDiff(Answer):
     caveats: list[Doubt]
     passes: ComparedPasses
     shortfall: str | None
+    modules: list[ModuleChange]
+    location: str | None
 
-    def changes(self, only: Sequence[str] = (), *, op_codes: Sequence[str] = ()) -> Table:
-        """The ops that differ in any way, or `only` in these ways."""
+    def changes(self, only: Sequence[str] = (), *, op_codes: Sequence[str] = (), module: str | None = None) -> Table:
+        """The ops that differ in any way, or `only` in these ways. `module` is that of one of `modules`."""
         import pandas as pd
         import pyarrow as pa
 
@@ -104,6 +128,9 @@ class TraceDiff(Answer):
             frame = frame[frame["change"].isin(only)]
         if op_codes:
             frame = frame[frame["op_code"].isin(op_codes)]
+        if module:
+            names = frame["module"].fillna(module_paths.NO_MODULE).map(module_paths.folded)
+            frame = frame[names == module_paths.folded(module)]
         return Table(frame.reset_index(drop=True), ("perf_ops",), _MEANINGS)
 
     def op(self, before_id: int | None, after_id: int | None) -> OpChange | None:
@@ -142,7 +169,8 @@ class TraceDiff(Answer):
             return f"Device time is about the same: it went {moved}. {largest}"
         verb = "rose" if delta > 0 else "fell"
         share = units.percent(100 * abs(delta) / before)
-        return f"Device time {verb} by {units.duration(abs(delta))} ({share}), {ends}. {largest}"
+        where = f", {self.location}" if self.location else ""
+        return f"Device time {verb} by {units.duration(abs(delta))} ({share}), {ends}{where}. {largest}"
 
     def doubts(self) -> list[Doubt]:
         return self.caveats
@@ -153,6 +181,8 @@ class TraceDiff(Answer):
             "ops": self.changed_ops.to_pylist(),
             "totals": self.totals.as_json(),
             "op_types": to_json(self.op_types),
+            "modules": to_json(self.modules),
+            "location": self.location if self.is_beyond_noise else None,
             "scope": self.scope,
             "passes": self.passes.as_json(),
         }

@@ -46,8 +46,9 @@ CREATE TABLE _tracked_ops AS
 WITH recurring AS (FROM _merged_scores WHERE NOT is_one_time),
 in_passes AS (SELECT id, p.* FROM _pass_scores JOIN _perf_passes p USING (pass_number))
 SELECT c.*, pass_number, is_judged, found_by, may_be_layers,
-    (SELECT bool_or(cut_off_line IS NOT NULL) FROM _perf_files) AS is_cut_off
-FROM _compared('recurring') c LEFT JOIN in_passes USING (id), _perf_default_window w
+    (SELECT bool_or(cut_off_line IS NOT NULL) FROM _perf_files) AS is_cut_off, module
+FROM _compared('recurring') c LEFT JOIN in_passes USING (id)
+LEFT JOIN (SELECT launch_position, module FROM _op_modules) USING (launch_position), _perf_default_window w
 WHERE pass_number IS NOT NULL OR launch_position BETWEEN w.first_position AND w.last_position
 ORDER BY position;
 

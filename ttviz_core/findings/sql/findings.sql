@@ -1,11 +1,12 @@
 CREATE TABLE _findings (
     position INTEGER, level VARCHAR, kind VARCHAR, title VARCHAR, evidence VARCHAR, basis VARCHAR, next_step VARCHAR,
-    saving_us DOUBLE, saving_bytes BIGINT, page VARCHAR, page_query VARCHAR
+    saving_us DOUBLE, saving_bytes BIGINT, page VARCHAR, page_query VARCHAR, location VARCHAR
 );
 
 CREATE TABLE _finding_places (
     position INTEGER, place INTEGER, what VARCHAR, ops BIGINT, time_us DOUBLE, saving_us DOUBLE, bytes_per_bank BIGINT,
-    source_file VARCHAR, source_line INTEGER, detail VARCHAR, id BIGINT, rank INTEGER, operation_id BIGINT
+    source_file VARCHAR, source_line INTEGER, detail VARCHAR, id BIGINT, rank INTEGER, operation_id BIGINT,
+    module VARCHAR, layers INTEGER
 );
 
 CREATE TABLE _finding_ops (position INTEGER, id BIGINT);
@@ -26,10 +27,11 @@ SELECT
     basis,  --: How the saving was estimated.
     next_step,  --: What to do about it.
     page,  --: The page of the app that shows more.
-    page_query  --: URL parameters for that page.
+    page_query,  --: URL parameters for that page.
+    location  --: Where in the model most of a time saving is, in words. NULL when no one module has most of it.
 FROM _findings ORDER BY position;
 
---: One row per place to look for a finding: ops of one kind and source line, or a buffer. The 50 largest are kept.
+--: One row per place to look for a finding: ops of one kind, module and source line, or a buffer. The 50 largest are kept.
 CREATE VIEW finding_places AS
 SELECT
     position,  --: The finding.
@@ -44,5 +46,7 @@ SELECT
     detail,  --: What is particular to this place.
     id,  --: The trace row of the slowest of these ops.
     rank,
-    operation_id
+    operation_id,
+    module,  --: The module of the model. With [*], that module in several layers, as in layers[*].mlp.w3.
+    layers  --: How many layers, or other repeats, the [*] stands for.
 FROM _finding_places ORDER BY position, place;

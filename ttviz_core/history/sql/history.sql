@@ -16,7 +16,7 @@ CREATE TABLE _history_cases (
 
 CREATE TABLE _history_shifts (
     series VARCHAR, run_number INTEGER, previous_run_number INTEGER, measure VARCHAR, subject VARCHAR,
-    level_before DOUBLE, level_after DOUBLE, is_confirmed BOOLEAN, call_number INTEGER
+    level_before DOUBLE, level_after DOUBLE, is_confirmed BOOLEAN, call_number INTEGER, location VARCHAR
 );
 
 --: One row per run of each series in the library, whichever reports are chosen. `ttviz add --series` puts a report in a series.
@@ -94,6 +94,7 @@ SELECT
     level_after,  --: Median of the runs at the new level.
     _pct(level_after - level_before, level_before) AS change_pct,  --: Change from the earlier level. Positive is slower or larger.
     is_confirmed,  --: A later run has followed. Until then, the shift may be a one-off.
-    call_number  --: For the measure call: which of the case's calls shifted, from 1, while the case as a whole did not.
+    call_number,  --: For the measure call: which of the case's calls shifted, from 1, while the case as a whole did not.
+    location  --: For the measure device_time: where in the model most of the shift is, in words. From the traces alone.
 FROM _history_shifts JOIN _history_runs USING (series, run_number)
 ORDER BY series, run_number, measure, subject;

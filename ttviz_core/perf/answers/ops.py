@@ -19,7 +19,7 @@ PROCESSORS = {
     "trisc2_us": "TRISC2 (pack)",
     "erisc_us": "ERISC (Ethernet)",
 }
-FILTER_COLUMNS = ("op_code", "category", "input_0_memory", "input_0_layout", "fidelity", "bound")
+FILTER_COLUMNS = ("part", "op_code", "category", "input_0_memory", "input_0_layout", "fidelity", "bound")
 
 _BOUNDS = {
     "DRAM": "It is limited by DRAM bandwidth.",
@@ -43,11 +43,13 @@ class OpFilter:
     """`text` is sought in the label. `chosen` gives the values to keep for any of `FILTER_COLUMNS`.
 
     `decade` keeps device times from that power of ten of µs up to the next.
+    `module` keeps the ops in that module or inside it, and may be folded: `layers[*].mlp`.
     """
 
     text: str = ""
     chosen: Mapping[str, Sequence[str]] = field(default_factory=dict)
     decade: int | None = None
+    module: str | None = None
 
 
 @dataclass(frozen=True)
@@ -191,6 +193,8 @@ class TraceOp(ScoredOp):
     fpu_util_pct: float | None
     rank: int | None
     operation_id: int | None
+    module: str | None
+    part: str | None
     processor_us: dict[str, float]
 
     @property

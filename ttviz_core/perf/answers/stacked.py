@@ -5,20 +5,26 @@ from typing import Any
 
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer, Table, to_json
+from ttviz_core.basics.module_paths import NO_MODULE
 
 # What ops can be grouped by, and its label.
 GROUPINGS = {
     "op": "Op",
     "memory": "Op and input memory",
     "category": "Category",
+    "module": "Module",
+    "layer": "Layer",
+    "part": "Part",
     "section": "Section",
     "device": "Device",
     "operation": "Python operation",
     "source": "Source line",
 }
 LINKED_GROUPINGS = ("operation", "source")
+# Each with the group of the ops that lie in none.
+MODEL_GROUPINGS = {"module": NO_MODULE, "layer": "(no layer)", "part": "(no part)"}
 # The groups of these hold ops of several categories, so their time is split by category.
-SPLIT_GROUPINGS = ("section", "device", *LINKED_GROUPINGS)
+SPLIT_GROUPINGS = ("section", "device", *LINKED_GROUPINGS, *MODEL_GROUPINGS)
 CATEGORY_COLUMNS = {"Compute": "compute_us", "CCL": "ccl_us", "TM": "tm_us", "DM": "dm_us", "Other": "other_us"}
 CATEGORY_NAMES = {
     "Compute": "Compute",
@@ -102,6 +108,8 @@ class StackedReport(Answer):
         # A section around the whole window is the largest by definition.
         top = next((group for group in timed if (group.share_pct or 0) < _WHOLE_PCT), timed[0])
         where = "" if top.device_id is None else f" of device {top.device_id}"
+        if top.name in MODEL_GROUPINGS.values():
+            return f"{units.percent(top.share_pct)} of the device time{where} is in ops with {top.name.strip('()')}."
         return (
             f"{top.title} takes the most device time{where}: {units.duration(top.device_time_us)}, "
             f"or {units.percent(top.share_pct)}, in {units.count(top.ops, 'op')}."

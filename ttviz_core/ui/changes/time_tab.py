@@ -4,7 +4,7 @@ import streamlit as st
 
 from ttviz_core.basics import units
 from ttviz_core.charts import compare as charts
-from ttviz_core.compare.answers.traces import TraceDiff
+from ttviz_core.compare.answers.traces import MODULE_MEANINGS, TraceDiff
 from ttviz_core.ui import columns, controls, navigation, view, widgets
 from ttviz_core.ui.changes import op_drawer
 from ttviz_core.ui.text import literal
@@ -34,13 +34,24 @@ def show(diff: TraceDiff, earlier_name: str) -> None:
             "Change by op type",
             opens=lambda code: navigation.request("compare", type=code),
         )
+    if diff.modules:
+        st.subheader("By module", anchor=False)
+        widgets.table(
+            diff.modules,
+            "module_changes",
+            meanings=MODULE_MEANINGS,
+            on_click=lambda row: view.update(module=row["module"]),
+            max_rows=6,
+        )
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("Op by op", anchor=False, width="content")
         only = controls.pills("Only", _CHANGES, key="changes", label_visibility="collapsed")
         if kind := next((row for row in diff.op_types if row.op_code == view.get("type")), None):
             controls.clear_button(kind.op_code, "type")
+        if module := next((row.module for row in diff.modules if row.module == view.get("module")), None):
+            controls.clear_button(module, "module")
     widgets.table(
-        diff.changes(only, op_codes=kind.op_codes if kind else ()),
+        diff.changes(only, op_codes=kind.op_codes if kind else (), module=module),
         "op_changes",
         on_click=op_drawer.request,
         hide=("op_code", "category", "operation_id"),

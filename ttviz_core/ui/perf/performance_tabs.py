@@ -47,9 +47,10 @@ def time_figures(split: TimeSplit) -> None:
         widgets.time_bar(split.parts())
 
 
-def filters(choices: dict[str, list[str]]) -> OpFilter:
+def filters(choices: dict[str, list[str]], modules: list[str]) -> OpFilter:
     with st.container(horizontal=True, vertical_alignment="center"):
         text = controls.search("Search op codes and sizes", key="q", is_labelled=False)
+        module = _module_filter(modules)
         with controls.folded():
             chosen = {
                 column: controls.several(
@@ -61,10 +62,21 @@ def filters(choices: dict[str, list[str]]) -> OpFilter:
                     width=360,
                 )
                 for column in FILTER_COLUMNS
+                if choices[column] or column != "part"
             }
             decades = {charts.decade_label(decade): decade for decade in range(-3, 8)}
             duration = controls.optional("Device time", decades, key="duration")
-    return OpFilter(text=text, chosen=chosen, decade=decades.get(duration or ""))
+    return OpFilter(text=text, chosen=chosen, decade=decades.get(duration or ""), module=module)
+
+
+def _module_filter(modules: list[str]) -> str | None:
+    if not modules:
+        return None
+    # A link may name a module that is not listed, such as a whole list of layers.
+    options = dict.fromkeys([*modules, *view.get_all("module")])
+    return controls.optional(
+        "Module", options, key="module", placeholder="All modules", label_visibility="collapsed", width=300
+    )
 
 
 def _set_filters(**values: object) -> None:

@@ -25,6 +25,8 @@ def show(trace: ChosenTrace, row_id: int) -> None:
 def _body(trace: ChosenTrace, op: TraceOp) -> None:
     run = trace.run
     _figures(op)
+    if op.module:
+        st.markdown(f"In the module **{literal(op.module)}**")
     if trace.setup.devices > 1 and (whose := op.whose_figures()):
         st.caption(whose)
     for finding in run.op_findings(op.id):
