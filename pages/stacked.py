@@ -2,9 +2,10 @@ import streamlit as st
 
 from ttviz_core.charts import stacked as charts
 from ttviz_core.charts import stacked_image
-from ttviz_core.perf.answers.stacked import GROUPINGS, MODEL_GROUPINGS
+from ttviz_core.perf.answers.stacked import BY_MODULE, GROUPINGS, MODEL_GROUPINGS
 from ttviz_core.ui import controls, run_pickers, selection, view, widgets
 from ttviz_core.ui.perf import stacked_parts, trace_controls, trace_op
+from ttviz_core.ui.text import literal
 
 head = trace_controls.heading("Stacked")
 selection.require_file(selection.require("perf"), "ops")
@@ -46,7 +47,7 @@ widgets.headline((by == "device" and run.chip_times(window).imbalance()) or verd
 if by == "section":
     st.caption("A section includes the sections inside it, so the shares can add up to more than 100 %.")
 if by == "module":
-    st.caption("Each op counts under its innermost module. A module in every layer is one group, marked \\[\\*\\].")
+    st.caption(literal(BY_MODULE))
 widgets.chart(charts.bar(groups), "Stacked device time", opens=lambda name: view.update(group=name))
 with st.container(horizontal=True, vertical_alignment="center"):
     st.caption("Click a part of the bar for its ops.")

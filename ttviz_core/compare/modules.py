@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from ttviz_core.basics import module_paths
+from ttviz_core.basics import module_paths, noise
 from ttviz_core.basics.answer import Row
 from ttviz_core.compare.answers.traces import ModuleChange
 from ttviz_core.engine.database import Query
@@ -43,5 +43,6 @@ def _change(name: str, rows: list[Row]) -> ModuleChange:
     if len(rows) == 1:
         return ModuleChange(module=rows[0]["path"] or name, layers=None, most_in=None, **sums)
     top = max(rows, key=lambda row: abs(row["delta_us"]))
-    stands_out = abs(top["delta_us"]) > sum(abs(row["delta_us"]) for row in rows) / 2 and len(rows) > 2
+    has_most = abs(top["delta_us"]) > 2 * sum(abs(row["delta_us"]) for row in rows if row is not top)
+    stands_out = has_most and noise.GROUP.tells_apart(top["before_us"], top["after_us"])
     return ModuleChange(module=name, layers=len(rows), most_in=top["path"] if stands_out else None, **sums)

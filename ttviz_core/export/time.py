@@ -7,6 +7,7 @@ from ttviz_core.charts import performance as time_charts
 from ttviz_core.charts import stacked as stacked_charts
 from ttviz_core.export.blocks import Block, Chart, Heading, Paragraph
 from ttviz_core.export.tables import MOST_ROWS, rest, table
+from ttviz_core.perf.answers.stacked import BY_MODULE
 from ttviz_core.perf.answers.trace import Window
 from ttviz_core.run import Run
 
@@ -35,7 +36,18 @@ def blocks(run: Run) -> Iterator[Block]:
         weighted_flops_pct="FLOPs",
     )
     yield from rest(len(groups), "op type")
+    yield from _by_module(run)
     yield Heading(f"The slowest ops, of {split.ops:,}", 3)
     ops = run.slowest_ops(_WINDOW, most=MOST_ROWS)
     titles = {"id": "ID", "label": "Op", "device_time_us": "Device time", "device_pct": "Share", "cores": "Cores"}
     yield from table(ops, **titles, bound="Bound", advice="Advice")
+
+
+def _by_module(run: Run) -> Iterator[Block]:
+    if "module" not in run.model_groupings(_WINDOW):
+        return
+    groups = [group for group in run.stacked_report(_WINDOW, by="module").groups if group.device_time_us]
+    yield Heading("Device time by module", 3)
+    yield Paragraph(BY_MODULE, is_aside=True)
+    yield from table(groups[:MOST_ROWS], name="Module", ops="Ops", device_time_us="Device time", share_pct="Share")
+    yield from rest(len(groups), "module")

@@ -51,7 +51,8 @@ class Evaluation(NamedTuple):
 def evaluate(database: Database, rank: int | None = None) -> Evaluation:
     study = Study(database, rank)
     found = list(_run_rules(study))
-    settled = [*(_Settled(f) for f in found if not f.claim), *_settle(database, [f for f in found if f.claim])]
+    settled = [_Settled(in_model.split_by_module(study, finding)) for finding in found if not finding.claim]
+    settled += _settle(database, [finding for finding in found if finding.claim])
     rows, places, parts, ops = [], [], [], []
     for position, (finding, saving_us, own_parts) in enumerate(sorted(settled, key=_Settled.importance), 1):
         plain = ("level", "kind", "title", "evidence", "basis", "next_step", "saving_bytes", "page", "location")

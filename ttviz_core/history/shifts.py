@@ -71,7 +71,8 @@ _TRACKS = f"""
     FROM points WHERE value > 0 OR (value = 0 AND coalesce(calls, 0) = 0)
     GROUP BY series, measure, subject, call, stretch ORDER BY measure = 'call'"""
 _MODULE_TIMES = """
-    SELECT run_number, module, sum(device_time_us ORDER BY position) AS time_us, count(*) - count(device_time_us) AS untimed
+    SELECT run_number, module, sum(device_time_us ORDER BY position) AS time_us,
+        count(*) - count(device_time_us) AS untimed
     FROM calls WHERE is_of_pass AND series = $series AND run_number IN ($before, $after) GROUP BY ALL ORDER BY ALL"""
 
 
@@ -107,11 +108,11 @@ def find(job: Job) -> Iterator[Row]:
 def _location(job: Job, series: str, before: int, after: int) -> str | None:
     """Where in the model the time moved between two runs. Unknown unless both have the same modules."""
     rows = job.rows(_MODULE_TIMES, series=series, before=before, after=after)
-    old, new = (
-        {module_paths.folded(row["module"] or "") for row in rows if row["run_number"] == run}
-        for run in (before, after)
-    )
-    if old != new:
+
+    def modules(run: int) -> set[str]:
+        return {module_paths.folded(row["module"] or "") for row in rows if row["run_number"] == run}
+
+    if modules(before) != modules(after):
         return None
     untimed = {row["module"] for row in rows if row["untimed"]}
     return module_paths.location(

@@ -35,6 +35,7 @@ CATEGORY_NAMES = {
     "Other": "Other",
 }
 MIXED = "Mixed"
+BY_MODULE = "Each op counts under its innermost module. [*] stands for that module in every layer."
 MEANINGS = {
     "name": "What the ops of the group have in common.",
     "ops": "Number of ops.",
