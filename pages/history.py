@@ -5,7 +5,8 @@ import streamlit as st
 from ttviz_core import open_run
 from ttviz_core.basics import units
 from ttviz_core.charts import history as charts
-from ttviz_core.history.answers import PEAKS
+from ttviz_core.history.answers import log
+from ttviz_core.history.answers.series import PEAKS
 from ttviz_core.ui import columns, controls, navigation, view, widgets
 from ttviz_core.ui.changes import history_view, labelling
 from ttviz_core.ui.text import literal
@@ -53,6 +54,17 @@ if timed or sized:
     st.caption(
         "▲ and ▼ mark the runs where the level shifted. ○ is an incomplete run, kept at the edge if off the scale. "
         "Click a point to see what changed from the run before."
+    )
+
+if timed:
+    st.subheader("Tuning log", anchor=False, help="Give a run a note, a PCC and a wall time under **Label runs**.")
+    widgets.table(
+        log.entries(series),
+        "tuning_log",
+        views=("history",),
+        meanings=log.MEANINGS,
+        max_rows=7,
+        on_click=lambda row: history_view.open_logged(runs, row["run_number"]),
     )
 
 types = history.series_op_types(series.name, most=charts.MAX_OP_TYPES)

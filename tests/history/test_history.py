@@ -191,7 +191,7 @@ def test_the_page_answers_first(filled):
         "The L1 peak rose 200 % at run 3 (c3), from 4 KiB to 12 KiB. "
         "One case, of UnaryDeviceOperation, got 50 % slower at the latest run (c5)."
     ) in apps.text(app)
-    assert list(app.dataframe[1].value.setup) == ["32×32 BF16 DRAM"]
+    assert list(app.dataframe[2].value.setup) == ["32×32 BF16 DRAM"]
     assert len(app.get("plotly_chart")) == 4
 
 

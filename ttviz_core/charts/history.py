@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from ttviz_core.basics import units
 from ttviz_core.charts import base, palette
 from ttviz_core.compare.answers.check import signed_percent
-from ttviz_core.history.answers import PEAKS, CaseTime, LevelShift, OpTypeTime, SeriesRun
+from ttviz_core.history.answers.series import PEAKS, CaseTime, LevelShift, OpTypeTime, SeriesRun
 
 MAX_OP_TYPES = len(palette.SERIES)
 

@@ -11,7 +11,7 @@ import os
 from pathlib import Path
 
 from ttviz_core import ReportError, library, open_run
-from ttviz_core.cli import list_command, output
+from ttviz_core.cli import list_command, output, result_flags
 from ttviz_core.library import series
 from ttviz_core.library.labels import Labelling
 from ttviz_core.library.run_changes import label_reports
@@ -29,11 +29,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     labels.add_argument("--series", metavar="NAME", help="the model or sweep whose history this run belongs to")
     labels.add_argument("--commit", help="the commit that was measured")
     labels.add_argument("--date", help="its place in the series, as 2025-03-31 or 2025-03-31T14:00Z (default: now)")
+    result_flags.add(parser)
     output.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    labelling = Labelling.of(series=arguments.series, commit=arguments.commit, date=arguments.date)
+    labelling = Labelling.of(
+        series=arguments.series, commit=arguments.commit, date=arguments.date, **result_flags.labels(arguments)
+    )
     listed: list[library.Report] = []
     paths = []
     for path in arguments.paths:

@@ -7,7 +7,7 @@ import math
 from pathlib import Path
 
 from ttviz_core import ReportError, open_run, outputs
-from ttviz_core.cli import output
+from ttviz_core.cli import output, trace_flags
 from ttviz_core.compare.answers.check import CheckResult
 from ttviz_core.export.verdict import as_markdown, footer, listings
 
@@ -36,10 +36,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sweep", action="store_true", help="leave added and removed cases out of the total")
     parser.add_argument("--markdown", type=Path, metavar="FILE", help="also write the result for a pull request")
     output.add_json(parser)
+    trace_flags.add(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with open_run(*arguments.paths) as opened:
+    with open_run(*arguments.paths, options=trace_flags.judging(arguments)) as opened:
         result = opened.check(
             *arguments.baseline or (),
             series=arguments.series,

@@ -4,7 +4,7 @@ import argparse
 
 from ttviz_core import Window, open_run
 from ttviz_core.basics import module_paths, units
-from ttviz_core.cli import diff_memory, output
+from ttviz_core.cli import diff_memory, output, trace_flags
 from ttviz_core.compare.answers.traces import TraceDiff
 
 
@@ -17,10 +17,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--top", type=int, default=15, metavar="N", help="rows per table (default: 15; JSON has all)")
     output.add_json(parser)
+    trace_flags.add(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    with open_run(arguments.before) as before, open_run(arguments.after) as after:
+    options = trace_flags.judging(arguments)
+    with open_run(arguments.before, options=options) as before, open_run(arguments.after, options=options) as after:
         diff = after.diff(before, window=Window(whole=True) if arguments.whole else None, rank=arguments.rank)
         output.note(*diff.doubts())
         if arguments.json:

@@ -4,7 +4,8 @@ import argparse
 from typing import Any
 
 from ttviz_core import ReportError, TraceOptions, library, open_run
-from ttviz_core.cli import list_command, output
+from ttviz_core.cli import list_command, output, result_flags
+from ttviz_core.library.labels import Labelling
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,12 +20,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     settings = parser.add_argument_group("settings", "Every command then applies them. An empty value clears one.")
     settings.add_argument("--arch", "--chip", help="the chip that the trace was recorded on")
     settings.add_argument("--active-experts", metavar="N", help="the experts that a sparse matmul uses")
+    result_flags.add(parser)
     output.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     chosen = library.require_run(arguments.run)
-    settings = _settings(arguments)
+    settings, labelling = _settings(arguments), Labelling.of(**result_flags.labels(arguments))
     leaving, joining = (list(map(library.require, names)) for names in (arguments.detach, arguments.attach))
     detached = []
     for report in leaving:
@@ -35,6 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
         chosen = library.attach(chosen, report)
     if settings:
         chosen = library.configure_run(chosen, **settings)
+    if labelling.stated:
+        chosen = library.label_run(chosen, **labelling.stated)
     if arguments.name is not None:
         chosen = library.rename_run(chosen, arguments.name)
     list_command.show_runs([chosen, *detached], as_json=arguments.json)

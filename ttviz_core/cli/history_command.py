@@ -4,8 +4,10 @@ import argparse
 from pathlib import Path
 
 from ttviz_core import ReportError, open_run, outputs
+from ttviz_core.basics import units
 from ttviz_core.cli import output
-from ttviz_core.history.answers import VIEWS, Series
+from ttviz_core.history.answers import log
+from ttviz_core.history.answers.series import VIEWS, Series
 from ttviz_core.library import series
 
 _ORDERS: dict[str, series.Rule | None] = {
@@ -49,3 +51,24 @@ def _show(chosen: Series, *, with_runs: bool) -> None:
         output.say(chosen.ordering)
         output.say()
         output.print_records([own.as_json() for own in reversed(chosen.runs)])
+        if any(own.device_time_us for own in chosen.runs):
+            output.say()
+            output.say("Tuning log")
+            output.print_records([_logged(entry) for entry in log.entries(chosen)])
+
+
+def _logged(entry: log.LogEntry) -> dict[str, object]:
+    gain = None
+    if entry.gain_us is not None:
+        gain = f"{units.signed(units.duration, entry.gain_us)} on run {entry.against_run_number}"
+    return {
+        "Run": entry.run_number,
+        "Change": entry.change,
+        "Device time": entry.device_time_us and units.duration(entry.device_time_us),
+        "Gain": gain,
+        "Speed": entry.speed,
+        # A PCC is not rounded, since its last digit can decide.
+        "PCC": None if entry.pcc is None else str(entry.pcc),
+        "Accuracy": entry.accuracy,
+        "Wall time": entry.wall_time_us and units.duration(entry.wall_time_us),
+    }

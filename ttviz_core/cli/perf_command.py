@@ -4,37 +4,22 @@ import argparse
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
-from ttviz_core import Run, TraceOptions, Window, open_run, outputs
-from ttviz_core.cli import output
+from ttviz_core import Run, Window, open_run, outputs
+from ttviz_core.cli import output, trace_flags
 from ttviz_core.perf.answers.stacked import GROUPINGS, StackedGroup
-from ttviz_core.perf.answers.trace import parse_id_range
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="+", metavar="CSV", help="an ops CSV per host; also a folder, archive or library name"
     )
-    add = parser.add_argument_group("which ops").add_argument
-    add("--start-signpost", "--signpost", metavar="NAME", help="start after the first signpost of this name")
-    add(
-        "--end-signpost",
-        metavar="NAME",
-        help="end before the first signpost of this name (the second, if it is also the start)",
-    )
-    add("--ignore-signposts", action="store_true", help="report on the whole trace")
+    add = trace_flags.add(parser, about=None)
     add("--print-signposts", action="store_true", help="show the signposts inside the window as rows")
-    add("--iteration", type=int, metavar="N", help="report on the Nth repeated pass, from 1")
-    add("--id-range", metavar="RANGE", help="keep these IDs: 7, 5-10, 31- or -12")
     add("--no-host-ops", action="store_true", help="leave out ops that ran on the host")
-    add("--tracing-mode", action="store_true", help="keep file order (automatic for trace replays)")
     add("--no-merge-devices", action="store_true", help="one row per op and device")
-    add = parser.add_argument_group("scoring").add_argument
-    add("--arch", metavar="NAME", help="wormhole, blackhole (p150), p100, bh20 or n1; detected by default")
-    add(
-        "--active-experts", type=_positive, metavar="K", help="active experts per group, for sparse matmuls without nnz"
-    )
     add = parser.add_argument_group("output").add_argument
     add("--csv", type=Path, metavar="FILE", help="write the table here, and the summary as FILE_stacked.csv and .png")
     add("--raw-op-codes", action="store_true", help="add the op code without sizes")
@@ -63,17 +48,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output.add_json(parser)
 
 
-def _positive(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) < 1 << 31:
-        raise argparse.ArgumentTypeError("give a whole number, 1 or more")
-    return int(text)
-
-
 def run(arguments: argparse.Namespace) -> None:
-    options = TraceOptions(
-        arch=arguments.arch, active_experts=arguments.active_experts, file_order=arguments.tracing_mode
+    options = trace_flags.scoring(arguments)
+    window = replace(
+        trace_flags.window(arguments), host_ops=not arguments.no_host_ops, merge_devices=not arguments.no_merge_devices
     )
-    window = _window(arguments)
     with open_run(*arguments.paths, options=options) as opened, ThreadPoolExecutor(1) as background:
         opened.require("ops")
         coverage = opened.trace_coverage(window)
@@ -112,20 +91,6 @@ def run(arguments: argparse.Namespace) -> None:
             _write_summary(opened, window, image.result(), arguments)
         elif saves_summary:
             output.note("No ops are shown, so there is no stacked report to write.")
-
-
-def _window(arguments: argparse.Namespace) -> Window:
-    first_id, last_id = parse_id_range(arguments.id_range) if arguments.id_range else (None, None)
-    return Window(
-        whole=arguments.ignore_signposts,
-        start_signpost=arguments.start_signpost,
-        end_signpost=arguments.end_signpost,
-        iteration=arguments.iteration,
-        first_id=first_id,
-        last_id=last_id,
-        host_ops=not arguments.no_host_ops,
-        merge_devices=not arguments.no_merge_devices,
-    )
 
 
 def _draw(opened: Run, groups: list[StackedGroup], arguments: argparse.Namespace) -> bytes:

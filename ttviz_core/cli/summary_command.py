@@ -6,7 +6,7 @@ import textwrap
 
 from ttviz_core import open_run
 from ttviz_core.basics import module_paths, units
-from ttviz_core.cli import output
+from ttviz_core.cli import output, trace_flags
 from ttviz_core.findings.answers import Place, RankedFinding
 
 _PLACES_SHOWN = 3
@@ -17,10 +17,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output.add_paths(parser)
     parser.add_argument("--rank", type=int, metavar="N", help="one host of a multi-host report (default: all)")
     output.add_json(parser)
+    trace_flags.add(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    with open_run(*arguments.paths) as opened:
+    with open_run(*arguments.paths, options=trace_flags.judging(arguments)) as opened:
         summary = opened.summary(rank=arguments.rank)
     if arguments.json:
         output.print_json(summary)

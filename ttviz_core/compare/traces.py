@@ -6,7 +6,7 @@ from pathlib import Path
 from ttviz_core.basics import noise, progress, units
 from ttviz_core.basics.align import family
 from ttviz_core.basics.doubt import Doubt
-from ttviz_core.compare import differences, lost_rows, modules, one_pass, pairing
+from ttviz_core.compare import attribution, differences, lost_rows, modules, one_pass, pairing
 from ttviz_core.compare.answers.passes import ComparedPasses
 from ttviz_core.compare.answers.traces import OpTypeChange, TraceDiff, TraceTotals
 from ttviz_core.compare.one_pass import Trace
@@ -76,18 +76,21 @@ def between(before: ResolvedWindow, after: ResolvedWindow) -> TraceDiff:
     old_host_us, new_host_us = (performance.time_split(span).host_us for span in (before, after))
     (totals,) = ops.then(_TOTALS, before_host_us=old_host_us, after_host_us=new_host_us).records(TraceTotals)
     old_us, new_us = totals.before_us, totals.after_us
-    model = noise.TOTAL.with_spread(max(old.spread, new.spread))
     counts = ComparedPasses(old.count(), new.count())
     matches = _matches(ops, old, new)
     lost = lost_rows.find(old.ops, new.ops, matches)
     partial = (("Before", old.unfinished), ("After", new.unfinished), ("After", lost))
-    is_beyond_noise = old_us is not None and new_us is not None and model.tells_apart(old_us, new_us)
+    has_moved = (
+        old_us is not None and new_us is not None and attribution.is_total_beyond_noise(old, new, old_us, new_us)
+    )
+    delta_us = totals.delta_us or 0
     by_module, location = modules.changes(ops)
     return TraceDiff(
         totals=totals,
         op_types=_by_op_type(ops),
         changed_ops=ops.then(_CHANGED).arrow(),
-        is_beyond_noise=is_beyond_noise or _is_explained(old.ops, new.ops, matches, totals.delta_us or 0),
+        is_beyond_noise=has_moved or attribution.is_explained(old.ops, new.ops, matches, delta_us),
+        unchanged_gain=attribution.unchanged_gain(old.ops, new.ops, matches, delta_us) if has_moved else None,
         scope=counts.joining() or _scope(before, after, counts),
         caveats=[
             *_doubts(before, after, totals),
@@ -118,24 +121,6 @@ def _matches(ops: Query, old: Trace, new: Trace) -> list[Match]:
     old_places, new_places = ({op.id: index for index, op in enumerate(trace.ops)} for trace in (old, new))
     rows = ops.then("SELECT before_id, after_id FROM this").rows()
     return [Match(old_places.get(row["before_id"]), new_places.get(row["after_id"])) for row in rows]
-
-
-def _is_explained(before: list[Op], after: list[Op], matches: list[Match], delta_us: float) -> bool:
-    """Whether the ops that were changed, added or removed make up the change, which then has only their noise."""
-    kept = [
-        own
-        for own in matches
-        if own.before is not None and own.after is not None and before[own.before].identity == after[own.after].identity
-    ]
-    old_kept, new_kept = {own.before for own in kept}, {own.after for own in kept}
-    old = [op for index, op in enumerate(before) if index not in old_kept]
-    new = [op for index, op in enumerate(after) if index not in new_kept]
-    if not delta_us or any(op.device_time_us is None for op in (*old, *new)):
-        return False
-    model = noise.COLLECTIVE if any(op.category == "CCL" for op in (*old, *new)) else noise.OP
-    model = model.ignoring(noise.least_that_matters(time_of(before)))
-    explained_us = time_of(new) - time_of(old)
-    return model.tells_apart(time_of(old), time_of(new)) and abs(delta_us - explained_us) < abs(explained_us) / 2
 
 
 def _shortfall(before: list[Op], after: list[Op], matches: list[Match]) -> str | None:

@@ -75,10 +75,10 @@ def figures(study: Study, saving_us: float) -> Iterator[Figure]:
 
 
 def totals(study: Study) -> list[Figure]:
-    """Of the default window, however many passes it holds."""
+    """Of the chosen or else the default window, however many passes it holds."""
     if not study.has("ops"):
         return []
-    split = performance.time_split(resolve(study.database, Window()))
+    split = performance.time_split(resolve(study.database, study.database.tables.options.window or Window()))
     return [split.device_time(), _op_count("device_ops", split), study.passes.count()]
 
 

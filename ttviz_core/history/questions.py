@@ -7,7 +7,7 @@ from ttviz_core.basics.answer import Table
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import QueryError
 from ttviz_core.engine.questions import Questions
-from ttviz_core.history.answers import VIEWS, CaseTime, HistoryRows, LevelShift, OpTypeTime, Series, SeriesRun
+from ttviz_core.history.answers.series import VIEWS, CaseTime, HistoryRows, LevelShift, OpTypeTime, Series, SeriesRun
 from ttviz_core.library import series as labelled
 
 if TYPE_CHECKING:

@@ -21,7 +21,7 @@ from ttviz_core.engine.job import Job
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.source import Source
 from ttviz_core.engine.tables import Tables
-from ttviz_core.history import completeness, shifts, tracked
+from ttviz_core.history import completeness, ledger, shifts, tracked
 from ttviz_core.history.registration import SUBJECT
 from ttviz_core.library import Report, series
 from ttviz_core.library.series import SeriesEntry
@@ -102,11 +102,11 @@ def _tracked(source: Source, stem: Path) -> list[str]:
 
 def _write(job: Job, entries: list[SeriesEntry], sources: dict[str, Source | str]) -> None:
     runs, calls = [], [_calls({"series": "", "run_number": 0}, Trace([[]], []))]
-    for _, members in groupby(entries, key=lambda entry: entry.series):
-        traced = []
-        for entry in members:
+    for _, group in groupby(entries, key=lambda entry: entry.series):
+        members, traced = list(group), []
+        for entry, noted in zip(members, ledger.noted(members), strict=True):
             run: Row = {"series": entry.series, "run_number": entry.number, "commit": entry.commit, "date": entry.date}
-            run["run_name"] = entry.run.name
+            run.update(noted, run_name=entry.run.name)
             runs.append(run)
             for report in entry.reports:
                 run[f"{report.kind}_report"] = report.name
@@ -140,10 +140,12 @@ def _read_traces(traced: list[tuple[Row, Report, Source]]) -> Iterator["pa.Table
                 readable.append(run)
                 yield trace
 
+    gains = ledger.Gains()
     for place, reviewed in enumerate(completeness.review(traces())):
         run, trace = readable[place], reviewed.trace
         run.update(passes=len(trace.passes), may_be_layers=trace.may_be_layers, spread=trace.spread)
         run.update(incomplete=reviewed.doubt and str(reviewed.doubt), stretch=reviewed.stretch)
+        run.update(gains.of(run, trace))
         yield _calls(run, trace)
 
 

@@ -1,11 +1,49 @@
-"""The labels of a run: `series`, `commit` and `date`."""
+"""The labels of a run: its place in a series, and what its author noted of it."""
 
+import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.library import records
+
+MAX_NOTE_CHARS = 500
+# What each label that holds a number is, and how to write it.
+_NUMBERS = {
+    "pcc": "a PCC. Give a number from -1 to 1, such as 0.9987",
+    "min_pcc": "a PCC. Give a number from -1 to 1, such as 0.995",
+    "wall_ms": "a wall time. Give the milliseconds as a number above 0, such as 18.5",
+}
+
+
+def parse_number(name: str, text: str) -> float:
+    """The value of the label `pcc`, `min_pcc` or `wall_ms`."""
+    with suppress(ValueError):
+        value = float(text)
+        if 0 < value < math.inf if name == "wall_ms" else -1 <= value <= 1:
+            return value
+    raise ReportError(f"{text!r} is not {_NUMBERS[name]}.")
+
+
+def numbers(labels: Mapping[str, str]) -> dict[str, float]:
+    """The labels that hold a number. One that is not valid is left out, so that it cannot take a history down."""
+    found = {}
+    for name in _NUMBERS.keys() & labels.keys():
+        with suppress(ReportError):
+            found[name] = parse_number(name, labels[name])
+    return found
+
+
+def _tidy(name: str, text: str) -> str:
+    if name == "note":
+        if len(text) > MAX_NOTE_CHARS:
+            raise ReportError(f"The note has {len(text):,} characters. Shorten it to {MAX_NOTE_CHARS}.")
+        return records.one_line(text)
+    if name in _NUMBERS and text.strip():
+        parse_number(name, text)
+    return records.tidy_name(text)
 
 
 def parse_date(text: str) -> datetime:
@@ -38,7 +76,7 @@ class Labelling:
     def of(cls, **given: str | None) -> "Labelling":
         if date := given.get("date"):
             given["date"] = parse_date(date).isoformat(timespec="seconds")
-        return cls({name: records.tidy_name(value) for name, value in given.items() if value is not None})
+        return cls({name: _tidy(name, value) for name, value in given.items() if value is not None})
 
     def changes(self, labels: Mapping[str, str]) -> dict[str, str]:
         """What to set on a report with these labels. One that joins a series undated is dated now."""

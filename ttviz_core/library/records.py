@@ -135,8 +135,12 @@ def current(report: Report) -> Report:
     raise ReportError(f"{report.name} has been removed from the library meanwhile. Add it again.")
 
 
+def one_line(text: str) -> str:
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
 def tidy_name(name: str) -> str:
-    return " ".join("".join(c if c.isprintable() else " " for c in name).split())[:MAX_NAME_CHARS]
+    return one_line(name)[:MAX_NAME_CHARS]
 
 
 def free_name(wanted: str, taken: Set[str]) -> str:

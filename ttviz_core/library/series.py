@@ -48,11 +48,9 @@ class SeriesEntry:
         return next((report.name for report in self.reports if report.kind == kind), None)
 
 
-def label(
-    reports: Iterable[Report], *, series: str | None = None, commit: str | None = None, date: str | None = None
-) -> list[Report]:
+def label(reports: Iterable[Report], **labels: str | None) -> list[Report]:
     """None leaves a label as it is, and an empty text removes it. A run that joins a series undated is dated now."""
-    return run_changes.label_reports(list(reports), Labelling.of(series=series, commit=commit, date=date))
+    return run_changes.label_reports(list(reports), Labelling.of(**labels))
 
 
 def entries() -> list[SeriesEntry]:
@@ -105,7 +103,7 @@ def reorder(series: str, rule: Rule | None) -> None:
 
 
 def losses(runs: Iterable[StoredRun], **labels: str) -> list[str]:
-    """A sentence for each run that would leave its series, or lose a commit or a given date, by these labels."""
+    """A sentence for each run that would leave its series, or lose a label that it was given, by these labels."""
     stated = Labelling.of(**labels).stated
     sentences = []
     for run in runs:

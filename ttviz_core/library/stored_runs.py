@@ -22,7 +22,7 @@ _TRACKED_ROLES = ("ops", "db")
 class StoredRun:
     """At most one report of each kind, but for a dry capture, which follows the memory report that it completes.
 
-    `labels` holds `series`, `commit` and `date`, and is kept on its reports.
+    `labels` holds `series`, `commit`, `date`, `note`, `pcc`, `min_pcc` and `wall_ms`, and is kept on its reports.
     """
 
     id: str

@@ -6,12 +6,12 @@ from statistics import median_low
 
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.job import Job
-from ttviz_core.perf import pass_search
+from ttviz_core.perf import chosen_window, pass_search
 from ttviz_core.perf.pass_search import Marked, PassOp, Repeats
 from ttviz_core.perf.sections import END_OF_TRACE
 
 TABLES = ("_perf_iterations", "_perf_passes")
-NEEDS = ("_perf_rows", "_merged_scores", "_perf_cases", "_perf_sections", "_perf_default_window")
+NEEDS = ("_perf_rows", "_merged_scores", "_perf_cases", "_perf_sections", "_perf_default_window", "_options")
 
 _OPS = """
     SELECT position, s.op_code, s.case_id, look, device_time_us, trace_id, replay_id, loop_number
@@ -37,8 +37,10 @@ def write(job: Job) -> None:
         # Without signposts to say otherwise, host ops before the first device op prepare the weights.
         start = ops[0].position if ops and not window["first_position"] else window["first_position"]
         passes = [window | {"first_position": start, "pass_number": 1, "is_judged": True}]
-    job.write_rows("_perf_passes", passes)
-    job.write_rows("_perf_iterations", _iterations(passes, sections))
+    iterations = list(_iterations(passes, sections))
+    chosen = chosen_window.as_pass(job, iterations)
+    job.write_rows("_perf_passes", [chosen] if chosen else passes)
+    job.write_rows("_perf_iterations", iterations)
 
 
 def _repeats(ops: list[PassOp], sections: list[Marked], marked: range) -> Repeats | None:

@@ -1,13 +1,24 @@
 """Which part of a trace a report covers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ttviz_core.basics import units
+from ttviz_core.basics.answer import Row
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.database import Database, Query
 from ttviz_core.perf.answers.trace import Window
 from ttviz_core.perf.sections import END_OF_TRACE
+
+SIGNPOSTS = "SELECT op_code AS name, position FROM _merged_scores WHERE kind = 'signpost' ORDER BY position"
+
+
+class Stretch(NamedTuple):
+    first_position: int
+    last_position: int
+    label: str
 
 
 @dataclass(frozen=True)
@@ -86,8 +97,9 @@ def resolve(database: Database, window: Window) -> ResolvedWindow:
         query = "SELECT *, 'iteration ' || iteration AS label FROM _perf_iterations WHERE iteration = $number"
         return _stored(database, window, query, "iteration", window.iteration)
     doubts: list[Doubt] = []
-    if resolved := _between_signposts(database, window, doubts):
-        return resolved
+    has_cuts = window.start_signpost is not None or window.end_signpost is not None
+    if has_cuts and (stretch := between_signposts(database.query(SIGNPOSTS).rows(), window, doubts)):
+        return ResolvedWindow(database, window, *stretch, doubts)
     default = database.query("FROM _perf_default_window").first()
     if default is None:
         return ResolvedWindow(database, window, 0, END_OF_TRACE, "the whole trace", doubts)
@@ -103,14 +115,13 @@ def _stored(database: Database, window: Window, query: str, noun: str, number: i
     return ResolvedWindow(database, window, row["first_position"], row["last_position"], row["label"])
 
 
-def _between_signposts(database: Database, window: Window, doubts: list[Doubt]) -> ResolvedWindow | None:
+def between_signposts(signposts: Sequence[Row], window: Window, doubts: list[Doubt]) -> Stretch | None:
+    """`signposts` are the rows of `SIGNPOSTS`. What is wrong with the choice is added to `doubts`."""
+
     def position(name: str | None, occurrence: int) -> int | None:
         if name is None:
             return None
-        found = database.query(
-            "SELECT position FROM _merged_scores WHERE kind = 'signpost' AND op_code = $name ORDER BY position",
-            name=name,
-        ).column()
+        found = [signpost["position"] for signpost in signposts if signpost["name"] == name]
         if len(found) <= occurrence:
             which = "second signpost" if found else "signpost"
             fact = f"The trace has no {which} named '{name}', so that cut was skipped."
@@ -134,4 +145,4 @@ def _between_signposts(database: Database, window: Window, doubts: list[Doubt]) 
     if end is not None:
         cuts.append(f"before '{window.end_signpost}'")
     first, last = 0 if start is None else start + 1, END_OF_TRACE if end is None else end - 1
-    return ResolvedWindow(database, window, first, last, f"the ops {' and '.join(cuts)}", doubts)
+    return Stretch(first, last, f"the ops {' and '.join(cuts)}")

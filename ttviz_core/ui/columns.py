@@ -43,6 +43,8 @@ _LABELS = {
     "temporary_bytes": "Temporaries",
     "circular_buffer_bytes": "Circular buffers",
     "dtype": "Type",
+    "gain_pct": "As a share",
+    "against_run_number": "Against run",
     "tflops": "TFLOP/s",
     "dram_gb_s": "DRAM GB/s",
     "dram_is_estimate": "DRAM estimated",

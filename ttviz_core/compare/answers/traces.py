@@ -97,6 +97,25 @@ class OpFact(Answer):
 
 
 @dataclass(frozen=True, kw_only=True)
+class UnchangedGain(Answer):
+    """Time gained in ops whose tensors and settings are the same in both runs. Most of it is in those of `op_code`."""
+
+    gain_us: float
+    op_code: str
+    ops: int
+    op_gain_us: float
+
+    def __str__(self) -> str:
+        ops = units.count(self.ops, f"{self.op_code} op")
+        cause = "which experts the tokens were routed to" if "sparse" in self.op_code.lower() else "other input values"
+        return (
+            f"{units.duration(self.gain_us)} of the gain lies in ops whose shapes and settings did not change, "
+            f"led by {ops} with {units.duration(self.op_gain_us)}. "
+            f"Unless you changed their kernels, that may come from {cause} or from the machine: repeat both runs."
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
 class TraceDiff(Answer):
     """`op_types` and `changed_ops` have the largest change first. `scope` says which windows are compared.
 
@@ -110,6 +129,7 @@ class TraceDiff(Answer):
     op_types: list[OpTypeChange]
     changed_ops: "pa.Table"
     is_beyond_noise: bool
+    unchanged_gain: UnchangedGain | None
     scope: str
     caveats: list[Doubt]
     passes: ComparedPasses
@@ -144,7 +164,8 @@ class TraceDiff(Answer):
     def verdict(self) -> str:
         is_unrelated = not self.shortfall and any(doubt.kind == "few_pairs" for doubt in self.caveats)
         warning = "These may be different models." if is_unrelated else ""
-        return " ".join(filter(None, (warning, self._outcome(), self.passes.sentence())))
+        unchanged = str(self.unchanged_gain) if self.unchanged_gain and not self.shortfall else ""
+        return " ".join(filter(None, (warning, self._outcome(), unchanged, self.passes.sentence())))
 
     def _outcome(self) -> str:
         before, after, delta = self.totals.before_us, self.totals.after_us, self.totals.delta_us
@@ -183,6 +204,7 @@ class TraceDiff(Answer):
             "op_types": to_json(self.op_types),
             "modules": to_json(self.modules),
             "location": self.location if self.is_beyond_noise else None,
+            "unchanged_gain": to_json(self.unchanged_gain),
             "scope": self.scope,
             "passes": self.passes.as_json(),
         }

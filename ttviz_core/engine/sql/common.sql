@@ -43,4 +43,4 @@ CREATE MACRO _defused(cell) AS CASE WHEN cell[1] IN ('=', '+', '-', '@', chr(9),
 CREATE MACRO _grid_cores(grid) AS list_sum([(r[3] - r[1] + 1) * (r[4] - r[2] + 1) FOR r IN grid])::INTEGER;
 
 -- The run's `TraceOptions`.
-CREATE TABLE _options (arch VARCHAR, active_experts BIGINT, file_order BOOLEAN);
+CREATE TABLE _options (arch VARCHAR, active_experts BIGINT, file_order BOOLEAN, chosen_window VARCHAR);

@@ -6,7 +6,9 @@ CREATE TABLE _history_runs (
     series VARCHAR, run_number INTEGER, commit VARCHAR, date TIMESTAMP, perf_report VARCHAR, memory_report VARCHAR,
     l1_peak_bytes BIGINT, l1_small_peak_bytes BIGINT, dram_peak_bytes BIGINT, l1_coverage_pct DOUBLE,
     has_failed BOOLEAN, arch VARCHAR, problem VARCHAR,
-    passes INTEGER, may_be_layers BOOLEAN, incomplete VARCHAR, stretch INTEGER, spread DOUBLE, run_name VARCHAR
+    passes INTEGER, may_be_layers BOOLEAN, incomplete VARCHAR, stretch INTEGER, spread DOUBLE, run_name VARCHAR,
+    note VARCHAR, pcc DOUBLE, min_pcc DOUBLE, is_accurate BOOLEAN, wall_time_us DOUBLE,
+    against_run_number INTEGER, gain_us DOUBLE, gain_pct DOUBLE, is_beyond_noise BOOLEAN
 );
 
 CREATE TABLE _history_cases (
@@ -40,7 +42,16 @@ SELECT
     passes,  --: How often the trace runs the model. From three passes on, each op counts with its median time.
     may_be_layers,  --: Only their repetition says that the passes are passes, so they may be the layers of one.
     incomplete,  --: Why the trace looks like only a part of a run. Its times then make no shift.
-    run_name  --: Library name of the run.
+    run_name,  --: Library name of the run.
+    note,  --: What was changed for the run, in its author's words.
+    pcc,  --: The accuracy that its author measured, as the correlation with a reference. 1 is exact.
+    min_pcc,  --: The lowest PCC that is good enough, as this run or an earlier one set it.
+    is_accurate,  --: The PCC reaches that bar. NULL without a PCC or a bar.
+    wall_time_us,  --: The time of one pass by the clock, as its author measured it, in µs.
+    against_run_number,  --: The run that the gain is measured from: the latest before it that is whole, and not below the bar for the PCC.
+    gain_us,  --: Device time saved in one pass, in µs. Negative is slower. NULL where the two runs cannot be compared.
+    gain_pct,  --: That gain as a share of the earlier run's device time.
+    is_beyond_noise  --: The gain or loss is more than two runs of one program differ by.
 FROM _history_runs LEFT JOIN (
     SELECT series, run_number, sum(device_time_us) AS device_time_us, sum(ops)::BIGINT AS ops, sum(untimed_ops)::BIGINT AS untimed_ops
     FROM _history_cases GROUP BY series, run_number

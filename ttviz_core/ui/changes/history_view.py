@@ -5,7 +5,7 @@ import functools
 import streamlit as st
 
 from ttviz_core import Run
-from ttviz_core.history.answers import VIEWS, Series, SeriesRun
+from ttviz_core.history.answers.series import VIEWS, Series, SeriesRun
 from ttviz_core.ui import controls, navigation, view, widgets
 from ttviz_core.ui.changes import labelling
 
@@ -46,6 +46,11 @@ def open_diff(runs: list[SeriesRun], kind: str | None, number: int, previous: in
         return
     part = "Memory" if kind == "memory" else None
     navigation.request("compare", run=run.run_name, earlier=earlier[-1].run_name, part=part)
+
+
+def open_logged(runs: list[SeriesRun], number: int) -> None:
+    """A callback that compares a run with the one that its gain is measured from."""
+    open_diff(runs, "perf", number, runs[int(number) - 1].against_run_number)
 
 
 def downloads(run: Run, chosen: str) -> None:

@@ -11,6 +11,13 @@ from ttviz_core.ui import access, controls, navigation, view
 from ttviz_core.ui.text import literal
 
 _MOST_LOSSES_SHOWN = 8
+# The labels of the tuning log, each with its field's name and tooltip.
+_RESULTS = {
+    "note": ("Note", "What was changed for this run."),
+    "pcc": ("PCC", "The accuracy that you measured, as the correlation with a reference. 1 is exact."),
+    "min_pcc": ("Lowest PCC that will do", "The bar for this run and all later ones, such as 0.995."),
+    "wall_ms": ("Wall time (ms)", "The time of one pass by the clock."),
+}
 
 
 def open_series(name: str | None) -> None:
@@ -80,8 +87,14 @@ def _fields(marked: list[StoredRun], current: str | None) -> None:
     with st.form(f"labels_{'_'.join(run.id for run in marked)}", border=False):
         with st.container(horizontal=True):
             name = st.text_input("Series name", shared("series") or current or "", placeholder="resnet").strip()
-            commit = st.text_input("Commit", shared("commit"), placeholder="Optional")
-            date = st.text_input("Date (UTC)", shared("date"), placeholder="2025-03-31, or empty for now")
+            typed = {
+                "commit": st.text_input("Commit", shared("commit"), placeholder="Optional"),
+                "date": st.text_input("Date (UTC)", shared("date"), placeholder="2025-03-31, or empty for now"),
+            }
+        if len(marked) == 1:
+            with st.container(horizontal=True):
+                for key, (title, about) in _RESULTS.items():
+                    typed[key] = st.text_input(title, shared(key), placeholder="Optional", help=about)
         with st.container(horizontal=True):
             is_saved = st.form_submit_button("Save labels", type="primary", disabled=not marked)
             is_in_series = any("series" in run.labels for run in marked)
@@ -93,7 +106,7 @@ def _fields(marked: list[StoredRun], current: str | None) -> None:
             raise ReportError("A series needs a name. Type one, such as the model's.")
         elif is_saved:
             # A field left as it was shown changes nothing, so runs with different commits keep them.
-            edits = {key: text.strip() for key, text in (("commit", commit), ("date", date)) if text != shared(key)}
+            edits = {key: text.strip() for key, text in typed.items() if text != shared(key)}
             _save_or_ask(marked, {"series": name, **edits})
     except ReportError as error:
         st.error(literal(error), icon=":material/error:")

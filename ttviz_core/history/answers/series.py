@@ -39,6 +39,15 @@ class SeriesRun(Answer):
     may_be_layers: bool | None
     incomplete: str | None
     run_name: str
+    note: str | None
+    pcc: float | None
+    min_pcc: float | None
+    is_accurate: bool | None
+    wall_time_us: float | None
+    against_run_number: int | None
+    gain_us: float | None
+    gain_pct: float | None
+    is_beyond_noise: bool | None
 
     def peak_bytes(self, measure: str) -> int | None:
         """`measure` is one of `PEAKS`."""
@@ -160,6 +169,10 @@ class Series(Answer):
             sentences = ["There is nothing to compare yet. Add another run to this series to see what changes."]
         if runs[-1].incomplete:
             sentences.append("The latest run is incomplete, so its time is not judged.")
+        if runs[-1].is_accurate is False:
+            sentences.append(
+                f"The latest run is not accurate enough: its PCC of {runs[-1].pcc} is below {runs[-1].min_pcc}."
+            )
         return " ".join([*sentences, *_about_cases(runs, shifts), *_about_passes(runs)])
 
     def doubts(self) -> list[Doubt]:

@@ -1,0 +1,52 @@
+"""Whether a change in device time is beyond noise, and whether the ops that were changed account for it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ttviz_core.basics import noise
+from ttviz_core.compare.answers.traces import UnchangedGain
+from ttviz_core.compare.one_pass import Trace
+from ttviz_core.compare.pairing import Match, Op, time_of
+
+
+def is_total_beyond_noise(before: Trace, after: Trace, before_us: float, after_us: float) -> bool:
+    return noise.TOTAL.with_spread(max(before.spread, after.spread)).tells_apart(before_us, after_us)
+
+
+def is_explained(before: list[Op], after: list[Op], matches: list[Match], delta_us: float) -> bool:
+    """Whether the ops that were changed, added or removed make up the change, which then has only their noise."""
+    kept = _unchanged(before, after, matches)
+    old_kept, new_kept = {old for old, _ in kept}, {new for _, new in kept}
+    old = [op for index, op in enumerate(before) if index not in old_kept]
+    new = [op for index, op in enumerate(after) if index not in new_kept]
+    if not delta_us or any(op.device_time_us is None for op in (*old, *new)):
+        return False
+    model = noise.COLLECTIVE if any(op.category == "CCL" for op in (*old, *new)) else noise.OP
+    model = model.ignoring(noise.least_that_matters(time_of(before)))
+    explained_us = time_of(new) - time_of(old)
+    return model.tells_apart(time_of(old), time_of(new)) and abs(delta_us - explained_us) < abs(explained_us) / 2
+
+
+def unchanged_gain(before: list[Op], after: list[Op], matches: list[Match], delta_us: float) -> UnchangedGain | None:
+    """The part of a gain that lies in ops with the same tensors and settings in both runs, if that is most of it."""
+    gains: dict[str, list[float]] = defaultdict(list)
+    for old, new in _unchanged(before, after, matches):
+        old_us, new_us = before[old].device_time_us, after[new].device_time_us
+        if old_us is not None and new_us is not None:
+            gains[after[new].op_code].append(old_us - new_us)
+    gain_us = sum(map(sum, gains.values()))
+    if delta_us >= 0 or gain_us <= -delta_us / 2:
+        return None
+    op_code = max(gains, key=lambda code: sum(gains[code]))
+    # The ops that were changed may have got slower, which leaves the whole gain smaller than its parts.
+    return UnchangedGain(
+        gain_us=min(gain_us, -delta_us), op_code=op_code, ops=len(gains[op_code]), op_gain_us=sum(gains[op_code])
+    )
+
+
+def _unchanged(before: Sequence[Op], after: Sequence[Op], matches: list[Match]) -> list[tuple[int, int]]:
+    return [
+        (own.before, own.after)
+        for own in matches
+        if own.before is not None and own.after is not None and before[own.before].identity == after[own.after].identity
+    ]
