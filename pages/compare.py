@@ -29,7 +29,7 @@ before, rank = earlier.open(), scope_picker.rank(run)
 diff = run.diff(before, rank=rank)
 widgets.headline(diff.verdict())
 st.caption(literal(f"Before: {earlier.name}. After: {later.name}."))
-widgets.warnings(diff.doubts())
+widgets.warnings(diff.caveats())
 
 names = [name for name, part in (("Time", diff.trace), ("Memory", diff.memory), ("Network", diff.timeline)) if part]
 name, tab = controls.tabs(names, key="part")

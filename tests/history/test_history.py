@@ -211,7 +211,7 @@ def test_a_click_on_a_run_opens_its_diff(filled):
         shell.main()
 
     app = apps.rerun(apps.AppTest.from_function(click, default_timeout=90))
-    assert "Before: m1, t1. After: m3, t3." in apps.text(app)
+    assert "Before: m1+trace. After: m3+trace." in apps.text(app)
 
 
 def test_the_page_labels_only_what_the_visitor_may_change(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ttviz_core.basics.answer import Answer
+from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.compare.answers.memory import MemoryDiff
 from ttviz_core.compare.answers.network import TimelineDiff
@@ -25,7 +26,11 @@ class Diff(Answer):
         return " ".join(part.verdict() for part in (self.trace, self.memory, self.timeline) if part)
 
     def doubts(self) -> list[str]:
-        return [str(doubt) for part in (self.trace, self.memory, self.timeline) if part for doubt in part.doubts()]
+        """The caveats, as sentences."""
+        return [str(doubt) for doubt in self.caveats()]
+
+    def caveats(self) -> list[Doubt]:
+        return [doubt for part in (self.trace, self.memory, self.timeline) if part for doubt in part.doubts()]
 
     def ops(self) -> "pd.DataFrame":
         """The ops that differ, the largest change first. `delta_us` adds up to the change in device time."""
