@@ -58,7 +58,7 @@ with tab:
         widgets.table(rows, "operations", opens="operation_id", max_rows=14, empty="No operation passes these filters.")
     elif name == "By source":
         level = controls.choice("Add up by", SOURCE_LEVELS, key="level")
-        missing = "This report has no stack traces. Record it with `enable_graph_python_stack_traces` on."
+        missing = "This report has no stack traces. Record it again with `ttviz record`."
         widgets.table(
             run.operations_by_source(level, part), "by_source", opens="operation_id", max_rows=18, empty=missing
         )

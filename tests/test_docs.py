@@ -93,5 +93,5 @@ def test_the_views_page_is_current_and_describes_every_column(cli):
 
 def test_the_app_and_the_manual_give_the_same_recording_commands():
     snippets = [value for name, value in vars(recording).items() if name.endswith(("_COMMANDS", "_CODE"))]
-    assert len(snippets) == 5
+    assert len(snippets) == 8
     assert [snippet for snippet in snippets if snippet not in text("recording.md")] == []

@@ -19,10 +19,13 @@ def summary_of(*paths):
 @pytest.mark.parametrize(
     ("call", "remedy"),
     [
-        (op(buffers=[buffer(0, KIB, "DRAM")], graph=launch("Add", cb(KIB), before=[allocate(0, KIB)])), "NORMAL"),
-        (op(graph=launch("Add", before=[allocate(0, KIB)])), "NORMAL"),
-        (op(graph=launch("Add", cb(KIB))), "enable_detailed_buffer_report"),
-        (op(), "enable_detailed_buffer_report"),
+        (
+            op(buffers=[buffer(0, KIB, "DRAM")], graph=launch("Add", cb(KIB), before=[allocate(0, KIB)])),
+            "adds a normal capture",
+        ),
+        (op(graph=launch("Add", before=[allocate(0, KIB)])), "adds a normal capture"),
+        (op(graph=launch("Add", cb(KIB))), "`ttviz record`, which turns on"),
+        (op(), "`ttviz record`, which turns on"),
     ],
 )
 def test_a_report_without_buffers_cannot_be_judged(tmp_path, call, remedy):
@@ -53,7 +56,7 @@ def test_fast_runtime_mode_is_never_healthy(tmp_path, is_fast):
     (tmp_path / "config.json").write_text(json.dumps({"enable_fast_runtime_mode": is_fast}))
     summary = summary_of(tmp_path)
     assert summary.is_healthy != is_fast
-    assert ("enable_fast_runtime_mode off" in summary.scope) == is_fast
+    assert ("turns fast runtime mode off" in summary.scope) == is_fast
 
 
 @pytest.mark.parametrize(

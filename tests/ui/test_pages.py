@@ -64,7 +64,7 @@ def test_first_screen_offers_the_demo():
 @pytest.mark.parametrize(
     ("name", "parameters", "answer"),
     [
-        ("reports", {"add": "How to record"}, "TTNN_CONFIG_OVERRIDES"),
+        ("reports", {"add": "How to record"}, "ttviz record -- python"),
         ("operations", {}, "53 TT-NN calls"),
         ("operations", {"op": 23}, "layers.py:55"),
         ("operations", {"op": 999}, "no operation 999"),

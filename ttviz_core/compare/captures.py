@@ -79,10 +79,7 @@ def missing_scratch(before: Capture, after: Capture) -> Doubt | None:
         f"{share} circular buffers were not recorded, so the L1 peaks are lower bounds, and can hide a change "
         f"such as larger blocks. {_coverages(before, after)}"
     )
-    remedy = (
-        "To record them, capture from the model's first pass with enable_graph_report on. "
-        "Newer TT-NN shows most only in a NO_DISPATCH graph capture: make one of each run, and `ttviz diff` those."
-    )
+    remedy = "Record both runs with `ttviz record`, one test at a time: its dry (NO_DISPATCH) capture shows most."
     return Doubt(kind, "The true L1 peak may be higher", fact, remedy)
 
 

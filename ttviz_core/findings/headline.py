@@ -5,7 +5,7 @@ from ttviz_core.findings.answers import PassTime, RankedFinding
 from ttviz_core.findings.wording import in_sentence
 
 # With part of the run missing, what looks largest may not be.
-_OVERTURNING = ("cut_off", "still_writing")
+_OVERTURNING = ("cut_off", "still_writing", "stopped_early")
 # One report says nothing, which only matters most when the other has nothing to fix either.
 _SILENCING = ("empty_report", "no_buffers", "no_timings")
 

@@ -107,7 +107,7 @@ def scope(study: Study) -> Iterator[str]:
         if not (l1 and l1.has_dry_capture):
             yield SCRATCH_REMEDY
     if study.is_fast_mode:
-        yield "To judge it in full, record with enable_fast_runtime_mode off and enable_detailed_buffer_report on."
+        yield "To judge it in full, record it again with `ttviz record`, which turns fast runtime mode off."
     if l1 and l1.l1 and l1.l1.is_inferred:
         yield "The scratch space at the peak is inferred from an earlier, identical launch."
     for peak in filter(None, (l1, dram)):

@@ -12,6 +12,8 @@ def memory_doubts(database: Database) -> Iterator[Doubt]:
         """SELECT has_journal, has_other_capture, notes,
             (SELECT count(*) FROM _calls) AS operations,
             (SELECT max(operation_id) FROM _calls WHERE status = 'unfinished') AS unfinished,
+            (SELECT max(value) FROM _metadata WHERE key = 'stopped_by') AS stopped_by,
+            (SELECT arg_max(status, (operation_id, rank)) FROM _calls) AS last_status,
             (SELECT max(try_cast(split_part(value, '.', 1) AS INTEGER)) FROM _metadata WHERE key = 'schema_version')
                 AS major
         FROM _memory_facts"""
@@ -29,6 +31,10 @@ def memory_doubts(database: Database) -> Iterator[Doubt]:
             "stopped or still going."
         )
         yield Doubt("unfinished", "The run did not finish", fact, "The figures cover what ran before it.")
+    elif facts["stopped_by"] and facts["last_status"] != "failed":
+        fact = f"The recording was ended by {facts['stopped_by'].rstrip('.')}. What would have run next is unknown."
+        remedy = "If the model had more to do, let it finish, and record it again with `ttviz record`."
+        yield Doubt("stopped_early", "The program stopped before its end", fact, remedy)
     if facts["has_other_capture"]:
         fact = (
             "The graph_capture.json beside the database was not imported into it. When tests share a report_name, "
@@ -36,12 +42,12 @@ def memory_doubts(database: Database) -> Iterator[Doubt]:
         )
         remedy = (
             "Run `python -m ttnn.graph_report graph_capture.json NEW_FOLDER` to get it back, "
-            "and record one test at a time."
+            "or record with `ttviz record`, which keeps each test apart."
         )
         yield Doubt("lost_report", "A later test's report was not imported", fact, remedy)
     if not facts["operations"]:
         fact = "The memory report holds no operations."
-        yield Doubt("empty_report", "The memory report is empty", fact, "Check that enable_logging was on.")
+        yield Doubt("empty_report", "The memory report is empty", fact, "Record it again with `ttviz record`.")
     if (facts["major"] or 0) > 3:
         fact = "The memory report's format is newer than this ttviz knows."
         yield Doubt("newer_format", "The memory report may be misread", fact, "Upgrade ttviz if figures look wrong.")
@@ -52,7 +58,7 @@ def memory_doubts(database: Database) -> Iterator[Doubt]:
 def _about_dry_capture(database: Database) -> Iterator[Doubt]:
     for difference in database.query("SELECT difference FROM _dry_matches WHERE difference IS NOT NULL").column():
         fact = f"The capture in the folder dry is not joined to this report: {difference}."
-        remedy = "Record both again, with the same code and settings."
+        remedy = "Record both again with `ttviz record`."
         yield Doubt("dry_capture_differs", "The dry capture was left out", fact, remedy)
     squeezed = database.query(
         """SELECT operation_id, c.name, roomy_cb_bytes FROM _launches JOIN _calls c USING (rank, operation_id)

@@ -63,7 +63,7 @@ def joined(sources: Iterable[Source]) -> list[Source]:
     if reason := match(normal.main, dry.main).difference:
         raise ReportError(
             f"{normal.name} and the dry capture {dry.name} are not of one program, so they are not joined: {reason}. "
-            "Record both with the same code and settings, or open one of them alone."
+            "Record both with `ttviz record`, or open one of them alone."
         )
     own = [file for file in normal.files if file[0] not in (ROLE, _OTHER_ROLE)]
     whole = replace(normal, files=(*own, (ROLE, dry.main)))

@@ -39,7 +39,7 @@ class _Match:
 
     def objection(self) -> str | None:
         if not self.launches:
-            return "The memory report lists no device operations. Record it with enable_graph_report turned on."
+            return "The memory report lists no device operations. Record it again with `ttviz record`."
         if not self.rows:
             return "The trace holds no device ops."
         # A trace that stops early still belongs, if nearly all that it has is found.

@@ -224,7 +224,7 @@ class MemoryDiff(Answer):
         for side, is_listed in zip(("earlier", "later"), self.lists_buffers, strict=True):
             if not is_listed:
                 fact = f"The {side} memory report lists no buffers, so what its tensors take is unknown."
-                remedy = "Record both runs with the same settings, and without NO_DISPATCH."
+                remedy = "Record both runs with `ttviz record`."
                 doubts.append(Doubt("no_buffers", "A memory report lists no buffers", fact, remedy))
         for peak in self.peaks:
             if peak.counts_preloaded:

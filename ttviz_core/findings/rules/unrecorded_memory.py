@@ -17,13 +17,10 @@ def find(study: Study) -> Iterator[Finding]:
             "This is a NO_DISPATCH capture. It allocates nothing, so it runs to the end even when the model "
             "would run out of memory."
         )
-        next_step = "Record the model again with a normal capture (RunMode.NORMAL), which shows its tensors."
+        next_step = "Record the model with `ttviz record`, which adds a normal capture that shows its tensors."
     else:
         evidence = "The memory report lists no buffers."
-        next_step = (
-            "Record it again with enable_fast_runtime_mode off, and with enable_logging and "
-            "enable_detailed_buffer_report on."
-        )
+        next_step = "Record it again with `ttviz record`, which turns on the settings that list them."
     if len(hosts) < len(study.hosts):
         evidence += f" That is so for rank {units.listing([str(host.rank) for host in hosts])} only."
     if (peak := study.l1_peak) and peak.is_scratch_only:

@@ -33,10 +33,7 @@ MEANINGS = {
 }
 # The level of L1 between operations, which is asked for as if it were a memory.
 L1_BETWEEN = "L1_BETWEEN"
-SCRATCH_REMEDY = (
-    "For the rest, capture from the model's first pass with enable_graph_report on; "
-    "newer TT-NN shows most circular buffers only in a NO_DISPATCH graph capture."
-)
+SCRATCH_REMEDY = "For the rest, record the model with `ttviz record`, which adds a dry (NO_DISPATCH) capture."
 
 
 @dataclass(frozen=True)
@@ -135,7 +132,7 @@ class Peak(Answer):
         if self.unsized_tensors:
             tensors = units.count(self.unsized_tensors, "tensor")
             fact = f"The {self.memory} peak leaves out {tensors} of unknown size, loaded before the capture."
-            remedy = "Begin the capture before the weights are loaded."
+            remedy = "Begin the capture before the weights are loaded, as `ttviz record` does."
             doubts.append(Doubt("unsized_tensors", f"The true {self.memory} peak may be higher", fact, remedy))
         return doubts
 
@@ -143,7 +140,7 @@ class Peak(Answer):
         doubts = self.preloading_doubts()
         if not self.lists_buffers:
             fact = "Whether the run fits cannot be judged."
-            remedy = "Record it without NO_DISPATCH, and with enable_detailed_buffer_report on."
+            remedy = "Record it again with `ttviz record`."
             doubts.append(Doubt("no_buffers", "The memory report lists no buffers", fact, remedy))
         if self.l1 and self.l1.is_inferred:
             fact = "The circular buffers at the peak are inferred from an earlier, identical launch."

@@ -119,7 +119,7 @@ def _cores(run: Run, operation: Operation) -> None:
     contents = run.core_contents(operation)
     cores = run.core_loads(contents[st.selectbox("Show", contents, width=520)])
     if cores is None:
-        st.info("Nothing is recorded on any core here. Placement of tensors needs `enable_detailed_buffer_report`.")
+        st.info("Nothing is recorded on any core here. `ttviz record` captures where tensors are placed.")
         return
     with st.container(width=720):
         parts.core_chart(cores, "Load per core")

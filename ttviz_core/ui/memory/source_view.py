@@ -11,7 +11,7 @@ _CONTEXT_LINES = 8
 
 def show(run: Run, operation: Operation) -> None:
     if not operation.stack_trace:
-        st.info("This report has no stack trace here. Record it with `enable_graph_python_stack_traces` on.")
+        st.info("This report has no stack trace here. Record it again with `ttviz record`.")
         return
     path = operation.source_file
     contents, origin = run.source_text(path) if path else None, "as stored in the report"
