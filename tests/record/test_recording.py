@@ -60,7 +60,7 @@ def test_a_script_that_fails_is_kept_and_not_called_healthy(project, ttviz):
     project("model.py", MODEL + "open('passes', 'a').write('x'); raise ValueError('bad shape')")
     result = ttviz("record", "--out", "out", "--no-dry", "--", "python", "model.py")
     assert (result.status, Path("passes").read_text(), "twice" in result.err) == (1, "x", False)
-    assert sorted(os.listdir("out")) == ["config.json", "db.sqlite"]
+    assert sorted(path.name for path in Path("out").iterdir()) == ["config.json", "db.sqlite"]
     assert "stopped before its end" in result.out.lower() and result.out.endswith("ttviz app out\n")
     with open_run("out") as run:
         assert "ValueError: bad shape" in run.notices()[0]
@@ -194,36 +194,27 @@ def test_bad_arguments_are_refused_before_anything_runs(project):
     project("out/config.json", "mine")
     with pytest.raises(TtvizError, match="is not empty"):
         record("touch", "ran")
-    assert (os.listdir(), os.listdir("out")) == (["out"], ["config.json"])
+    assert sorted(map(str, Path().rglob("*"))) == ["out", "out/config.json"]
 
 
 @pytest.mark.parametrize(("number", "is_dry"), [(signal.SIGINT, False), (signal.SIGTERM, False), (signal.SIGINT, True)])
 def test_an_interruption_inside_an_operation_loses_nothing(project, number, is_dry):
-    # The dry pass's output is hidden, so the model signals through the recorder's own standard output.
+    project("model.py", MODEL + f"if ttnn.is_dry() == {is_dry}: ttnn.op('c', waits_at='ready')")
     project(
-        "model.py",
-        MODEL
-        + f"if ttnn.is_dry() == {is_dry}: sys.stdout = open(f'/proc/{{sys.argv[1]}}/fd/1', 'w'); ttnn.op('c', seconds=60)",
+        "outer.py",
+        """
+        from pathlib import Path
+        from ttviz_core.record.recording import Plan, record
+        recorded = record(Plan(command=["sh", "-c", "python model.py; :"]), Path("out"), print)
+        print(recorded.status, *recorded.problems)""",
     )
-    command = [
-        sys.executable,
-        "-m",
-        "ttviz_core",
-        "record",
-        "--out",
-        "out",
-        "--",
-        "sh",
-        "-c",
-        "python model.py $PPID; :",
-    ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True) as ttviz:
-        assert ttviz.stdout.readline() == b"waiting\n"
-        ttviz.send_signal(number)
-        out, err = ttviz.communicate()
-    assert (ttviz.returncode, ops("out")) == ((0, "ab") if is_dry else (128 + number, "abc"))
-    assert Path("out/dry").exists() == is_dry
-    assert b"interrupted" in err and out.endswith(b"ttviz app out\n")
+    os.mkfifo("ready")
+    with subprocess.Popen([sys.executable, "outer.py"], stdout=subprocess.PIPE, start_new_session=True) as outer:
+        Path("ready").read_text()
+        outer.send_signal(number)
+        said = outer.communicate()[0].decode()
+    assert f"{0 if is_dry else 128 + number} The recording was interrupted" in said
+    assert (ops("out"), Path("out/dry").exists()) == ("ab" if is_dry else "abc", is_dry)
 
 
 def test_the_inner_half_stands_alone_on_python_3_10():

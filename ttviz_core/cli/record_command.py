@@ -15,7 +15,7 @@ from pathlib import Path
 from ttviz_core import library, open_run
 from ttviz_core.basics import settings
 from ttviz_core.basics.errors import TtvizError, first_line
-from ttviz_core.cli import output
+from ttviz_core.cli import output, summary_command
 from ttviz_core.record import mock, recording
 from ttviz_core.record.recording import Plan, RecordedRun
 
@@ -55,6 +55,9 @@ def run(arguments: argparse.Namespace) -> int:
             if recorded.status:
                 _say(f"The command failed with status {recorded.status}. The recording covers what it ran.")
             _conclude(recorded.runs, arguments.out)
+    except KeyboardInterrupt:
+        _say(f"Interrupted. What was captured is in {out}" + ("" if arguments.out else ", or in the library."))
+        raise
     finally:
         if not arguments.out:
             with suppress(OSError):  # It stays if it holds a log, or a run that the library did not take.
@@ -80,7 +83,7 @@ def _conclude(runs: list[RecordedRun], out: Path | None) -> None:
     shown = sorted(runs, key=lambda each: not each.capture.stopped_by)[:_VERDICTS_SHOWN]
     for each in shown:
         output.say()
-        output.say(f"{each.name}: {_verdict(paths[each.name])}")
+        _print_verdict(each.name, paths[each.name])
         output.say(f"Open it with: {shlex.join(['ttviz', 'app', paths[each.name]])}")
     if rest := len(runs) - len(shown):
         output.say()
@@ -102,9 +105,15 @@ def _store(recorded: RecordedRun) -> str:
     return with_memory.name
 
 
-def _verdict(path: str) -> str:
+def _print_verdict(name: str, path: str) -> None:
     try:
         with open_run(path) as opened:
-            return opened.verdict()
+            summary = opened.summary()
     except TtvizError as error:
-        return str(error)
+        output.say(f"{name}: {error}")
+        return
+    output.say(f"{name}: {summary.verdict}")
+    if findings := [each for each in summary.findings if each == summary.lead or each in summary.doubts]:
+        for finding in findings:
+            summary_command.print_finding(finding)
+        output.say()

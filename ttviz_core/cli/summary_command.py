@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
         output.say()
         _paragraph(summary.scope)
     for finding in summary.findings:
-        _print(finding)
+        print_finding(finding)
 
 
 def _paragraph(text: str, indent: str = "") -> None:
@@ -43,7 +43,7 @@ def _paragraph(text: str, indent: str = "") -> None:
     output.write(textwrap.fill(output.plain(text), width, initial_indent=indent, subsequent_indent=hanging))
 
 
-def _print(finding: RankedFinding) -> None:
+def print_finding(finding: RankedFinding) -> None:
     tag = f"saves {finding.saving}" if finding.saving else finding.level
     output.say()
     _paragraph(f"{finding.title} [{tag}]", f"{finding.position}. ")

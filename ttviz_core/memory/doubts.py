@@ -13,7 +13,7 @@ def memory_doubts(database: Database) -> Iterator[Doubt]:
             (SELECT count(*) FROM _calls) AS operations,
             (SELECT max(operation_id) FROM _calls WHERE status = 'unfinished') AS unfinished,
             (SELECT max(value) FROM _metadata WHERE key = 'stopped_by') AS stopped_by,
-            (SELECT arg_max(status, (operation_id, rank)) FROM _calls) AS last_status,
+            (SELECT bool_or(status = 'failed') FROM _calls) AS has_failed,
             (SELECT max(try_cast(split_part(value, '.', 1) AS INTEGER)) FROM _metadata WHERE key = 'schema_version')
                 AS major
         FROM _memory_facts"""
@@ -31,7 +31,7 @@ def memory_doubts(database: Database) -> Iterator[Doubt]:
             "stopped or still going."
         )
         yield Doubt("unfinished", "The run did not finish", fact, "The figures cover what ran before it.")
-    elif facts["stopped_by"] and facts["last_status"] != "failed":
+    elif facts["stopped_by"] and not facts["has_failed"]:
         fact = f"The recording was ended by {facts['stopped_by'].rstrip('.')}. What would have run next is unknown."
         remedy = "If the model had more to do, let it finish, and record it again with `ttviz record`."
         yield Doubt("stopped_early", "The program stopped before its end", fact, remedy)

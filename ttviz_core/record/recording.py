@@ -52,7 +52,7 @@ class RecordedRun:
 
 @dataclass
 class Recording:
-    """`status` is that of the normal pass. `problems` say what is missing and why; their logs are still on disk."""
+    """`status` is that of the normal pass. `problems` say what is missing and why. Files that they name are kept."""
 
     status: int
     runs: list[RecordedRun] = field(default_factory=list)
@@ -70,7 +70,7 @@ def record(plan: Plan, out: Path, say: Callable[[str], None]) -> Recording:
         raise
     except OSError as error:
         raise _unwritable(out, error) from error
-    if not any(work.glob("*/*/graph_capture.json")) and not any(str(work) in text for text in recording.problems):
+    if not any(str(work) in text for text in recording.problems):
         shutil.rmtree(work)
     return recording
 
@@ -79,9 +79,8 @@ def _prepare(out: Path) -> Path:
     require_utf8(out)
     try:
         out.mkdir(parents=True, exist_ok=True)
-        if any(entry.name != _WORK for entry in out.iterdir()):
+        if any(out.iterdir()):
             raise TtvizError(f"{out} is not empty, and was left as it is. Give --out a new folder, or remove this one.")
-        shutil.rmtree(out / _WORK, ignore_errors=True)
         (out / _WORK).mkdir()
     except OSError as error:
         raise _unwritable(out, error) from error

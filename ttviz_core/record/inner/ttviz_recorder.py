@@ -119,7 +119,7 @@ class Recorder:
             try:
                 self._write(folder, stopped_by)
             except Exception as failure:
-                tell("problem", text=f"ttnn could not write a report ({_describe(failure)}).")
+                tell("problem", text=f"ttnn could not finish a report ({_describe(failure)}). See {folder}")
                 tell("ended", capture=folder.name, operations=0)
 
     def cut(self, error: BaseException | None = None) -> None:
