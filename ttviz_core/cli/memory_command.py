@@ -1,4 +1,4 @@
-"""Memory peaks, what DRAM holds, late tensors and errors. With --error, explains a pasted error, with or without a report."""
+"""Memory peaks, late tensors and errors. With --error, explains a pasted error, with or without a report."""
 
 import argparse
 import os

@@ -131,7 +131,7 @@ def _without_freeing(request: Request) -> str:
 
 def _actions(chosen: list[Resident], memory: str, *, can_move: bool) -> dict[int, str]:
     """By allocation. The same tensor of several layers is changed in one place, so those share their words."""
-    actions = {}
+    actions: dict[int, str] = {}
     for is_late in (True, False):
         for group in fellows.grouped(row for row in chosen if row.is_late == is_late):
             action = _action(group[0], fellows.name(group), memory, can_move=can_move)
