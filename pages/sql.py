@@ -1,15 +1,20 @@
 import streamlit as st
 
-from ttviz_core import examples
-from ttviz_core.ui import controls, selection, view
+from ttviz_core import Runs, examples
+from ttviz_core.ui import controls, run_pickers, selection, view
 from ttviz_core.ui.sql import sql_console
 
 st.title("SQL", anchor=False, help="Ask your own questions of this run's reports, in DuckDB's SQL.")
 run = selection.current_run()
-ready = {example.question: example for example in examples.EXAMPLES}
-needs = {question: examples.lacking(run, example.roles) for question, example in ready.items()}
+# The questions about one run would mix the rows of several.
+offered = [*(() if view.get("runs") else examples.EXAMPLES), *examples.OF_SEVERAL_RUNS]
+ready = {example.question: example for example in offered}
+needs = {
+    question: "" if view.get("runs") else examples.lacking(run, example.roles) for question, example in ready.items()
+}
 questions = sorted(ready, key=lambda question: bool(needs[question]))
-first_query = "SHOW TABLES" if needs[questions[0]] else ready[questions[0]].sql
+is_open = selection.chosen() or view.get("runs")
+first_query = "SHOW TABLES" if needs[questions[0]] or not is_open else ready[questions[0]].sql
 
 
 def fill_editor(question: str | None) -> None:
@@ -27,6 +32,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         format_func=lambda question: f"{question} (needs {needs[question]})" if needs[question] else question,
         placeholder="Choose a ready question",
     )
+    others = run_pickers.queried_too()
     looked_up = sql_console.choose_view()
 if looked_up:
     sql_console.view_columns(looked_up)
@@ -40,5 +46,9 @@ query = controls.text_area(
 )
 beside_button = st.container(horizontal=True, vertical_alignment="center")
 beside_button.button("Run", type="primary", icon=":material/play_arrow:", on_click=view.update)
-if query.strip():
+is_about_runs = any(example.sql == query for example in examples.OF_SEVERAL_RUNS)
+if query.strip() and (others or (is_about_runs and selection.chosen())):
+    opened = {selection.chosen().name: run} if selection.chosen() else {}
+    sql_console.result_of_runs(Runs(opened | {other.name: other.open() for other in others}), query, beside_button)
+elif query.strip():
     sql_console.result(run, query, beside_button)

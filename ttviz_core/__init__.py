@@ -7,5 +7,6 @@ from ttviz_core.basics.errors import QueryError, ReportError, TtvizError
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.perf.answers.trace import Window
 from ttviz_core.run import Run, open_run
+from ttviz_core.runs import Runs, open_runs
 
-__all__ = ["QueryError", "ReportError", "Run", "TraceOptions", "TtvizError", "Window", "open_run"]
+__all__ = ["QueryError", "ReportError", "Run", "Runs", "TraceOptions", "TtvizError", "Window", "open_run", "open_runs"]

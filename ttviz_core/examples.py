@@ -164,3 +164,42 @@ ORDER BY peak_pct DESC, place
 LIMIT 20""",
     ),
 )
+
+# For several runs at once, where every view has a column `run`.
+OF_SEVERAL_RUNS = (
+    Example(
+        "Several runs: how long does a pass of each take?",
+        ("ops",),
+        """SELECT run, device_time_us, ops
+FROM perf_passes
+WHERE is_judged
+ORDER BY device_time_us""",
+    ),
+    Example(
+        "Several runs: device time by op, side by side",
+        ("ops",),
+        """PIVOT (
+    SELECT o.run, op_code, o.device_time_us
+    FROM perf_ops o JOIN perf_passes p
+      ON p.run = o.run AND launch_position BETWEEN first_position AND last_position
+    WHERE is_judged AND category != 'Host'
+)
+ON run USING sum(device_time_us)
+ORDER BY op_code""",
+    ),
+    Example(
+        "Several runs: the peak of each memory",
+        ("db",),
+        """SELECT run, peak_bytes, memory, is_lower_bound
+FROM memory_peaks
+ORDER BY memory, peak_bytes""",
+    ),
+    Example(
+        "Several runs: which findings do they share?",
+        (),
+        """SELECT kind, count(DISTINCT run) AS runs, list(DISTINCT run ORDER BY run) AS found_in
+FROM findings
+GROUP BY kind
+ORDER BY runs DESC, kind""",
+    ),
+)

@@ -12,7 +12,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -24,17 +24,17 @@ from ttviz_core.basics import settings
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import QueryError
 from ttviz_core.basics.query_result import QueryResult
-from ttviz_core.engine import catalog, schema
+from ttviz_core.engine import catalog, query_views
 from ttviz_core.engine.catalog import literal, pattern
 from ttviz_core.engine.database import Database, connect
 
 T = TypeVar("T")
+# The database of one run, or those of several by their names.
+Queried = Database | Mapping[str, Database]
 
 _WORD = re.compile(r"\w+")
 _UNKNOWN_COLUMN = re.compile(r'Referenced column "(.*?)" (?:was )?not found')
 _EXPLAIN = re.compile(r"explain\b\s*(analy[sz]e\b|\(\s*(analy[sz]e|format)\b[\w\s,']*\))?", re.IGNORECASE)
-# A query with one of these words looks at the list of views rather than at named ones.
-_CATALOG_WORDS = re.compile(r"show|describe|information_schema|duckdb_\w+|pragma_\w+|pg_\w+|sqlite_(master|schema)")
 # Functions that a SELECT may call, yet which change settings, reveal them, or run SQL built from text.
 _FORBIDDEN_FUNCTIONS = re.compile(
     r"query(_table)?|json_execute_serialized_sql|(en|dis)able_\w+|\w*checkpoint|truncate_\w+|write_\w+|current_setting|getenv"
@@ -100,10 +100,10 @@ def fetch_rows(result: duckdb.DuckDBPyRelation) -> tuple[list[str], list[tuple[o
         raise QueryError("An interval in the result is too long to be read. Cast it to text with ::VARCHAR.") from error
 
 
-def execute_limited(database: Database, sql: str) -> QueryResult:
+def execute_limited(queried: Queried, sql: str) -> QueryResult:
     """Within the limits that the settings give."""
     most = settings.sql_rows()
-    columns, rows = execute(database, sql, Limits(seconds=settings.sql_seconds(), rows=most), fetch_rows)
+    columns, rows = execute(queried, sql, Limits(seconds=settings.sql_seconds(), rows=most), fetch_rows)
     if len(rows) <= most:
         return QueryResult(columns, rows, None)
     remedy = "Aggregate, add a LIMIT, or raise the limit (TTVIZ_SQL_ROWS)."
@@ -111,13 +111,12 @@ def execute_limited(database: Database, sql: str) -> QueryResult:
     return QueryResult(columns, rows[:most], cut)
 
 
-def execute(database: Database, sql: str, limits: Limits, fetch: Callable[[duckdb.DuckDBPyRelation], T]) -> T:
+def execute(queried: Queried, sql: str, limits: Limits, fetch: Callable[[duckdb.DuckDBPyRelation], T]) -> T:
     """`fetch` gets up to one row more than the limit, so that the caller can tell that rows were cut."""
     memory_mb = settings.sql_memory_mb()
 
-    def attempt(statement: str) -> T:
-        definitions, paths = _prepare(database, statement)
-        task = _Task(definitions=definitions, paths=paths, statement=statement, memory_mb=memory_mb, **asdict(limits))
+    def attempt(statement: str, views: query_views.Views) -> T:
+        task = _Task(**views._asdict(), statement=statement, memory_mb=memory_mb, **asdict(limits))
         try:
             if limits.seconds:
                 return _run_apart(task, fetch)
@@ -134,7 +133,9 @@ def execute(database: Database, sql: str, limits: Limits, fetch: Callable[[duckd
     try:
         with connect(enable_external_access="false") as connection:
             statement = _check(connection, sql)
-        return database.healing(lambda: attempt(statement))
+        if isinstance(queried, Database):
+            return queried.healing(lambda: attempt(statement, query_views.of_run(queried, statement)))
+        return attempt(statement, query_views.of_runs(queried, statement))
     except duckdb.Error as error:
         raise _invalid(error, sql) from error
 
@@ -284,19 +285,3 @@ def _trimmed(statement: str) -> str:
 def _called_functions(text: str) -> list[str]:
     pairs = pairwise(_tokens(text))
     return [word[0].lower() for name, after in pairs if after.startswith("(") and (word := _WORD.search(name))]
-
-
-def _prepare(database: Database, statement: str) -> tuple[list[str], list[str]]:
-    """Converts what the statement needs. Returns the statements that define its views, and the files they read."""
-    words = set(_WORD.findall(statement.lower()))
-    public = [view.name for view in catalog.public_views()]
-    named = [name for name in public if name in words]
-    ordered = database.convert(named)
-    supplied = database.supplied(named)
-    # The private relations get a schema of their own, which keeps them out of SHOW TABLES.
-    definitions = ["CREATE SCHEMA internal", "USE internal"]
-    definitions += [*(database.tables.definition(name, supplied.get(name)) for name in ordered), "USE main"]
-    definitions += [f"CREATE VIEW {view} AS FROM internal.{view}" for view in named]
-    if any(_CATALOG_WORDS.fullmatch(word) for word in words):
-        definitions += [*(map(schema.outline, public) if not named else ()), *schema.comments(named or public)]
-    return definitions, [str(path) for name in ordered if (path := supplied.get(name) or database.tables.path(name))]

@@ -120,3 +120,11 @@ def more_traces() -> list[Choice]:
         return []
     names = controls.several("Set beside", others, key="beside", placeholder="Other runs", width=420)
     return [others[name] for name in names]
+
+
+def queried_too() -> list[Choice]:
+    """A picker for runs that a query reads together with the open one."""
+    others = {run.name: Choice.of(run) for run in library.runs() if run != selection.chosen().stored}
+    about = "Every view then has the rows of all these runs and the open one, told apart by a column named run."
+    names = controls.several("More runs", others, key="runs", placeholder="None", help=about, width=280)
+    return [others[name] for name in names]

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ttviz_core import Run, empty_result, views
+from ttviz_core import Run, Runs, empty_result, views
 from ttviz_core.basics import units
 from ttviz_core.basics.query_result import QueryResult
 from ttviz_core.charts import result as charts
@@ -40,6 +40,21 @@ def result(run: Run, query: str, note_slot: DeltaGenerator) -> None:
         return
     with note_slot:
         trace_controls.link_note(run)
+    _show(frame)
+
+
+def result_of_runs(runs: Runs, query: str, note_slot: DeltaGenerator) -> None:
+    with st.spinner("Running"):
+        found = runs.query(query)
+    note_slot.caption(literal(f"The column run tells apart: {units.listing(list(runs.runs), 4)}."))
+    widgets.warnings([found.cut, runs.mixing(query)])
+    if found.rows:
+        _show(_frame(found))
+    else:
+        st.info("The query returned no rows. No row meets its conditions, or these runs lack the reports it reads.")
+
+
+def _show(frame: pd.DataFrame) -> None:
     st.dataframe(query_frame.for_screen(frame), hide_index=True, row_height=30, placeholder="NULL")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(f"{units.count(len(frame), 'row')}.")
