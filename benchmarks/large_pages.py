@@ -20,6 +20,7 @@ _RUNS = 5
 _MAX_RATIO = 3
 _TIMED = (
     "overview",
+    "model",
     "performance",
     "stacked",
     "buffers",

@@ -36,7 +36,8 @@ def _depth(box: Box) -> int:
 
 
 def _fill(part: str | None, *, is_module: bool) -> str:
-    return palette.lighter(palette.MODEL_PARTS.get(part or "", palette.GREY), 0.5 if is_module else 0.78)
+    """Translucent, so that the text of either theme can be read on it."""
+    return palette.MODEL_PARTS.get(part or "", palette.GREY) + ("80" if is_module else "38")
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class _Icicle:
     def _row(self, box: Box, level: int, part: str | None) -> str:
         has_inner = bool(box.children) and level + 1 < self.levels
         width = 100 / (self.levels - level) if has_inner else 100
-        style = f"width: {width:.2f}%; background: {_fill(part, is_module=box.kind == 'module')}; color: {palette.INK}"
+        style = f"width: {width:.2f}%; background: {_fill(part, is_module=box.kind == 'module')}"
         if box.differs:
             style += f"; outline-color: {palette.RED}"
         link = "" if box.kind == "rest" else f' href="{escape(self.address(box))}"'

@@ -45,11 +45,9 @@ WITH peaks AS (
     WHERE role = 'input' AND is_work AND module IS NOT NULL GROUP BY ALL HAVING count(DISTINCT module) = 1
 ), owned AS (
     -- Weights are often loaded far from the module that they belong to.
-    SELECT h.rank, h.memory, h.allocation_id, h.tensor_id, h.bytes_per_bank, reader_id, reader, maker.*,
-        h.is_preloaded,
-        reader IS NOT NULL AND (
-            h.is_preloaded OR maker.module IS NULL OR regexp_matches(maker.name, '(from_torch|as_tensor|load_tensor|to_device)$')
-        ) AS is_readers
+    SELECT h.rank, h.memory, h.allocation_id, h.tensor_id, h.bytes_per_bank, h.is_preloaded, reader_id, reader, maker.*,
+        regexp_matches(maker.name, '(from_torch|as_tensor|load_tensor|to_device)$') AS is_load,
+        reader IS NOT NULL AND (h.is_preloaded OR is_load OR maker.module IS NULL) AS is_readers
     FROM held h LEFT JOIN sole_readers USING (allocation_id)
     JOIN (SELECT rank AS host, operation_id, name, module FROM _module_calls) maker
         ON host = h.rank AND maker.operation_id = h.first_operation_id
@@ -57,8 +55,12 @@ WITH peaks AS (
 SELECT o.rank, memory, allocation_id, tensor_id, bytes_per_bank AS bytes,
     CASE WHEN is_readers THEN reader_id WHEN NOT is_preloaded THEN operation_id END AS operation_id,
     CASE WHEN is_readers THEN reader WHEN NOT is_preloaded THEN o.module END AS module,
-    coalesce(variable, CASE WHEN is_readers OR is_preloaded THEN 'Loaded tensor' ELSE 'Output of ' || o.name END) AS label
+    coalesce(variable, CASE
+        WHEN is_readers OR is_preloaded OR is_load THEN concat_ws(' ', 'Loaded tensor', _dimensions_text(shape))
+        ELSE 'Output of ' || o.name
+    END) AS label
 FROM owned o LEFT JOIN _tensor_names USING (rank, tensor_id)
+LEFT JOIN (SELECT rank, tensor_id, min(shape) AS shape FROM _tensors GROUP BY ALL) USING (rank, tensor_id)
 UNION ALL
 SELECT p.rank, memory, NULL, NULL, p.peak_bytes - coalesce(before_bytes, 0) AS bytes, peak_id, module, 'Inside ' || name
 FROM peaks p LEFT JOIN (SELECT rank, memory, sum(bytes_per_bank)::BIGINT AS before_bytes FROM held GROUP BY ALL) USING (rank, memory)
@@ -98,7 +100,7 @@ WITH timed AS (
     ) GROUP BY path
 ), described AS (
     SELECT path, parent_path, name, depth, min(class_name) FILTER (module = path) AS class_name,
-        CASE WHEN count(DISTINCT coalesce(part, '')) FILTER (is_work) = 1 THEN min(part) FILTER (is_work) END AS part,
+        if(bool_or(is_work), list(DISTINCT part) FILTER (is_work), list(DISTINCT part)) AS parts,
         min(found_by) AS found_by
     FROM _module_ancestors JOIN (
         SELECT module, part, found_by, class_name, is_work FROM _module_calls
@@ -113,7 +115,7 @@ SELECT
     name,  --: The last step of the path.
     depth,  --: Steps in the path, from 1.
     class_name,  --: Its Python class, where the stored source shows it.
-    part,  --: The part of a transformer, if all its ops are in the same one: attention, mlp, moe, head or sampling.
+    CASE WHEN len(parts) = 1 THEN parts[1] END AS part,  --: The part of a transformer, if all its ops are in the same one: attention, mlp, moe, head or sampling.
     found_by,  --: The evidence for it: Python stacks, compiler locations, signposts or repetition.
     CASE WHEN time_us IS NOT NULL THEN own_us END AS own_device_time_us,  --: Device time of the ops that are in none of its children, in µs.
     ops,  --: Its device ops in that pass.

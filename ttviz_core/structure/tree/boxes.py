@@ -49,7 +49,7 @@ class Boxes:
             children=[box for _, box in sorted(placed, key=lambda pair: (pair[1].kind == "rest", pair[0]))],
         )
 
-    def _items(self, instances: list[Instance]) -> list[tuple[int, Box]]:
+    def _items(self, instances: list[Instance]) -> list[tuple[float, Box]]:
         """The same op of each instance shares a box, which opens the largest of them."""
         groups: dict[tuple[str, int], list[Item]] = {}
         for instance in instances:
@@ -58,15 +58,16 @@ class Boxes:
                 if item.amount:
                     groups.setdefault((item.label, turns[item.label]), []).append(item)
                 turns[item.label] += len(instance.items) <= _MOST_SINGLE_ITEMS
-        placed, small = [], []
+        placed: list[tuple[float, Box]] = []
+        small: list[Item] = []
         for items in groups.values():
             amount, largest = sum(item.amount or 0 for item in items), max(items, key=lambda item: item.amount or 0)
             if amount < _LEAST_SHARE * self.chosen and len(groups) > 1:
                 small += items
                 continue
-            box = Box(
-                kind="item", name=largest.label, amount=amount, count=len(items), opens=(largest.opens, largest.number)
-            )
+            each = len(items) // len(instances)
+            name = f"{each:,} of {largest.label}" if each > 1 else largest.label
+            box = Box(kind="item", name=name, amount=amount, count=len(items), opens=(largest.opens, largest.number))
             placed.append((items[0].position, box))
         if small:
             name = units.count(len(small), f"smaller {MEASURES[self.by].item}")

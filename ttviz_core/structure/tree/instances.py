@@ -1,6 +1,7 @@
 """Every module instance, with the ops or buffers that count towards it."""
 
 import functools
+import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -47,10 +48,10 @@ class Instance:
         return sum(item.amount is None for item in self.items) + sum(child.untimed for child in self.children.values())
 
     @functools.cached_property
-    def position(self) -> int:
-        """When it first ran."""
-        own = [item.position for item in self.own_work[:1] or self.items[:1]]
-        return min([*own, *(child.position for child in self.children.values())], default=0)
+    def position(self) -> float:
+        """When it first ran, if ever."""
+        own = [item.position for item in self.own_work[:1]]
+        return min([*own, *(child.position for child in self.children.values())], default=math.inf)
 
     @functools.cached_property
     def work(self) -> Counter[str]:
@@ -78,9 +79,9 @@ def build(items: Iterable[Item], work: Iterable[Item], facts: dict[str, Facts]) 
     return root
 
 
-def select(root: Instance, pattern: str) -> list[Instance]:
-    """The instances that a path or pattern names."""
+def select(root: Instance, steps: list[str]) -> list[Instance]:
+    """The instances that the steps of a path or pattern lead to."""
     found = [root]
-    for segment in names.segments(pattern):
+    for segment in steps:
         found = [own.children[name] for own in found for name in names.matching(segment, list(own.children))]
     return found

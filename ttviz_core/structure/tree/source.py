@@ -41,7 +41,7 @@ _LINES = f"""
 
 def listings(database: Database, tree: ModelTree) -> list[Listing]:
     """The innermost function that runs all of the module, then those that it calls, and last its caller."""
-    rows = database.query(_LINES, rank=tree.rank, by=tree.by, paths=tree.paths).rows()
+    rows = database.query(_LINES, rank=tree.rank, by=tree.by, paths=list(tree.instances)).rows()
     functions = [
         list(own) for _, own in groupby(rows, lambda row: (row["source_file"], row["function"], row["first_line"]))
     ]
