@@ -60,7 +60,7 @@ def _describe_trace(path: Path, folder_name: str) -> Source:
     # Each graph of `ttrt perf` has a folder of its own name, and a `perf` folder in that.
     if folder_name == "perf" and path.parent.parent.suffix == ".ttnn":
         folder_name = path.parent.parent.stem
-    if messages.is_file() and tracy_messages.ONE_TIME_MARK.encode() in sniff.read_head(messages):
+    if messages.is_file() and tracy_messages.COMPILER_MARKS.search(sniff.read_head(messages)):
         return Source("perf", _name(path, folder_name), (("ops", path), ("op_messages", messages)))
     return Source("perf", _name(path, folder_name), (("ops", path),))
 

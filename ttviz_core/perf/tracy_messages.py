@@ -15,6 +15,8 @@ FILE_NAME = "tracy_ops_data.csv"
 HEADER = "MessageName;total_ns"
 ONE_TIME_MARK = "MLIR_CONST_EVAL_OP"
 _LOCATION_MARK = "MLIR_OP_LOCATION;"
+# What a log can add to the ops CSV beside it: one-time work, or the locations of tt-xla, which name modules.
+COMPILER_MARKS = re.compile(ONE_TIME_MARK.encode() + rb'|loc\("-?\d+\|')
 
 # Older versions have no word for a program cache hit.
 _LAUNCH = re.compile(r'TT_\w+_OP: ?"([^"]*)", *(\d+), *(\d+),(?: *(\w+),)? *(\d+)')

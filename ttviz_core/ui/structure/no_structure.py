@@ -17,4 +17,4 @@ def advice() -> None:
     st.code(recording.MEMORY_COMMANDS, language="bash")
     st.markdown("**For a trace alone**, put signposts around the parts of the model.")
     st.code(_SIGNPOSTS, language="python")
-    st.markdown("**With tt-xla**, set `XLA_HLO_DEBUG=1`, and keep the `.logs` folder with the trace.")
+    st.markdown("**With tt-xla**, set `XLA_HLO_DEBUG=1`, and copy `.logs/tracy_ops_data.csv` beside the ops CSV.")
