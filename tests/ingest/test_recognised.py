@@ -29,8 +29,8 @@ chips_with_mmio:
 """
 REFUSED = {
     "pointer": ("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "Run `git lfs pull`"),
-    "old stacked": ("%,OP Code Joined,Device_Time_Sum_us\n100,Add,5\n", "an output of tt-perf-report"),
-    "printed table": ("ID  Total %  Bound  OP Code  Device\n 2  100.0 %  Add  0\n", "an output of tt-perf-report"),
+    "old stacked": ("%,OP Code Joined,Device_Time_Sum_us\n100,Add,5\n", "is only the stacked report"),
+    "table without its header": (" 2  100.0 %  Add  0  5 μs\n", "but not its header"),
     "host zones": ("name,zone_text,ns_since_start\nTT_DNN_DEVICE_OP,id:1,5\n", "Tracy's export of host zones"),
     "zone summary": ("name,src_file,total_ns,total_perc\nf,a.cc,5,1\n", "Tracy's summary of host zones"),
     "no rows": (HEADER + "\n", "has a header but no rows"),

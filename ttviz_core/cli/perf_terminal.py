@@ -31,6 +31,10 @@ _OP_COLOURS = (
 _BOUND_COLOURS = {"DRAM": GREEN, "FLOP": GREEN, "SLOW": YELLOW, "HOST": RED}
 _FIDELITY_COLOURS = {"ok": GREEN, "high": RED, "low": CYAN}
 _LEFT_ALIGNED = ("Bound", "OP Code", "Math Fidelity", "Raw OP Code")
+_WITHOUT_ADVICE = {
+    None: "Not judged: its time, shapes, fidelity or memory are unknown",
+    "SLOW": "Slow, but its memory or program config is unknown",
+}
 _FEW_CORES = 10
 # The advice repeats rows of the table above it, so long lists keep only their worst.
 _MAX_LISTED = 20
@@ -180,9 +184,7 @@ def _print_advice(rows: list[tuple[ReportLine, str]], split: TimeSplit) -> None:
     if matmuls := [row for row in rows if row[0].model == "matmul"]:
         _heading("Advice: matmuls")
         for op, line in matmuls:
-            fallback = (
-                "Nothing to improve" if op.bound else "Not judged: its time, shapes, fidelity or memory are unknown"
-            )
+            fallback = _WITHOUT_ADVICE.get(op.bound, "Nothing to improve")
             items = [*op.rate_notes(), *op.advice_items()] or [fallback]
             output.write("\n".join([line, *(f"- {output.plain(item)}" for item in items), ""]))
 

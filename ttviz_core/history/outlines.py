@@ -97,7 +97,7 @@ def _query(database: Database, source: Source, scratch: Path, starts: list[int],
 
     def read(cursor: duckdb.DuckDBPyConnection, _parameters: object) -> list[Row]:
         job = Job(source, cursor, scratch)
-        if any(file.is_tidied for file in ops_csv.write_rows(job)) and not allow_tidying:
+        if not ops_csv.write_rows(job) and not allow_tidying:
             return []
         return job.rows(_OUTLINES, rows=job.pattern("_perf_rows"), files=job.pattern("_perf_files"), starts=starts)
 

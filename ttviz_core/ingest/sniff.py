@@ -29,6 +29,18 @@ def read_head(path: Path) -> bytes:
         raise ReportError(f"{path.name} cannot be read: {first_line(error)}. Check its permissions.") from error
 
 
+def heads(path: Path) -> list[Head]:
+    """The start of the file, or of each sheet of a workbook."""
+    if workbook.is_workbook(path):
+        return [Head(path, b"", text) for text in workbook.heads(path)]
+    return [_text_head(path, read_head(path))]
+
+
+def _text_head(path: Path, data: bytes) -> Head:
+    text = text_file.decode(data).replace("\r\n", "\n").replace("\r", "\n")
+    return Head(path, data, text, is_whole=len(data) < _HEAD_BYTES)
+
+
 def sniff(path: Path) -> str:
     """The role of the file's format, or `ARCHIVE`. For any other file, a `ReportError` says what to bring instead."""
     data = read_head(path)
@@ -38,15 +50,16 @@ def sniff(path: Path) -> str:
         reason = "is only a Git LFS pointer to the real file. Run `git lfs pull` in its repository"
         raise unusable(path, reason, otherwise=NotAnInput)
     if data.startswith(b"PK") and workbook.is_workbook(path):
-        sheets = [Head(path, b"", text) for text in workbook.heads(path)]
-        return _role(sheets, path, "has no sheet with an OP CODE or a PCIe slot column. Open the profiler's own CSV")
+        return _role(
+            heads(path), path, "has no sheet with an OP CODE or a PCIe slot column. Open the profiler's own CSV"
+        )
     if data.startswith(_OLD_OFFICE) or _OPEN_DOCUMENT in data[:100]:
         raise unusable(path, "is an .xls, .ods or password-protected workbook. Save its sheet as CSV or plain .xlsx")
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")) or data[257:262] == b"ustar":
         require_utf8(path)
         return ARCHIVE
-    text = text_file.decode(data).replace("\r\n", "\n").replace("\r", "\n")
-    if text.lstrip().startswith(("[", "{")):
+    head = _text_head(path, data)
+    if head.text.lstrip().startswith(("[", "{")):
         otherwise = (
             "is JSON, but not a NoC timeline: it has no common_info, noc_transfers or timestep_data. "
             "Choose a file from a performance report's npe_viz folder"
@@ -56,7 +69,7 @@ def sniff(path: Path) -> str:
             "is not a TT-NN report, or is damaged. Choose a db.sqlite, an ops_perf_results CSV, "
             "a device log, a NoC timeline, a cluster descriptor, or a folder or archive that holds one"
         )
-    return _role([Head(path, data, text, is_whole=len(data) < _HEAD_BYTES)], path, otherwise)
+    return _role([head], path, otherwise)
 
 
 def unusable(path: Path, reason: str, *, otherwise: type[NotAnInput] = Unrelated) -> ReportError:
@@ -66,8 +79,8 @@ def unusable(path: Path, reason: str, *, otherwise: type[NotAnInput] = Unrelated
     return kind(f"{path.name} {reason}.")
 
 
-def _role(heads: list[Head], path: Path, otherwise: str) -> str:
-    trials = [(head, each) for head in heads for each in formats.BY_ROLE.values()]
+def _role(starts: list[Head], path: Path, otherwise: str) -> str:
+    trials = [(head, each) for head in starts for each in formats.BY_ROLE.values()]
     for head, each in trials:
         if each.recognises(head):
             require_utf8(path)

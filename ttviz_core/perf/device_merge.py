@@ -44,7 +44,7 @@ _MERGE = """
 
 
 def group_rows(job: Job) -> None:
-    if job.rows("SELECT devices FROM _perf_setup")[0]["devices"] < 2:
+    if job.rows("FROM _perf_setup WHERE devices < 2 OR is_merged"):
         job.write_rows("_perf_groups", [])
         return
     job.cursor.execute(_STAGE)

@@ -34,7 +34,13 @@ def trace_doubts(database: Database, resolved: ResolvedWindow | None = None) -> 
             "modelled_timings", "The timings are modelled", MODELLED, "Profile a real run before acting on them."
         )
     for file in files:
-        if file["cut_off_line"]:
+        if file["table_fault"]:
+            remedy = "Copy the whole table again, unless it was narrowed on purpose, as with --id-range."
+            if file["cut_off_line"]:
+                yield Doubt("cut_off", "The table is cut off", file["table_fault"], remedy)
+            else:
+                yield Doubt("table_total", "The table does not add up", file["table_fault"], remedy)
+        elif file["cut_off_line"]:
             fact = f"{file['file']} is cut off inside line {file['cut_off_line']:,}; the whole rows before it are used."
             yield Doubt("cut_off", "The trace is cut off", fact, "Copy the file again to get the rest.")
         if file["is_from_logs"]:

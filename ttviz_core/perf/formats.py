@@ -8,6 +8,7 @@ from ttviz_core.engine.source import Source
 from ttviz_core.ingest import sniff
 from ttviz_core.ingest.formats import Companion, Files, Format, Head
 from ttviz_core.perf import near_misses, raw_logs, tracy_messages
+from ttviz_core.perf.tables import files as tables
 
 _OPS_NAME, _LOG_NAME = "ops_perf_results", "profile_log_device"
 _CSV_SUFFIX = re.compile(r"\.csv", re.IGNORECASE)
@@ -24,8 +25,8 @@ _LOG_FACTS = "SELECT arch, devices AS chips, NULL AS recorded, false AS is_model
 
 def _is_trace(head: Head) -> bool:
     columns = near_misses.columns(head, "OP CODE")
-    if not columns & _TRACE_COLUMNS or columns & near_misses.REPORT_COLUMNS:
-        return not columns and _is_raw_log(head.path)
+    if not columns & _TRACE_COLUMNS:
+        return (not columns and _is_raw_log(head.path)) or tables.recognises(head)
     if reason := near_misses.without_rows(head, "OP CODE"):
         kind = sniff.NotAnInput if _FILTERED in head.path.name else ReportError
         raise kind(f"{head.path.name} {reason}")
@@ -43,8 +44,20 @@ def _is_device_log(head: Head) -> bool:
     return bool(near_misses.columns(head, "PCIE SLOT"))
 
 
+def _is_table(path: Path) -> bool:
+    try:
+        return path.is_file() and tables.is_table(path)
+    except ReportError:
+        return False  # A damaged file is reported when it is opened.
+
+
 def _originals(paths: list[Path]) -> list[Path]:
-    """The raw logs count only where no trace was made from them, and then as one report."""
+    """The raw logs count only where no trace was made from them, and then as one report.
+
+    Tables count only where neither lies beside them, since they were probably made from it.
+    """
+    if len(paths) > 1:
+        paths = [path for path in paths if not _is_table(path)] or paths
     traces = [path for path in paths if not _is_raw_log(path)]
     stems = {path.stem for path in traces}
     unfiltered = [path for path in traces if _FILTERED not in path.name or path.name.split(_FILTERED)[0] not in stems]
@@ -66,7 +79,7 @@ def _describe_trace(path: Path, folder_name: str) -> Source:
 
 
 def _name(path: Path, folder_name: str) -> str:
-    stem = _CSV_SUFFIX.split(path.name)[0].removesuffix(path.suffix)
+    stem = _CSV_SUFFIX.split(path.name)[0].removesuffix(path.suffix).removesuffix(".txt")
     if stem in (_OPS_NAME, _LOG_NAME) and folder_name.strip(".") not in ("", "logs"):
         return folder_name
     return stem.removeprefix(f"{_OPS_NAME}_")

@@ -1,21 +1,20 @@
 """What to say of a file that comes from the profiler or its tools, but is no trace or device log that can be read."""
 
-import re
-
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.ingest import csv_file
 from ttviz_core.ingest.formats import Head
 from ttviz_core.perf import raw_logs, tracy_messages
+from ttviz_core.perf.tables import printed
 
-REPORT_COLUMNS = {"TOTAL %", "TOTAL % [%]", "OP-TO-OP GAP"}
-
-_FROM_A_TRACE = "Open the ops_perf_results CSV that it was made from."
+_ONLY_STACKED = (
+    "is only the stacked report of tt-perf-report or ttviz perf, which sums ops by type. "
+    "Open the per-op table that was made with it, or the ops_perf_results CSV."
+)
 _MISSING_LOG = "which is missing. Put both in one folder under their own names, or open the ops_perf_results CSV."
-_PRINTED_TABLE = re.compile(r"Total % +Bound +OP Code")
 _CUT_HEADER = "is cut off inside its header. Check that the run finished, and copy the file again."
 # Each by a column that only it has.
 _OUTPUTS = {
-    "OP CODE JOINED": f"is a stacked report, an output of tt-perf-report, not a trace. {_FROM_A_TRACE}",
+    "OP CODE JOINED": _ONLY_STACKED,
     "NS SINCE START": (
         "is Tracy's export of host zones, which has no device times. "
         f"Open the run's ops_perf_results CSV, or a folder with its {raw_logs.TIMES_NAME} and "
@@ -34,15 +33,19 @@ def columns(head: Head, required: str) -> set[str]:
 def explain_trace(head: Head) -> str | None:
     """Completes "FILE …". A trace that is itself at fault raises, so that a search does not pass over it."""
     names = columns(head, "OP CODE")
-    if names & REPORT_COLUMNS or _PRINTED_TABLE.search(head.text):
-        return f"is an output of tt-perf-report or ttviz perf, not a trace. {_FROM_A_TRACE}"
+    if printed.has_rows(head.text):
+        return (
+            "has rows of tt-perf-report's table, but not its header. Copy it again from the line that starts with ID."
+        )
+    if "Device Time Sum" in head.text or "Device_Time_Sum" in head.text:
+        return _ONLY_STACKED
     if head.text.startswith("OP ") and "OP CODE,OP TYPE".startswith(head.text):
         raise ReportError(f"{head.path.name} {_CUT_HEADER}")
     if output := next((words for column, words in _OUTPUTS.items() if columns(head, column)), None):
         return output
     if names:
         return (
-            "has an OP CODE column but no DEVICE KERNEL DURATION [ns]. "
+            "has an OP CODE column but no DEVICE KERNEL DURATION [ns] or Device Time. "
             "Open the profiler's ops_perf_results CSV with all its columns."
         )
     if head.text.startswith(tracy_messages.HEADER):

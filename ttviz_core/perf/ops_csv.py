@@ -11,6 +11,7 @@ from ttviz_core.ingest.csv_file import Header
 from ttviz_core.ingest.csv_table import File
 from ttviz_core.ingest.csv_tidy import TOTAL_LABELS, NumberColumns, NumberKind
 from ttviz_core.perf import raw_logs, tracy_messages
+from ttviz_core.perf.tables import rows as table_rows
 
 # Marks a trace whose timings were computed rather than measured.
 MODELLED_COLUMN = "TTVIZ MODELLED"
@@ -69,8 +70,11 @@ def convert_rows(job: Job) -> None:
     write_rows(job)
 
 
-def write_rows(job: Job) -> list[File]:
-    """Fills `_perf_rows` and `_perf_files`, and returns the files as they were read."""
+def write_rows(job: Job) -> bool:
+    """Fills `_perf_rows` and `_perf_files`. Says whether the files were the profiler's own, read as they are."""
+    if table_rows.holds_table(job):
+        table_rows.write_rows(job)
+        return False
     files = csv_table.write(job, "_perf_rows", _FORMAT, functools.partial(_select_rows, job))
     if not job.rows("FROM read_parquet($path) LIMIT 1", path=job.pattern("_perf_rows")):
         raise ReportError(f"{files[0].name} has a header but no whole row. Copy it again once the run has ended.")
@@ -91,12 +95,15 @@ def write_rows(job: Job) -> list[File]:
             for host, file in enumerate(files)
         ),
     )
-    return files
+    return not any(file.is_tidied for file in files)
 
 
 def convert_cells(job: Job) -> None:
     """Every other cell of each row. Only an op's detail needs them, so they are read apart."""
-    csv_table.write(job, "_perf_cells", _FORMAT, _select_cells)
+    if table_rows.holds_table(job):
+        table_rows.write_cells(job)
+    else:
+        csv_table.write(job, "_perf_cells", _FORMAT, _select_cells)
 
 
 def _notes(file: File, *, has_round_times: bool) -> list[str]:
@@ -131,7 +138,7 @@ def _select_rows(job: Job, host: int, file: File) -> str:
     texts = (f"{header.cell(column)} AS {name}" for name, column in _TEXTS.items())
     numbers = (f"try_cast({header.cell(column)} AS DOUBLE) AS {name}" for name, column in _NUMBERS.items())
     return f"""
-        SELECT *, hash(op_code, attributes, tensor_text) AS case_id FROM (
+        SELECT *, hash(op_code, attributes, tensor_text) AS case_id, NULL AS stated FROM (
             SELECT {host} AS host, {", ".join((*texts, *numbers))}, {_tensor_text(header)} AS tensor_text,
                 lower({header.cell("OP TYPE")}) AS op_type, {_const_eval(job, host, header)} AS const_eval,
                 try_cast(regexp_extract({header.cell("PROGRAM_METADATA")}, 'loop_number\\W+(\\d+)', 1) AS INTEGER)

@@ -13,7 +13,7 @@ SUBJECT = Subject(
         Step(("_perf_cells",), ops_csv.convert_cells, ("ops",)),
         Step(("_device_markers", "_device_log_facts"), device_log_csv.convert_markers, ("device_log",)),
         Step(("_attribute_fields",), attributes.write, ("ops",), attributes.NEEDS),
-        Step(("_perf_setup",), trace_setup.choose, ("ops",), ("_perf_rows", "_options")),
+        Step(("_perf_setup",), trace_setup.choose, ("ops",), ("_perf_rows", "_perf_files", "_options")),
         Step(("_perf_groups",), device_merge.group_rows, ("ops",), device_merge.NEEDS),
         Step(("_perf_sections", "_perf_stretches", "_perf_default_window"), sections.find, ("ops",), sections.NEEDS),
         Step(pass_choice.TABLES, pass_choice.write, ("ops",), pass_choice.NEEDS),

@@ -159,6 +159,9 @@ def find(job: Job) -> None:
         ops = job.rows("SELECT count(*) AS ops FROM _merged_scores WHERE kind != 'signpost'")[0]["ops"]
     sections, stretches = pair(signposts)
     first, last, label = default_window(signposts, sections, ops)
+    if job.rows("FROM _perf_setup WHERE table_form IS NOT NULL"):
+        # Whoever made the table has chosen its window already.
+        first, last, label = 0, END_OF_TRACE, "the whole table"
     job.write_rows("_perf_default_window", [{"first_position": first, "last_position": last, "label": label}])
     job.write_rows(
         "_perf_stretches",

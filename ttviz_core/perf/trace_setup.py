@@ -12,16 +12,22 @@ _FACTS = """
         max(available_cores) FILTER (available_cores BETWEEN 1 AND 1048576 AND available_cores % 1 = 0) AS worker_cores,
         -- Replayed ops carry the host time of their capture, so only the file has them in order.
         (SELECT file_order FROM _options) OR count(trace_id) > 0 AS keeps_file_order,
-        count(DISTINCT (host, device_id)) FILTER (device_id >= 0) AS devices,
+        coalesce(
+            (SELECT max(merged_devices) FROM _perf_files), count(DISTINCT (host, device_id)) FILTER (device_id >= 0)
+        ) AS devices,
         count(*) FILTER (trim(op_type) = 'signpost') AS signposts
     FROM _perf_rows r"""
+_TABLE = """
+    SELECT table_form, arch_source, coalesce(is_merged, false) AS is_merged, coalesce(rounding_us, 0) AS rounding_us
+    FROM _perf_files WHERE host = 0"""
 
 
 def choose(job: Job) -> None:
     (facts,) = job.rows(_FACTS)
+    facts |= job.rows(_TABLE)[0]
     candidates = (
         (facts["chosen"], "chosen"),
-        (facts["stated"], "stated"),
+        (facts["stated"], facts["arch_source"] or "stated"),
         (facts["mhz"] and hardware.arch_for_clock(facts["mhz"]), "clock"),
         (hardware.WORMHOLE.name, "assumed"),
     )

@@ -16,7 +16,15 @@ _ARCH_SOURCES = {
     "chosen": "as chosen",
     "stated": "as the trace states",
     "clock": "going by the device clock",
+    "rates": "going by the table's rates",
+    "cores": "going by the core counts",
     "assumed": "by default, since the trace does not say",
+}
+_RAW_TRACE_ADDS = {
+    "csv": "This is a per-op table: the raw ops_perf_results CSV would add every op's shapes and attributes, "
+    "rates for ops other than matmuls, and each chip's own times.",
+    "printed": "This is a printed table, in whole µs: the raw ops_perf_results CSV would add exact times, every op's "
+    "shapes, memory, attributes and rates, and each chip's own times.",
 }
 
 
@@ -63,9 +71,15 @@ class TraceSetup(Answer):
     worker_cores: int | None
     dram_gb_s: float | None
     core_tflops: list[float] | None
+    table_form: str | None = None
 
     def scoring(self) -> str:
-        return f"Scored as {hardware.chip_label(self.arch)}, {_ARCH_SOURCES[self.arch_source]}."
+        chip = f"Scored as {hardware.chip_label(self.arch)}, {_ARCH_SOURCES[self.arch_source]}."
+        return f"{chip} {self.raw_trace_adds()}".rstrip()
+
+    def raw_trace_adds(self) -> str:
+        """Empty for a raw trace."""
+        return _RAW_TRACE_ADDS.get(self.table_form or "", "")
 
     def peak_tflops(self) -> dict[str, float]:
         """The whole chip's compute limit at each fidelity. Empty for an unknown chip."""

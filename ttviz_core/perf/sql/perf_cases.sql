@@ -1,9 +1,10 @@
 -- What can be told from an op's code, attributes and tensors alone, worked out once per distinct case.
 
 CREATE VIEW _perf_case_texts AS
-SELECT case_id, any_value(op_code) AS op_code, any_value(attributes) AS attributes, any_value(tensor_text) AS tensor_text
+SELECT case_id, any_value(op_code) AS op_code, any_value(attributes) AS attributes, any_value(tensor_text) AS tensor_text,
+    any_value(stated) AS stated
 FROM _perf_rows
-WHERE file_row_number IN (SELECT min(file_row_number) FROM _perf_rows GROUP BY case_id) GROUP BY case_id;
+WHERE file_row_number IN (SELECT min(file_row_number) FROM _perf_rows WHERE host IS NOT NULL GROUP BY case_id) GROUP BY case_id;
 
 -- A size cell is `64`, `64.0`, or `32[19]` for padded[logical].
 CREATE MACRO _case_tensors(tensor_text) AS [
@@ -61,7 +62,8 @@ END;
 
 CREATE TABLE _perf_cases AS
 WITH parsed AS (
-    SELECT case_id, _clean_text(op_code) AS op_code, coalesce(attributes, '') AS attributes, _case_tensors(tensor_text) AS tensors
+    SELECT case_id, _clean_text(op_code) AS op_code, coalesce(attributes, '') AS attributes, _case_tensors(tensor_text) AS tensors,
+        stated, stated.label IS NOT NULL AS is_stated
     FROM _perf_case_texts
 ),
 slots AS (
@@ -101,12 +103,13 @@ facts AS (
 ),
 sized AS (
     SELECT *,
-        CASE WHEN model = 'conv' THEN o[3] WHEN has_shapes THEN a[3 + a_turned::INT] END AS m,
-        CASE WHEN model = 'conv' THEN a[4] * window_size WHEN has_shapes THEN a[4 - a_turned::INT] END AS k,
-        CASE WHEN model = 'conv' THEN b[4] WHEN has_shapes THEN b[4 - b_turned::INT] END AS n,
+        CASE WHEN is_stated THEN stated.m WHEN model = 'conv' THEN o[3] WHEN has_shapes THEN a[3 + a_turned::INT] END AS m,
+        CASE WHEN is_stated THEN stated.k WHEN model = 'conv' THEN a[4] * window_size WHEN has_shapes THEN a[4 - a_turned::INT] END AS k,
+        CASE WHEN is_stated THEN stated.n WHEN model = 'conv' THEN b[4] WHEN has_shapes THEN b[4 - b_turned::INT] END AS n,
         a[1]::HUGEINT * a[2] AS a_batch, b[1]::HUGEINT * b[2] AS b_batch,
         CASE WHEN a_sparse AND b_sparse THEN 1 WHEN a_sparse THEN greatest(1, a_batch // b_batch) ELSE a_batch END AS sparse_groups,
         CASE
+            WHEN is_stated THEN stated.batch
             WHEN model = 'conv' THEN 1
             WHEN is_sparse THEN coalesce(try_cast(_attribute(attributes, 'nnz') AS BIGINT), active_experts * sparse_groups)
             ELSE greatest(a[1], b[1])::HUGEINT * greatest(a[2], b[2])
@@ -117,6 +120,7 @@ sized AS (
 SELECT
     case_id, op_code, model, is_sparse, attributes, tensors, _category(op_code) AS category,
     op_code || coalesce(' ' || CASE
+        WHEN is_stated THEN nullif(_clean_text(stated.label)[length(op_code) + 2:], '')
         WHEN model = 'halo' THEN format(
             'w={} s={} p={} d={} | {}', _attribute_pieces(attributes, 'window_hw', 2), _attribute_pieces(attributes, 'stride_hw', 2),
             _attribute_pieces(attributes, 'padding', 4), _attribute_pieces(attributes, 'dilation_hw', 2),
@@ -140,7 +144,8 @@ SELECT
         THEN 2.0::DOUBLE * a[1] * a[2] * a[3] * coalesce(try_cast(_attribute(attributes, 'logical_n') AS BIGINT), b[3])
             * (a[4] + o[4]) / CASE WHEN _attribute_flag(attributes, 'is_causal') THEN 2 ELSE 1 END
     END AS flop_count,
-    CASE model
+    -- A table has only padded sizes.
+    CASE if(is_stated, NULL, model)
         WHEN 'matmul' THEN 2.0::DOUBLE * in0.logical[3] * in0.logical[4] * in1.logical[4 - b_turned::INT] * batch
         WHEN 'conv' THEN 2.0::DOUBLE * out0.logical[3] * window_size
             * coalesce(_attribute_number(attributes, '''input_tensor_shape'': ''\{\d+; \d+; \d+; '), in0.logical[4])
@@ -148,7 +153,7 @@ SELECT
             / greatest(1, _attribute_number(attributes, '''groups'': '''))
     END AS useful_flop_count,
     CASE
-        WHEN reads_part_of_cache THEN NULL
+        WHEN reads_part_of_cache OR is_stated THEN NULL
         WHEN is_sparse THEN batch * (m::DOUBLE * k * dram_value_bytes[1] + k::DOUBLE * n * dram_value_bytes[2] + m::DOUBLE * n * dram_value_bytes[3])
         WHEN model = 'matmul' THEN _elements(a) * dram_value_bytes[1] + _elements(b) * dram_value_bytes[2] + _elements(o) * dram_value_bytes[3]
         -- These ops move about as much as their small side holds, however large the other tensor is.
@@ -161,11 +166,14 @@ SELECT
     model IS DISTINCT FROM 'matmul' AND NOT regexp_matches(op_code,
         '^(Binary|Unary|Eltwise|Ternary|Tilize|Untilize(Device|$)|Typecast|Copy|Clone|Concat|Transpose|Permute|Reshard|Reduce(Device|$)'
         || '|(InterleavedToSharded|ShardedToInterleaved)(Device|$)|LayerNorm|Softmax|N(lp|LP)(Create|Concat))') AS dram_is_estimate,
-    model IS NOT DISTINCT FROM 'matmul' AND contains(attributes, 'MatmulMultiCoreReuseMultiCastDRAMShardedProgramConfig') AS is_dram_sharded,
+    model IS NOT DISTINCT FROM 'matmul' AND if(
+        is_stated, stated.is_dram_sharded, contains(attributes, 'MatmulMultiCoreReuseMultiCastDRAMShardedProgramConfig')
+    ) AS is_dram_sharded,
+    is_stated, coalesce(stated.knows_config, true) AS knows_config,
     greatest(1, _attribute_number(attributes, 'num_workers_per_dram_bank=')) AS workers_per_bank,
     regexp_matches(op_code, '^(Binary|Unary|Eltwise|Ternary|Where|Typecast)') AS is_elementwise,
     reads_part_of_cache,
-    is_sparse AND batch IS NULL AS lacks_active_count,
+    is_sparse AND batch IS NULL AND NOT is_stated AS lacks_active_count,
     CASE WHEN contains(attributes, 'K_block_size=') THEN {
         'inner': _attribute_number(attributes, 'K_block_size='),
         'h': _attribute_number(attributes, 'subblock_h='), 'w': _attribute_number(attributes, 'subblock_w=')

@@ -5,14 +5,17 @@ CREATE MACRO _possible(pct) AS CASE WHEN pct BETWEEN 0 AND _possible_pct() THEN 
 CREATE MACRO _rates(trace_rows) AS TABLE
 WITH claimed AS (
     SELECT
-        r.* EXCLUDE (op_code), c.* EXCLUDE (case_id, attributes, tensors, input_0_shape),
+        r.* EXCLUDE (op_code), c.* EXCLUDE (case_id, attributes, tensors, dram_bytes, input_0_shape),
+        coalesce(c.dram_bytes, r.stated.gb_s * r.kernel_ns) AS case_dram_bytes,
         s.dram_gb_s AS peak_dram_gb_s,
         _fidelity_level(trim(r.fidelity)) AS level,
-        CASE WHEN is_dram_sharded THEN coalesce(s.dram_banks * workers_per_bank, r.cores) ELSE r.cores END AS working_cores,
-        c.flop_count / nullif(r.kernel_ns, 0) / 1000 AS claimed_tflops,
-        c.dram_bytes / nullif(r.kernel_ns, 0) AS claimed_gb_s,
-        _pct(claimed_tflops, s.core_tflops[level] * working_cores) AS claimed_flops_pct,
-        _pct(claimed_gb_s, peak_dram_gb_s) AS claimed_dram_pct,
+        CASE WHEN is_dram_sharded AND NOT is_stated THEN coalesce(s.dram_banks * workers_per_bank, r.cores) ELSE r.cores END AS working_cores,
+        -- A table's rates were worked out before its times were rounded.
+        if(is_stated, r.stated.tflops, c.flop_count / nullif(r.kernel_ns, 0) / 1000) AS claimed_tflops,
+        if(is_stated, r.stated.gb_s, c.dram_bytes / nullif(r.kernel_ns, 0)) AS claimed_gb_s,
+        coalesce(CASE WHEN r.stated.arch = s.arch THEN r.stated.flops_pct END,
+            _pct(claimed_tflops, s.core_tflops[level] * working_cores)) AS claimed_flops_pct,
+        coalesce(CASE WHEN r.stated.arch = s.arch THEN r.stated.dram_pct END, _pct(claimed_gb_s, peak_dram_gb_s)) AS claimed_dram_pct,
         coalesce(claimed_flops_pct > _possible_pct(), false) AS exceeds_flops,
         coalesce(claimed_dram_pct > _possible_pct(), false) AS exceeds_dram,
         lag(CASE WHEN kind = 'device' THEN r.kernel_ns IS NULL END IGNORE NULLS) OVER (ORDER BY position) AS follows_untimed
@@ -22,7 +25,7 @@ WITH claimed AS (
 programs AS (
     SELECT case_id, program_hash, arg_min(kernel_ns, position) AS first_ns,
         bool_or(exceeds_dram) AND NOT arg_min(exceeds_dram, position) AS only_repeats_exceed
-    FROM claimed WHERE is_elementwise AND kernel_ns > 0 GROUP BY ALL
+    FROM claimed WHERE is_elementwise AND NOT is_stated AND kernel_ns > 0 GROUP BY ALL
 ),
 checked AS (
     SELECT c.*,
@@ -38,10 +41,8 @@ checked AS (
     FROM claimed c LEFT JOIN programs p ON p.case_id = c.case_id AND p.program_hash IS NOT DISTINCT FROM c.program_hash
 )
 SELECT
-    * REPLACE (
-        CASE WHEN shapes_give_dram THEN dram_bytes END AS dram_bytes,
-        dram_is_estimate AND recorded_dram_pct IS NULL AS dram_is_estimate
-    ),
+    * REPLACE (dram_is_estimate AND recorded_dram_pct IS NULL AS dram_is_estimate),
+    CASE WHEN shapes_give_dram THEN case_dram_bytes END AS dram_bytes,
     CASE WHEN NOT exceeds_flops THEN claimed_tflops END AS tflops,
     CASE WHEN NOT exceeds_flops THEN claimed_flops_pct END AS flops_pct,
     CASE WHEN shapes_give_dram THEN claimed_dram_pct END AS dram_pct_from_shapes,

@@ -2,6 +2,8 @@
 
 
 -- Rows with the same op code, attributes and tensors share a `case_id`.
+-- `stated` is what a row of tt-perf-report's table gives in place of shapes and attributes. Its percentages are of the
+-- peaks of its `arch`. Such a table has an empty row, without a `host`, for each id that it leaves out.
 CREATE TABLE _perf_rows (
     host INTEGER, op_code VARCHAR, op_type VARCHAR, attributes VARCHAR, tensor_text VARCHAR, case_id UBIGINT,
     fidelity VARCHAR, arch VARCHAR, sub_device_id VARCHAR, program_hash VARCHAR, cache_hit VARCHAR,
@@ -11,6 +13,10 @@ CREATE TABLE _perf_rows (
     kernel_ns DOUBLE, latency_ns DOUBLE, ideal_ns DOUBLE, noc_util_pct DOUBLE, congestion_pct DOUBLE,
     dram_util_pct DOUBLE, fpu_util_pct DOUBLE,
     brisc_ns DOUBLE, ncrisc_ns DOUBLE, trisc0_ns DOUBLE, trisc1_ns DOUBLE, trisc2_ns DOUBLE, erisc_ns DOUBLE,
+    stated STRUCT(
+        label VARCHAR, m BIGINT, k BIGINT, n BIGINT, batch BIGINT, is_dram_sharded BOOLEAN, knows_config BOOLEAN,
+        tflops DOUBLE, flops_pct DOUBLE, gb_s DOUBLE, dram_pct DOUBLE, arch VARCHAR
+    ),
     file_row_number BIGINT
 );
 
@@ -18,12 +24,13 @@ CREATE TABLE _perf_cells (cells STRUCT(name VARCHAR, value VARCHAR)[], file_row_
 
 CREATE TABLE _perf_files (
     host INTEGER, file VARCHAR, device_offset INTEGER, cut_off_line BIGINT, notes VARCHAR[], is_modelled BOOLEAN,
-    is_from_logs BOOLEAN
+    is_from_logs BOOLEAN, table_form VARCHAR, table_fault VARCHAR, arch_source VARCHAR, is_merged BOOLEAN,
+    merged_devices INTEGER, rounding_us DOUBLE
 );
 
 CREATE TABLE _perf_setup (
     arch VARCHAR, arch_source VARCHAR, worker_cores INTEGER, dram_banks INTEGER, dram_gb_s DOUBLE, core_tflops DOUBLE[],
-    keeps_file_order BOOLEAN, devices INTEGER, signposts BIGINT
+    keeps_file_order BOOLEAN, devices INTEGER, signposts BIGINT, table_form VARCHAR, is_merged BOOLEAN, rounding_us DOUBLE
 );
 
 -- One row per CSV row of a trace with several devices. `is_kept` marks the row that stands for its launch.
@@ -64,8 +71,10 @@ FROM _perf_rows r JOIN _perf_files USING (host), _perf_setup
 WHERE r.kernel_ns IS NOT NULL OR r.trace_id IS NOT NULL OR r.call_count IS NULL
     OR r.call_count NOT IN (SELECT call_count FROM _perf_rows WHERE trace_id IS NOT NULL AND call_count IS NOT NULL);
 
+-- In a table that came merged, a row's chip is only the slowest, so there is no one chip's time to be had.
 CREATE VIEW _perf_unmerged AS
-SELECT s.*, coalesce(g.launch_position, s.position) AS launch_position, 1 AS devices
+SELECT s.* REPLACE (CASE WHEN NOT (SELECT is_merged AND devices > 1 FROM _perf_setup) THEN s.device_id END AS device_id),
+    coalesce(g.launch_position, s.position) AS launch_position, 1 AS devices
 FROM _perf_sorted s LEFT JOIN _perf_groups g USING (id);
 
 -- Every host writes the same signposts; those of the first host stand for all.
@@ -75,7 +84,8 @@ SELECT
         coalesce(g.launch_position, s.position) AS position,
         CASE WHEN g.id IS NULL THEN s.kernel_ns ELSE g.merged_ns END AS kernel_ns
     ),
-    coalesce(g.launch_position, s.position) AS launch_position, coalesce(g.devices, 1) AS devices
+    coalesce(g.launch_position, s.position) AS launch_position,
+    coalesce(g.devices, (SELECT if(is_merged, greatest(devices, 1), 1) FROM _perf_setup)) AS devices
 FROM _perf_sorted s LEFT JOIN _perf_groups g USING (id)
 WHERE coalesce(g.is_kept, true)
     AND (kind != 'signpost' OR host = (SELECT min(host) FROM _perf_rows WHERE trim(op_type) = 'signpost'));

@@ -62,11 +62,11 @@ SELECT
             CASE WHEN fidelity_verdict = 'high' THEN note END)
         WHEN bound = 'SLOW' THEN concat_ws(' ',
             CASE WHEN NOT contains(input_0_memory, 'L1') THEN 'A-L1' END,
-            CASE WHEN NOT is_dram_sharded AND coalesce(blocks.inner, blocks.h, blocks.w) IS NULL THEN 'A-NOCONFIG'
+            CASE WHEN knows_config AND NOT is_dram_sharded AND coalesce(blocks.inner, blocks.h, blocks.w) IS NULL THEN 'A-NOCONFIG'
             ELSE concat_ws(' ', coalesce(nullif(concat_ws(' ',
-                CASE WHEN blocks.inner IS NULL THEN 'A-BLOCK-MISSING' WHEN blocks.inner < 2 THEN 'A-BLOCK-SMALL' END,
-                CASE WHEN is_dram_sharded THEN NULL WHEN blocks.h IS NULL OR blocks.w IS NULL THEN 'A-SUB-MISSING'
-                    WHEN blocks.h * blocks.w < 2 THEN 'A-SUB-SMALL' END), ''), 'A-CONFIG-OK'), note)
+                CASE WHEN knows_config AND blocks.inner IS NULL THEN 'A-BLOCK-MISSING' WHEN blocks.inner < 2 THEN 'A-BLOCK-SMALL' END,
+                CASE WHEN is_dram_sharded THEN NULL WHEN knows_config AND (blocks.h IS NULL OR blocks.w IS NULL) THEN 'A-SUB-MISSING'
+                    WHEN blocks.h * blocks.w < 2 THEN 'A-SUB-SMALL' END), ''), CASE WHEN knows_config THEN 'A-CONFIG-OK' END), note)
             END)
     END, '') END AS advice_codes
 FROM judged;
