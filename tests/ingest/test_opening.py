@@ -87,7 +87,7 @@ def test_a_logs_folder_opens_its_device_log_and_says_how_to_get_the_ops_csv(tmp_
     ("name", "content", "words"),
     [
         ("table.csv", b"ID,Total %,Bound,OP Code,Device Time,Op-to-Op Gap\n", "Open the ops_perf_results CSV"),
-        ("stacked.csv", b"Total % [%],Op Code,Device Time Sum [us],Op Count\n", "is an output of"),
+        ("stacked.csv", b"Total % [%],Op Code,Device Time Sum [us],Op Count\n", "is only the stacked report"),
         ("graph_capture.json", b'[{"node_type": "capture_start"}]', "python -m ttnn.graph_report"),
         ("noc_trace.json", b'[{"proc": "BRISC", "sx": 1}]', "npe_analyze_noc_trace_dir.py"),
         ("physical_chip_mesh_coordinate_mapping_1_of_1.yaml", b"chips:\n  0: [0, 0]\n", "cluster_descriptor.yaml"),
