@@ -170,8 +170,8 @@ class Graph:
             self._live.append(event)
             return
         for allocation in reversed(self._live):
-            # The live writer gives a deallocation no address.
-            same = "size" if event["address"] is None else "address"
+            # The live writer gives a deallocation no address, and in a dry capture every address is 0.
+            same = "address" if event["address"] else "size"
             if allocation["memory"] == event["memory"] and allocation[same] == event[same]:
                 self._live.remove(allocation)
                 allocation["is_temporary"] = event["is_temporary"] = True

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ttviz_core.basics import units
 from ttviz_core.basics.errors import ReportError
+from ttviz_core.engine.database import Database
 from ttviz_core.engine.job import Job
 from ttviz_core.engine.source import Source
 from ttviz_core.ingest import side_files, sqlite_file
@@ -68,6 +69,12 @@ def joined(sources: Iterable[Source]) -> list[Source]:
     own = [file for file in normal.files if file[0] not in (ROLE, _OTHER_ROLE)]
     whole = replace(normal, files=(*own, (ROLE, dry.main)))
     return [whole if source == normal else source for source in sources if source != dry]
+
+
+def opened(database: Database) -> Database:
+    """The run's dry capture as a report of its own, which also has what lies past a failure."""
+    source = database.tables.source_by_role[ROLE]
+    return database.part(Source("memory", f"The dry capture of {source.name}", (("db", source.paths(ROLE)[0]),)))
 
 
 @dataclass(frozen=True)

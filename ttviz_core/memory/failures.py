@@ -9,6 +9,7 @@ from ttviz_core.memory import buffers, error_messages, freeing, out_of_memory, p
 from ttviz_core.memory.answers.failures import Failure, Resident
 from ttviz_core.memory.answers.request import Request
 from ttviz_core.memory.answers.usage import Allocation, extent
+from ttviz_core.memory.replay import replayer
 from ttviz_core.memory.scope import HostOperations
 
 _FAILED = """
@@ -26,6 +27,14 @@ def recorded(scope: HostOperations) -> list[Failure]:
     for error in scope.query(_FAILED).rows():
         failures += [_account(scope, error, request) for request in _requests(error)] or [_account(scope, error, None)]
     return failures
+
+
+def replayed(scope: HostOperations) -> replayer.Replayer:
+    """The host's requests, up to the first that the allocator refused, or with a dry capture to the end."""
+    states = (
+        _at_failure(scope, error, request) for error in scope.query(_FAILED).rows() for request in _requests(error)
+    )
+    return replayer.of(scope, next(filter(replayer.can_replay, states), None))
 
 
 def pasted(message: str, scope: HostOperations | None = None) -> list[Failure]:

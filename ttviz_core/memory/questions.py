@@ -1,5 +1,7 @@
 """What a run can be asked about its memory report."""
 
+import functools
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -7,6 +9,7 @@ from ttviz_core.basics.answer import Table
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.engine.questions import Questions
 from ttviz_core.memory import buffers, cores, doubts, dram, failures, freeing, graph, operations, peaks, scope, tensors
+from ttviz_core.memory.answers.changes import Change
 from ttviz_core.memory.answers.dram import DramRoles
 from ttviz_core.memory.answers.failures import Failure
 from ttviz_core.memory.answers.host import HostMemory
@@ -28,6 +31,9 @@ from ttviz_core.memory.answers.usage import (
     MemoryUse,
     OperationRange,
 )
+from ttviz_core.memory.answers.what_if import WhatIf
+from ttviz_core.memory.replay import what_if
+from ttviz_core.memory.replay.replayer import Replayer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,6 +87,19 @@ class MemoryQuestions(Questions):
         if error is None:
             return failures.recorded(self._whole_host(rank))
         return failures.pasted(error, self._whole_host(rank) if self.has("db") else None)
+
+    def what_if(self, changes: Iterable[Change] = (), rank: int | None = None) -> WhatIf:
+        """Replays the allocator with buffers freed earlier, moved to DRAM or of another type.
+
+        The answer to no changes lists the buffers. The report is read once, so further calls are quick.
+        """
+        if rank not in self._replayers:
+            self._replayers[rank] = failures.replayed(self._whole_host(rank))
+        return what_if.answer(self._replayers[rank], list(changes))
+
+    @functools.cached_property
+    def _replayers(self) -> dict[int | None, Replayer]:
+        return {}
 
     def memory_use(self, part: OperationRange | None = None) -> MemoryUse:
         """The peak of each memory."""

@@ -17,7 +17,7 @@ SELECT rank FROM (
 ) GROUP BY rank HAVING max(address) = 0 AND (bool_or(is_step) OR count(*) > 1);
 
 -- Each device tensor in pages: tiles, or else rows of the tensor or of its shard.
-CREATE VIEW _tensor_pages AS
+CREATE VIEW _device_pages AS
 WITH paged AS (
     SELECT *,
         if(layout = 'TILE', 32, 1) AS page_height,
@@ -25,12 +25,14 @@ WITH paged AS (
         ceil(coalesce(list_product(padded_shape[:-2]), 1) / page_height)
             * ceil(coalesce(padded_shape[-1], 1) / page_width) AS tensor_pages,
         ceil(list_product(shard_shape) / page_height / page_width) * _grid_cores(shard_grid) AS shard_pages
-    FROM _placed_tensors WHERE address > 0
+    FROM _placed_tensors WHERE memory != 'HOST'
 )
 SELECT rank, tensor_id, memory, address, _grid_cores(shard_grid) AS shard_cores,
     CASE WHEN padded_shape IS NOT NULL THEN _within(greatest(tensor_pages, shard_pages), 1, 1e10) END AS pages,
     _within(_element_bytes(dtype) * page_height * page_width, 1, 1e8) AS page_bytes
 FROM paged;
+
+CREATE VIEW _tensor_pages AS FROM _device_pages WHERE address > 0;
 
 -- How each memory deals out and aligns pages. A report does not say how many DRAM banks its chip has, so the count
 -- that explains most listed sizes is taken. On a chip that is not known, sizes stay as they are listed.

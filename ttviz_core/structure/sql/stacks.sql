@@ -15,3 +15,6 @@ CREATE TABLE _stack_lines (
 
 CREATE TABLE _call_stacks AS
 SELECT rank, operation_id, min(hash(stack_trace)) AS stack FROM _stack_traces WHERE stack_trace != '' GROUP BY ALL ORDER BY ALL;
+
+-- One row per tensor whose name in the source comes to an end: an estimate of the last operation during which it is held.
+CREATE TABLE _tensor_holds (rank INTEGER, tensor_id BIGINT, last_operation_id BIGINT);

@@ -6,12 +6,13 @@ from itertools import groupby
 
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.job import Job
+from ttviz_core.structure.stacks.holds import holds
 from ttviz_core.structure.stacks.model import Model
 from ttviz_core.structure.stacks.replay import Operation
 from ttviz_core.structure.stacks.sources import Sources
 from ttviz_core.structure.stacks.tensor_names import Namer
 
-TABLES = ("_stack_modules", "_tensor_names")
+TABLES = ("_stack_modules", "_tensor_names", "_tensor_holds")
 NEEDS = ("_stack_traces", "_source_files", "_operations", "_input_tensors", "_output_tensors")
 
 # Stacks are long and few of them differ, so each is fetched once.
@@ -36,7 +37,11 @@ def read_stacks(job: Job) -> None:
     sources = Sources({file["path"]: file["contents"] for file in files})
     stacks = {row["stack"]: row["stack_trace"] for row in job.rows(_STACKS)}
     sites = functools.cache(lambda stack, name: sources.sites(stacks[stack], name))
-    with job.appending("_stack_modules") as add_module, job.appending("_tensor_names") as add_name:
+    with (
+        job.appending("_stack_modules") as add_module,
+        job.appending("_tensor_names") as add_name,
+        job.appending("_tensor_holds") as add_hold,
+    ):
         for rank, group in groupby(job.rows(_OPERATIONS), key=lambda row: row["rank"]):
             rows = list(group)
             operations = [
@@ -50,6 +55,8 @@ def read_stacks(job: Job) -> None:
                     add_module(key | place | {"is_setup": model.context(visit).is_setup})
             for name in tensor_names(model, operations):
                 add_name({"rank": rank} | name)
+            for tensor_id, position in holds(model, operations).items():
+                add_hold({"rank": rank, "tensor_id": tensor_id, "last_operation_id": rows[position]["operation_id"]})
 
 
 def tensor_names(model: Model, operations: Sequence[Operation]) -> Iterator[Row]:
