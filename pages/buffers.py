@@ -4,7 +4,7 @@ from ttviz_core.basics import units
 from ttviz_core.charts import memory as charts
 from ttviz_core.memory.answers.usage import L1_PARTS
 from ttviz_core.ui import columns, controls, navigation, selection, widgets
-from ttviz_core.ui.memory import details, failure_view, scope_picker
+from ttviz_core.ui.memory import details, failure_view, scope_picker, what_if
 
 has_report = selection.current_run().has("db")
 if not has_report:
@@ -62,6 +62,9 @@ if regions and not use.is_dry_run:
     widgets.chart(figure, "Address map", opens="allocation_id")
     if len(boxes) and boxes["merged"].max() > 1:
         st.caption("Buffers that would share pixels are merged. Narrow the range at the top to see each.")
+
+if memory in ("L1", "DRAM") and not use.is_dry_run:
+    what_if.show(run, part, memory)
 
 if memory == "L1":
     st.subheader("Tightest operations", anchor=False)

@@ -10,7 +10,7 @@ from tests.support import needs
 from tests.support.build import DEVICE, L1_END, L1_SIZE, L1_START, buffer, launch, memory_report, op, tensor
 from ttviz_core import open_run
 from ttviz_core.memory import failures, scope
-from ttviz_core.memory.out_of_memory import Held, clearing, gap_after_moving
+from ttviz_core.memory.out_of_memory import Held, clearing
 
 CLASH = (
     "Statically allocated circular buffers in program 2 clash with L1 buffers on core range [0-0 - 7-7]. "
@@ -259,10 +259,11 @@ def test_dram_starts_below_its_lowest_buffer(tmp_path, trace_region):
     assert [row.action[:13] for row in failure.proposal] == ["Move tensor 2"]
 
 
-def test_moving_is_offered_only_where_it_closes_the_hole():
-    middle = Held(40, 30)
-    assert gap_after_moving(middle, [], 0, 100, "DRAM") == gap_after_moving(middle, [], 0, 100, "L1") == 70
-    assert gap_after_moving(middle, [Held(20, 20)], 0, 100, "DRAM") == 30
+def test_moving_is_offered_only_where_it_closes_the_hole(tmp_path):
+    # Tensor 5 would go to the top slot, which leaves only two free below it.
+    (failure,) = failures.recorded(crowded(tmp_path, no_room(3 * SLOT, 4 * SLOT, SLOT)))
+    assert [row.tensor_id for row in failure.proposal] == [5]
+    assert "move" not in failure.remedy
 
 
 def test_room_is_not_called_enough_when_the_report_lacks_buffers(tmp_path):

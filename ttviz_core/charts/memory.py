@@ -16,7 +16,7 @@ _MOST_TICKS = 8
 _SCRATCH = "Circular buffers"
 
 
-def _address_axis(addresses: tuple[int, int]) -> dict[str, Any]:
+def address_axis(addresses: tuple[int, int]) -> dict[str, Any]:
     """Ticks a power of two apart, which are round in hex. chart_zoom.js keeps them so when zoomed."""
     step = 1 << (int(addresses[1] - addresses[0]) // _MOST_TICKS).bit_length()
     return {"range": addresses, "tickformat": "x", "tickprefix": "0x", "tick0": 0, "dtick": step}
@@ -112,7 +112,7 @@ def address_map(
             hovertemplate=base.HOVER,
         )
     chart.update_layout(showlegend=True).update_xaxes(range=[operations[0] - 0.5, operations[1] + 0.5])
-    return chart.update_yaxes(_address_axis(addresses))
+    return chart.update_yaxes(address_axis(addresses))
 
 
 def snapshots(
@@ -168,4 +168,4 @@ def snapshots(
             hovertext=[base.lines(_SCRATCH, units.size(end - start))],
             hovertemplate=base.HOVER,
         )
-    return chart.update_xaxes(_address_axis(addresses)).update_yaxes(autorange="reversed", type="category")
+    return chart.update_xaxes(address_axis(addresses)).update_yaxes(autorange="reversed", type="category")

@@ -70,7 +70,7 @@ def _matched(scope: HostOperations, errors: list[Row], request: Request, message
         return _alone(request, f"The message does not fit this report: {reason}.")
     errors.remove(lost)
     headline = f"{state.headline} The report lost its message, and nothing in it contradicts the pasted one."
-    return proposals.explained(replace(state, headline=headline, message=message), request)
+    return proposals.explained(scope, replace(state, headline=headline, message=message), request)
 
 
 def _is_same(pasted: Request, own: Request) -> bool:
@@ -186,7 +186,7 @@ def _usable_addresses(
 def _account(scope: HostOperations, error: Row, request: Request | None) -> Failure:
     failure = _at_failure(scope, error, request)
     if request:
-        return proposals.explained(failure, request)
+        return proposals.explained(scope, failure, request)
     if error["error_type"] == "unfinished":
         return replace(
             failure,

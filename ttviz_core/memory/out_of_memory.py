@@ -23,15 +23,6 @@ def largest_gap(buffers: Sequence[Held], low: int, high: int) -> int:
     return max((end - start for start, end in _gaps(buffers, low, high)), default=0)
 
 
-def gap_after_moving(buffer: Held, others: Sequence[Held], low: int, high: int, memory: str) -> int:
-    """The largest gap once `buffer` is freed and allocated again: at the bottom of DRAM, or at the top of L1."""
-    places = [(start, end - buffer.size) for start, end in _gaps(others, low, high) if end - start >= buffer.size]
-    if not places:
-        return 0
-    address = places[0][0] if memory == "DRAM" else places[-1][1]
-    return largest_gap([*others, buffer._replace(address=address)], low, high)
-
-
 def _gaps(buffers: Sequence[Held], low: int, high: int) -> list[tuple[int, int]]:
     gaps, free_from = [], low
     for buffer in sorted(buffers):

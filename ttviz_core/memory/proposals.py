@@ -7,15 +7,19 @@ from ttviz_core.memory import fellows, out_of_memory
 from ttviz_core.memory.answers.failures import Failure, Removal, Resident
 from ttviz_core.memory.answers.request import Request
 from ttviz_core.memory.out_of_memory import Held
+from ttviz_core.memory.replay.playback import Outcome
+from ttviz_core.memory.replay.program import Launch
+from ttviz_core.memory.replay.trials import Trials
+from ttviz_core.memory.scope import HostOperations
 
 
-def explained(failure: Failure, request: Request) -> Failure:
+def explained(scope: HostOperations, failure: Failure, request: Request) -> Failure:
     """The failure with the request's cause and, where its snapshot allows, the buffers to take out."""
-    held = {out_of_memory.held(row): row for row in failure.resident}
-    window = failure.addresses
-    used = sum(buffer.size for buffer in held)
-    if request.kind == "allocation" and request.free_bytes is None and window and held:
-        gap = out_of_memory.largest_gap(list(held), *window)
+    state, window = failure, failure.addresses
+    layout = [out_of_memory.held(row) for row in failure.resident]
+    used = sum(buffer.size for buffer in layout)
+    if request.kind == "allocation" and request.free_bytes is None and window and layout:
+        gap = out_of_memory.largest_gap(layout, *window)
         if gap < (request.needed_bytes or 0):
             request = replace(request, free_bytes=window[1] - window[0] - used, largest_block_bytes=gap)
     failure = replace(
@@ -25,36 +29,45 @@ def explained(failure: Failure, request: Request) -> Failure:
         remedy=request.general_remedy(),
         request=request,
     )
-    if window is None or not held or not _can_freeing_help(request):
+    if window is None or not layout or not _can_freeing_help(request):
         return failure
     # What the operation allocated before it failed is in no snapshot, and needs room as well.
     unseen = max(0, (request.allocated_bytes or 0) - used)
+    trials = Trials(scope, state, _last_requests(request, layout, window, unseen))
+    failure = replace(failure, resident=trials.resident)
+    held = {out_of_memory.held(row): row for row in failure.resident}
     chosen = _choose(request, list(held), *window, unseen)
-    if chosen is None:
-        remedy = f"No set of the report's tensors could be removed to make this fit. {_without_freeing(request)}"
-        return replace(failure, remedy=remedy)
-    if not chosen:
+    if chosen == []:
         remedy = (
             "The report's last snapshot does not show what took the room: the operation's own buffers, "
             f"or ones that the report lacks. {_without_freeing(request)}"
         )
         return replace(failure, remedy=remedy)
-    rest = [buffer for buffer in held if buffer not in chosen]
-    gap = out_of_memory.largest_gap(rest, *window)
-    if request.kind == "clash":
-        gap = min((buffer.address for buffer in rest), default=window[1]) - window[0]
-    can_move = (
-        request.kind == "allocation"
-        and len(chosen) == 1
-        and out_of_memory.gap_after_moving(chosen[0], rest, *window, request.memory)
-        >= (request.needed_bytes or 0) + unseen
-    )
-    rows = [held[buffer] for buffer in chosen]
+    rows = trials.sufficient([held[buffer] for buffer in chosen]) if chosen else None
+    if rows is None:
+        remedy = f"No set of the report's tensors could be removed to make this fit. {_without_freeing(request)}"
+        return replace(failure, remedy=remedy)
+    outcome = trials.without(rows)
+    can_move = request.kind == "allocation" and len(rows) == 1 and trials.does_moving_help(rows[0])
     actions = _actions(rows, request.memory, can_move=can_move)
     proposal = [Removal(**vars(row), action=actions[row.allocation_id]) for row in rows]
-    remedy = _remedy(request, chosen, gap, _reservation(request, list(held), window, unseen), can_move=can_move)
-    remedy = " ".join(filter(None, (remedy, _sooner_frees(failure.resident, rows, request))))
-    return replace(failure, remedy=remedy, proposal=proposal, gap_after_bytes=gap)
+    reservation = _reservation(request, layout, window, 0 if trials.is_whole_run(rows) else unseen)
+    sentences = (
+        _remedy(request, rows, outcome.room_at_failure or 0, reservation, can_move=can_move),
+        _afterwards(outcome) if trials.is_continued(rows) else "What the run did not reach may need more.",
+        _sooner_frees(trials, rows, request),
+    )
+    remedy = " ".join(filter(None, sentences))
+    return replace(failure, remedy=remedy, proposal=proposal, gap_after_bytes=outcome.room_at_failure)
+
+
+def _last_requests(request: Request, held: list[Held], window: tuple[int, int], unseen: int) -> list[int | Launch]:
+    """What the failed call asked for, as far as its message and the snapshot tell."""
+    if request.kind == "allocation":
+        return [(request.needed_bytes or 0) + unseen]
+    own_size = min(buffer.address for buffer in held) - (request.buffer_address or 0)
+    launch = Launch((request.region_end or 0) - window[0])
+    return [own_size, launch] if own_size > 0 else [launch]
 
 
 def _can_freeing_help(request: Request) -> bool:
@@ -80,8 +93,9 @@ def _reservation(request: Request, held: list[Held], window: tuple[int, int], un
     return None
 
 
-def _remedy(request: Request, chosen: list[Held], gap: int, reservation: str | None, *, can_move: bool) -> str:
-    buffers = f"{units.count(len(chosen), 'buffer')} ({units.size(sum(b.size for b in chosen))} per {request.bank})"
+def _remedy(request: Request, chosen: list[Resident], gap: int, reservation: str | None, *, can_move: bool) -> str:
+    size = units.size(sum(row.bytes_per_bank for row in chosen))
+    buffers = f"{units.count(len(chosen), 'buffer')} ({size} per {request.bank})"
     change = f"Free or move {buffers}. Freeing it" if can_move else f"Take {buffers} out of {request.memory}. That"
     if not can_move and all(buffer.is_late for buffer in chosen):
         change = f"Free {buffers} that the run no longer reads. That"
@@ -89,18 +103,25 @@ def _remedy(request: Request, chosen: list[Held], gap: int, reservation: str | N
     verdict = f"is enough for {'these circular buffers' if request.kind == 'clash' else 'this buffer'}"
     if reservation:
         verdict = f"should do, though {reservation}"
-    return f"{change} leaves {units.size(gap)} {room}, which {verdict}. What the run did not reach may need more."
+    return f"{change} leaves {units.size(gap)} {room}, which {verdict}."
 
 
-def _sooner_frees(resident: list[Resident], chosen: list[Resident], request: Request) -> str | None:
+def _afterwards(outcome: Outcome) -> str:
+    if outcome.stop:
+        return f"By the dry capture it is not enough for the whole run: {outcome.stop}."
+    return "By the dry capture, the rest of the run shows no further lack of room."
+
+
+def _sooner_frees(trials: Trials, chosen: list[Resident], request: Request) -> str | None:
     """Buffers that were spent before a chosen one was made. Without them it would have had a better place."""
     made_id = min((row.first_operation_id for row in chosen if not row.is_late), default=0)
-    spent = [row for row in resident if row.is_late and (row.last_read_operation_id or 0) < made_id]
-    if not spent:
+    spent = [row for row in trials.resident if row.is_late and (row.last_read_operation_id or 0) < made_id]
+    if not spent or (trials.is_whole_run(spent) and not trials.without(spent).request_fits):
         return None
+    verb = "is also" if trials.is_whole_run(spent) else "may also be"
     largest = max(spent, key=lambda row: (row.bytes_per_bank, -row.first_operation_id))
     return (
-        f"It may also be enough to free the {units.size(sum(row.bytes_per_bank for row in spent))} per {request.bank} "
+        f"It {verb} enough to free the {units.size(sum(row.bytes_per_bank for row in spent))} per {request.bank} "
         f"that the run no longer reads, starting with {largest.label}: free it {largest.how_to_free}."
     )
 

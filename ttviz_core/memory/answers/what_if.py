@@ -6,7 +6,7 @@ from typing import Any, Literal
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer
 from ttviz_core.basics.doubt import Doubt
-from ttviz_core.memory.answers.changes import Change
+from ttviz_core.memory.answers.changes import Change, Free, FreeLate, MoveToDram, Retype
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +38,9 @@ class Buffer(Answer):
     @property
     def name(self) -> str:
         return self.written_as or (f"buffer {self.buffer_id}" if self.tensor_id is None else f"tensor {self.tensor_id}")
+
+    def is_held_at(self, operation_id: int) -> bool:
+        return self.first_operation_id <= operation_id <= (self.last_operation_id or operation_id)
 
     @property
     def is_late(self) -> bool:
@@ -95,6 +98,9 @@ class Replayed(Answer):
     stop: Stop | None
     placements: list[Placement]
 
+    def peak_text(self, memory: str) -> str:
+        return ("at least " if self.is_lower_bound and memory == "L1" else "") + units.size(self.peaks.get(memory))
+
 
 @dataclass(frozen=True, kw_only=True)
 class WhatIf(Answer):
@@ -115,6 +121,25 @@ class WhatIf(Answer):
     is_estimated: bool = False
     buffers: dict[int, Buffer]
     addresses: dict[str, tuple[int, int]]
+
+    @property
+    def changed_ids(self) -> set[int]:
+        ids = {change.buffer_id for change in self.changes if not isinstance(change, FreeLate)}
+        if FreeLate() in self.changes:
+            ids.update(key for key, buffer in self.buffers.items() if buffer.is_late)
+        return ids
+
+    def describe(self, change: Change) -> str:
+        if isinstance(change, FreeLate):
+            return "Free every tensor after its last read"
+        buffer = self.buffers.get(change.buffer_id)
+        name = buffer.name if buffer else f"buffer {change.buffer_id}"
+        if isinstance(change, MoveToDram):
+            return f"Move {name} to DRAM"
+        if isinstance(change, Retype):
+            return f"Make {name} {change.dtype}"
+        moment = "its last read" if change.after is None else f"operation {change.after}"
+        return f"{'Free' if isinstance(change, Free) else 'Reallocate'} {name} after {moment}"
 
     def sentence(self) -> str:
         before, after = self.before, self.after

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 from ttviz_core.basics import units
+from ttviz_core.engine.database import Database
 from ttviz_core.memory import peaks
 from ttviz_core.memory.answers.changes import Change
 from ttviz_core.memory.answers.failures import Failure
 from ttviz_core.memory.answers.request import Request
+from ttviz_core.memory.replay.allocator import Room
 from ttviz_core.memory.replay.continued import Sequel
 from ttviz_core.memory.replay.playback import Outcome, play
-from ttviz_core.memory.replay.program import Program
-from ttviz_core.memory.replay.recorded import Recording
+from ttviz_core.memory.replay.program import Allocate, Call, Launch, Program
+from ttviz_core.memory.replay.recorded import Recording, as_buffer
 from ttviz_core.memory.scope import HostOperations
 
 _NO_ADDRESSES = "the report lists no buffers with addresses"
+# Each pasted error makes another.
+_MOST_KEPT = 16
+_MADE: WeakKeyDictionary[Database, dict[object, "Replayer"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,36 @@ def can_replay(failure: Failure) -> bool:
 
 
 def of(scope: HostOperations, failure: Failure | None = None) -> Replayer:
-    """`failure` is the one that ended the run, if `can_replay` it."""
+    """`failure` is the one that ended the run, if `can_replay` it. The report is read only the first time."""
+    made = _MADE.setdefault(scope.database, {})
+    key = (scope.rank, failure and (failure.operation_id, failure.request))
+    if key not in made:
+        made = _MADE[scope.database] = dict(list(made.items())[-_MOST_KEPT:])
+        made[key] = _read(scope, failure)
+    return made[key]
+
+
+def of_snapshot(failure: Failure, steps: list[int | Launch]) -> Replayer:
+    """Only the failed call, on what the last snapshot holds. Each of `steps` is a size to allocate, or a launch."""
+    assert failure.addresses is not None
+    start, end = failure.addresses
+    program = Program(rooms={failure.memory: Room(start=start, end=end)}, is_whole=False)
+    before, failed = Call(failure.snapshot_id or 0, ""), Call((failure.snapshot_id or 0) + 1, "")
+    common = {"memory": failure.memory, "first_operation_id": before.operation_id}
+    for one in failure.resident:
+        program.buffers[one.allocation_id] = as_buffer(
+            common | {"buffer_id": one.allocation_id, "address": one.address, "bytes_per_bank": one.bytes_per_bank}
+        )
+        before.steps.append(Allocate(one.allocation_id, is_pinned=True))
+    for number, step in enumerate(steps, max(program.buffers, default=0) + 1):
+        if isinstance(step, int):
+            program.buffers[number] = as_buffer(common | {"buffer_id": number, "bytes_per_bank": step})
+        failed.steps.append(Allocate(number) if isinstance(step, int) else step)
+    program.calls, program.failed_step = [before, failed], (failed.operation_id, len(steps) - 1)
+    return Replayer(program, play(program), {}, failure.memory)
+
+
+def _read(scope: HostOperations, failure: Failure | None) -> Replayer:
     recording = Recording(scope, failure)
     if peaks.is_dry_run(scope) or not (recording.allocations or failure):
         return Replayer(Program(rooms={}), Outcome(), dict.fromkeys(("L1", "DRAM"), _NO_ADDRESSES))
@@ -74,7 +109,8 @@ def _checked(program: Program, failure: Failure | None) -> Replayer:
         found = next(_mismatches(program, outcome, request), None)
         if found is None:
             return Replayer(program, outcome, mismatches, request.memory if request else "L1")
-        memory, mismatches[memory] = found
+        memory, reason = found
+        mismatches[memory] = reason
         program = replace(program, rooms={name: room for name, room in program.rooms.items() if name != memory})
 
 
@@ -90,11 +126,15 @@ def _mismatches(program: Program, outcome: Outcome, request: Request | None) -> 
         yield stop.memory, f"the replay finds that {stop}, although it ran"
     elif request and request.memory in program.rooms:
         room = _stated_room(request, program)
+        used = sum(placed.bytes_per_bank for placed in outcome.held if placed.memory == request.memory)
         if outcome.request_fits or not stop:
             yield request.memory, "the request that failed finds room in the replay"
         elif room not in (None, stop.room_bytes):
             sizes = f"{units.size(room)} of room, and the replay {units.size(stop.room_bytes)}"
             yield request.memory, f"the error gives the failed request {sizes}"
+        elif request.allocated_bytes not in (None, used):
+            sizes = f"{units.size(request.allocated_bytes)} in use, and the replay {units.size(used)}"
+            yield request.memory, f"the error has {sizes}"
 
 
 def _stated_room(request: Request, program: Program) -> int | None:

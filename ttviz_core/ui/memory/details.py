@@ -8,7 +8,7 @@ from ttviz_core import Run
 from ttviz_core.basics import units
 from ttviz_core.charts import tensor as tensor_chart
 from ttviz_core.memory.answers.usage import CoreLoads, Use
-from ttviz_core.ui import columns, navigation, widgets
+from ttviz_core.ui import columns, navigation, view, widgets
 from ttviz_core.ui.memory import parts
 from ttviz_core.ui.text import literal
 
@@ -107,6 +107,9 @@ def buffer(run: Run, allocation_id: int) -> None:
                 row.tensor_id,
                 literal(f"Tensor {row.tensor_id}: {row.shape}, {row.dtype}, {row.memory_layout}"),
             )
+        if row.memory in ("L1", "DRAM"):
+            address = {"kind": row.memory, "what_if": True, "try_buffer": allocation_id} | view.part("try", "range")
+            navigation.link("buffers", "Try freeing, moving or shrinking it, under What if", **address)
         st.subheader("Its life", anchor=False)
         if row.is_preloaded:
             st.caption(_PRELOADED)
