@@ -102,8 +102,10 @@ def _remade(program: Program, change: MoveToDram | Retype, buffer: Buffer) -> Bu
         page_bytes = page_bytes * hardware.TILE_BYTES[change.dtype] // hardware.TILE_BYTES[buffer.dtype or ""]
         buffer = replace(buffer, dtype=change.dtype, page_bytes=page_bytes)
     room = program.rooms.get(buffer.memory)
-    if room is None or not (room.banks or buffer.shard_cores):
-        raise ReportError(f"The replay does not know this run's {buffer.memory}. Try freeing {buffer.name} instead.")
+    if room is None:
+        return buffer  # That memory is not replayed, so the buffer's size there does not matter.
+    if not (room.banks or buffer.shard_cores):
+        raise ReportError(f"The report does not say how many banks {buffer.memory} has. Try freeing {buffer.name}.")
     size = room.bytes_per_bank(buffer.pages or 0, page_bytes, buffer.shard_cores)
     return replace(buffer, address=None, bytes_per_bank=size)
 

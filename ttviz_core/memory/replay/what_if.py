@@ -23,7 +23,8 @@ def answer(replayer: Replayer, changes: Sequence[Change]) -> WhatIf:
         return WhatIf(changes=list(changes), doubts=doubts, buffers=program.buffers, addresses=addresses)
     after = replayer.play(changes) if changes else before
     unsure = unsure_launches(before, after)
-    is_sure = program.is_whole and not unsure
+    fills_unknown_dram = "DRAM" not in program.rooms and any(isinstance(one, MoveToDram) for one in changes)
+    is_sure = program.is_whole and not unsure and not fills_unknown_dram
     doubts = [
         *(_not_reproduced(memory, reason) for memory, reason in replayer.mismatches.items() if memory != "L1_SMALL"),
         *_about_the_end(program, changes),
