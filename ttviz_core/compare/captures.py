@@ -65,7 +65,7 @@ def unlike_scratch(before: Capture, after: Capture) -> Doubt | None:
     if min(coverages) >= LEAST_RELATIVE_COVERAGE * max(coverages):
         return None
     fact = f"The L1 peaks cannot be compared, as the runs were captured differently. {_coverages(before, after)}"
-    remedy = "Record both from the model's first pass, with the same settings and version of TT-NN."
+    remedy = "Record both with `ttviz record`, from the model's first pass and with the same version of TT-NN."
     return Doubt("unlike_captures", "The L1 peaks count different things", fact, remedy)
 
 

@@ -43,7 +43,7 @@ class Peaks:
 def check(tally: Tally, peaks: Peaks, baselines: list[Peaks], rules: Rules) -> None:
     """Adds its results to `tally`."""
     if not peaks.is_measured:
-        remedy = "Record it with the baselines' settings."
+        remedy = "Record it again with `ttviz record`."
         tally.blockers.append(Doubt("no_buffers", "The peaks are unknown", _unmeasured(peaks), remedy))
         return
     baselines = _comparable(tally, peaks, baselines)

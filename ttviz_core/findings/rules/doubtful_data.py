@@ -33,7 +33,7 @@ def find(study: Study) -> Iterator[Finding]:
             title="The memory report and the trace do not belong together",
             evidence=why,
             next_step=(
-                "Each is still read by itself. To see slow ops with their source lines, record both on one model."
+                "Each is still read by itself. To see slow ops with their source lines, use `ttviz record --perf`."
             ),
         )
     # A large device log takes long to convert, so it is only read when nothing else tells the time.
