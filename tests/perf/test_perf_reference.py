@@ -81,10 +81,13 @@ def right_table(perf, run, ours):
     if "--no-host-ops" in run["options"]:
         rows = [row for row in rows if row["Bound"] != "HOST"]
     is_blackhole_by_clock = re.search("oft_2025_09|integral_image", run["trace"]) and "--arch" not in run["options"]
+    arch = option(run, "--arch", "blackhole" if re.search("bh|deepseek|subdevices", run["trace"]) else "wormhole")
+    is_wormhole = arch.startswith("wormhole")
     codes = {}
     for row in rows:
         corrected = reference.correct_row(row, sources[row["ID"]], advice.get(row["ID"], []))
-        codes[row["ID"]] = reference.withhold_impossible(row, corrected)
+        corrected = reference.withhold_impossible(row, corrected)
+        codes[row["ID"]] = reference.correct_advice(row, sources[row["ID"]], corrected, is_wormhole=is_wormhole)
         if is_blackhole_by_clock:  # W1
             row["Available Cores"] = "110"
     reference.share_out(rows)

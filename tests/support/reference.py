@@ -90,6 +90,34 @@ def correct_row(row, source, advice):
     return advice
 
 
+def _weight_share(source):
+    sizes = {"BFLOAT8_B": 1088 / 1024, "BFLOAT4_B": 576 / 1024}
+    everything = source | {f"{slot}_MEMORY": "DRAM" for slot in ("INPUT_0", "INPUT_1", "OUTPUT_0")}
+    return _bytes(source | {"INPUT_0_MEMORY": "L1", "OUTPUT_0_MEMORY": "L1"}, sizes) / _bytes(everything, sizes)
+
+
+def correct_advice(row, source, advice, *, is_wormhole):
+    """W22 to W26, for a row whose figures are right."""
+    if advice == ["A-SPARSE"] and number(row["Inner Dim Block Size"]) == 1:
+        return [*advice, "A-BLOCK-SMALL"]
+    if row["Bound"] in ("", "HOST"):
+        return advice
+    fidelity, flops, dram = row["Math Fidelity"].split()[0], number(row["FLOPs %"]), number(row["DRAM %"])
+    types = (source["INPUT_0_DATATYPE"], source["INPUT_1_DATATYPE"])
+    changed = {}
+    if is_wormhole and "fp32_dest_acc_en=1" in source["ATTRIBUTES"]:
+        changed["F2"] = "F13" if fidelity == "HiFi2" else None
+    if ("FLOAT32" in types and fidelity in ("HiFi3", "HiFi4")) or (types[0], fidelity) == ("FLOAT32", "HiFi2"):
+        changed |= dict.fromkeys(f"F{n}" for n in range(1, 13))
+    if flops < max(20, dram):
+        changed["F1"] = None
+    if _weight_share(source) < 0.5:
+        changed["A-DRAMSHARD"] = "A-ACTIVATIONS"
+    elif row["Bound"] == "SLOW" and dram > flops and types[1] in ("BFLOAT16", "FLOAT32"):
+        advice = ["A-WEIGHTS", *advice]
+    return [new for code in advice if (new := changed.get(code, code))]
+
+
 def withhold_impossible(row, advice):
     """W18: a rate over 105 % is blank, and takes the bound and advice with it. Returns the advice that is left."""
     for rate in ("DRAM", "FLOPs"):

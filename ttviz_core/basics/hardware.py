@@ -39,6 +39,7 @@ class Architecture:
     dram_gb_s: float
     core_tflops: tuple[float, ...]  # in the order of FIDELITIES
     aliases: tuple[str, ...] = ()
+    link_gb_s: float | None = None  # one Ethernet link, each way
 
 
 def _by_phases(ghz: float) -> tuple[float, ...]:
@@ -50,8 +51,8 @@ _WORMHOLE_TFLOPS = (262 / 72, 148 / 72, 74 / 72 * 4 / 3, 74 / 72)
 _P150_NAMES = ("p150", "p150a", "p150b", "p150c", "blackhole_p150")
 _P100_NAMES = ("p100", "p100a", "blackhole_p100a")
 
-WORMHOLE = Architecture("wormhole", "Wormhole", 64, 12, 288, _WORMHOLE_TFLOPS, ("wormhole_b0",))
-BLACKHOLE = Architecture("blackhole", "Blackhole", 110, 8, 512, _by_phases(1.35), _P150_NAMES)
+WORMHOLE = Architecture("wormhole", "Wormhole", 64, 12, 288, _WORMHOLE_TFLOPS, ("wormhole_b0",), 12.5)
+BLACKHOLE = Architecture("blackhole", "Blackhole", 110, 8, 512, _by_phases(1.35), _P150_NAMES, 50)
 ARCHITECTURES = (
     WORMHOLE,
     BLACKHOLE,

@@ -9,6 +9,7 @@ from ttviz_core.basics.figure import Figure
 from ttviz_core.memory.answers.usage import Peak
 
 Level = Literal["failure", "doubt", "saving", "risk", "note"]
+OP_ADVICE_OPENING = "At ID "
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +51,12 @@ class RankedFinding(Answer):
     @property
     def is_about_waits(self) -> bool:
         """The times of its places are the waits before those ops, not what the ops took."""
-        return self.kind in ("cold_run", "dispatch_gaps", "stalls")
+        return self.kind in ("cold_run", "dispatch_gaps", "stalls", "traced_gaps")
+
+    @property
+    def quotes_op_advice(self) -> bool:
+        """Its next step is the advice of its largest ops, which need not fit the others."""
+        return self.next_step.startswith(OP_ADVICE_OPENING)
 
     @property
     def saving(self) -> str | None:

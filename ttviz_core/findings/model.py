@@ -13,6 +13,8 @@ Budget = Literal["device_time_us", "wait_us", "host_time_us"]
 
 # Smaller savings are within what two runs of one model differ by.
 WORTHWHILE_SHARE = 0.03
+# A kind of op with more than this share of device time is always mentioned.
+LARGE_SHARE_PCT = 20
 
 
 @dataclass(frozen=True, kw_only=True)

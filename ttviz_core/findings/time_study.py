@@ -1,13 +1,14 @@
 """What rules about time are given."""
 
 import functools
+import re
 
 from ttviz_core.basics import units
 from ttviz_core.engine.database import Database, Query
 from ttviz_core.findings.model import WORTHWHILE_SHARE, Budget, Claim
 from ttviz_core.perf import passes, performance
 from ttviz_core.perf.answers.passes import Passes
-from ttviz_core.perf.answers.time import TimeSplit
+from ttviz_core.perf.answers.time import OpCodeTime, TimeSplit
 from ttviz_core.perf.answers.trace import Window
 from ttviz_core.perf.window import ResolvedWindow, resolve
 
@@ -30,6 +31,16 @@ class TimeStudy:
     @functools.cached_property
     def split(self) -> TimeSplit:
         return performance.time_split(self.window)
+
+    @functools.cached_property
+    def op_codes(self) -> list[OpCodeTime]:
+        return performance.by_op_code(self.window) if self.database.has("ops") else []
+
+    def spends_time_in(self, pattern: str) -> bool:
+        """Whether ops whose code matches take enough time for a finding. Asking costs no query."""
+        return (
+            sum(kind.share_pct for kind in self.op_codes if re.search(pattern, kind.op_code)) >= 100 * WORTHWHILE_SHARE
+        )
 
     def claim(
         self,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ttviz_core.basics import units
 from ttviz_core.basics.figure import Figure
+from ttviz_core.findings.model import LARGE_SHARE_PCT
 from ttviz_core.findings.study import Study
 from ttviz_core.findings.wording import in_sentence
 from ttviz_core.perf import device_log, performance
@@ -32,12 +33,15 @@ def facts(study: Study) -> list[str]:
     split, count = study.split, len(study.passes.passes)
     if not split.device_us:
         return [f"The trace lists {units.count(split.ops, 'op')} but no device time, so its speed cannot be judged."]
-    kinds = performance.by_op_code(study.window)
+    kinds = study.op_codes
     where = f"{units.percent(kinds[0].share_pct)} of it in"
     if kinds[0].share_pct > _NEARLY_ALL_PCT:
         where = "nearly all of it in" if len(kinds) > 1 else "all of it in"
     opening = f"In each of {count:,} passes, the" if count > 1 else "The"
     work = f"{opening} chip worked for {study.passes.device_time()}, {where} {kinds[0].op_code}"
+    for kind in kinds[1:]:
+        if kind.share_pct > LARGE_SHARE_PCT:
+            work += f", {units.percent(kind.share_pct)} in {kind.op_code}"
     if split.is_cold:
         cold = f"This is a cold run: most of its {units.duration(split.gaps_us)} of waiting is one-off compilation"
         return [f"{cold}, and {in_sentence(work)}."] if study.l1_peak else [f"{cold}.", f"{work}."]

@@ -10,8 +10,10 @@ from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.database import Query
 from ttviz_core.engine.questions import Questions
 from ttviz_core.perf import device_log, passes, perf_charts, perf_report, performance, side_by_side, stacked
+from ttviz_core.perf.advice import choice
 from ttviz_core.perf.answers.device_log import DeviceLog, LaunchCores, LoggedCore, LoggedLaunch
 from ttviz_core.perf.answers.ops import (
+    OpAdvice,
     OpCharts,
     OpFilter,
     OpPart,
@@ -164,6 +166,10 @@ class PerfQuestions(Questions):
     def trace_op(self, op_id: int, *, merged: bool = True) -> TraceOp | None:
         """The op with this ID, if the trace has one."""
         return performance.op(self._database, op_id, merged=merged)
+
+    def op_advice(self, op_id: int, *, merged: bool = True) -> OpAdvice | None:
+        """What to try on the op with this ID. Findings give the same advice."""
+        return choice.for_row(self._database, op_id, merged=merged)
 
     def trace_op_part(self, op_id: int, part: OpPart) -> Table:
         """An op's `tensors`, or the names and values of its `attributes`, `kernels` or `other_columns`."""

@@ -10,7 +10,7 @@ from ttviz_core.findings.study import Study
 
 def find(study: Study) -> Iterator[Finding]:
     # The other gaps of a cold run are first-use work too, and say nothing about later passes.
-    if not study.has("ops") or study.split.is_cold:
+    if not study.has("ops") or study.split.is_cold or not study.split.traceable_us:
         return
     if claim := study.claim(f"traceable_us > 0 AND gap_us <= {STALL_US}", "traceable_us", budget="wait_us"):
         basis = (
@@ -31,7 +31,9 @@ def find(study: Study) -> Iterator[Finding]:
             basis=basis,
             next_step=(
                 f"{first if study.split.host_ops else 'Capture'} one pass between ttnn.begin_trace_capture and "
-                "ttnn.end_trace_capture, and replay it with ttnn.execute_trace."
+                "ttnn.end_trace_capture, and replay it with ttnn.execute_trace(device, trace_id, blocking=False). "
+                "Open the device with a trace_region_size for it. The gaps are measured, and a replay removes the "
+                "host's part of them."
             ),
             claim=claim,
             page="performance",

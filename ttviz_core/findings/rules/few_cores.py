@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ttviz_core.basics.hardware import REACHABLE_PCT
+from ttviz_core.findings import next_steps
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
 from ttviz_core.findings.time_study import SHORTEST_OP_US
@@ -20,9 +21,12 @@ _WITH_ROOM = """
         FROM (SELECT case_id, [t.padded FOR t IN tensors IF t.slot = 'OUTPUT_0'][1] AS dims FROM _perf_cases)
     ) USING (case_id) WHERE tile_rows IS NOT NULL AND dims[4] IS NOT NULL AND available_cores IS NOT NULL"""
 _SHARE_LEFT = f"greatest(sqrt(cores / usable_cores), coalesce(dram_pct, 0) / {REACHABLE_PCT})"
+_OTHERWISE = "Pass core_grid=device.core_grid where the call takes it, or shard its input over more cores."
 
 
 def find(study: Study) -> Iterator[Finding]:
+    if not study.op_codes:
+        return
     if claim := study.claim(
         "cores > 0 AND cores <= usable_cores / 2 AND category != 'CCL' AND NOT is_dram_sharded",
         f"device_time_us - greatest(device_time_us * {_SHARE_LEFT}, {SHORTEST_OP_US})",
@@ -38,7 +42,7 @@ def find(study: Study) -> Iterator[Finding]:
                 f"The most to gain is in {claim.top['label']}, on {claim.top['detail']}."
             ),
             basis="Four times the cores is taken to halve an op's time, as far as DRAM bandwidth allows.",
-            next_step="Give these ops a larger core_grid or shard their inputs over more cores.",
+            next_step=next_steps.for_claim(study, claim, _OTHERWISE, topic="cores").next_step,
             claim=claim,
             page="performance",
             page_query={"row": claim.top["id"]},

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
+from ttviz_core.perf.advice import calls
 
 _CONVERSION = "^(Tilize|Untilize|Reshard|InterleavedToSharded|ShardedToInterleaved|Typecast)"
 _PAIRED = f"""
@@ -22,6 +23,8 @@ _PAIRED = f"""
 
 
 def find(study: Study) -> Iterator[Finding]:
+    if not study.spends_time_in(_CONVERSION):
+        return
     detail = "if(undoes, 'undoes the op before it', 'undone by the next op')"
     if claim := study.claim(
         "undoes OR is_undone", "device_time_us", detail=detail, ops=study.window.ops().then(_PAIRED)
@@ -35,7 +38,11 @@ def find(study: Study) -> Iterator[Finding]:
                 "memory they began with. A trace does not name tensors, so the pairs are inferred from their order."
             ),
             basis="All of the pairs' time.",
-            next_step="Remove both ops of each pair. If only the core grid changes, one ttnn.reshard does it.",
+            next_step=(
+                f"Remove both calls of each pair, starting with {calls.by_op_code(claim.top['op_code'])} at ID "
+                f"{claim.top['id']}. If only the core grid changes, one ttnn.reshard does it. "
+                "This is a guess from the order of the ops."
+            ),
             claim=claim,
             stands_alone=True,
             page="performance",

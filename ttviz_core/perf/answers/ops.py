@@ -179,6 +179,28 @@ class PerfDocument(Answer):
 
 
 @dataclass(frozen=True)
+class Tip(Answer):
+    """One thing to try on an op. `measured` is what it has gained in other models; without that it is a guess."""
+
+    topic: str
+    action: str
+    measured: str | None = None
+
+    @property
+    def text(self) -> str:
+        return f"{self.action} ({f'a measured pattern: {self.measured}' if self.measured else 'a guess'})."
+
+
+@dataclass(frozen=True)
+class OpAdvice(Answer):
+    """What to try in the `call` that launched an op, the likeliest gain first. `notes` are not about speed."""
+
+    call: str
+    tips: list[Tip]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
 class TraceOp(ScoredOp):
     """One op in detail. `processor_us` has the kernel time of each processor that ran, by label.
 

@@ -1,6 +1,8 @@
 CREATE MACRO _advice_sentence(code, op) AS CASE code
     WHEN 'A-SPARSE' THEN 'Give the number of active experts (--active-experts) to score this sparse matmul'
     WHEN 'A-DRAMSHARD' THEN 'DRAM reads are the limit: a DRAM-sharded program config reads the weights faster'
+    WHEN 'A-ACTIVATIONS' THEN 'DRAM is the limit, and most of the bytes are activations: keep them in L1, or use a smaller type for them'
+    WHEN 'A-WEIGHTS' THEN 'Reading the weights is the main cost: use a smaller weight type, such as bfloat8_b'
     WHEN 'A-GRID' THEN 'Compute is the limit, and only ' || op.cores || ' of ' || op.available_cores || ' cores work on it: use a larger grid'
     WHEN 'A-L1' THEN 'Keep input 0 in L1 if it fits (it is in ' || op.input_0_memory || ')'
     WHEN 'A-NOCONFIG' THEN 'Set a program config, so that you choose the block sizes'
@@ -23,6 +25,7 @@ CREATE MACRO _advice_sentence(code, op) AS CASE code
     WHEN 'F10' THEN 'LoFi drops two bits of the weights: prefer HiFi2'
     WHEN 'F11' THEN 'Long accumulations are a little more accurate with HiFi2'
     WHEN 'F12' THEN '4-bit weights need no more than LoFi'
+    WHEN 'F13' THEN 'HiFi3 keeps more of BF16, and is the most accurate choice on Wormhole with fp32_dest_acc_en'
 END;
 
 CREATE MACRO _advice(codes, cores, available_cores, input_0_memory, inner_block, subblock_h, subblock_w) AS

@@ -8,6 +8,7 @@ WITH claimed AS (
         r.* EXCLUDE (op_code), c.* EXCLUDE (case_id, attributes, tensors, dram_bytes, input_0_shape),
         coalesce(c.dram_bytes, r.stated.gb_s * r.kernel_ns) AS case_dram_bytes,
         s.dram_gb_s AS peak_dram_gb_s,
+        accumulates_in_fp32 AND s.arch = 'wormhole' AS hifi4_is_faulty,
         _fidelity_level(trim(r.fidelity)) AS level,
         CASE WHEN is_dram_sharded AND NOT is_stated THEN coalesce(s.dram_banks * workers_per_bank, r.cores) ELSE r.cores END AS working_cores,
         -- A table's rates were worked out before its times were rounded.

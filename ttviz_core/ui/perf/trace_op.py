@@ -29,12 +29,7 @@ def _body(trace: ChosenTrace, op: TraceOp) -> None:
         st.markdown(f"In the module **{literal(op.module)}**")
     if trace.setup.devices > 1 and (whose := op.whose_figures()):
         st.caption(whose)
-    for finding in run.op_findings(op.id):
-        saving = f" Over all its ops, this finding could save {finding.saving}." if finding.saving else ""
-        st.info(f"**{literal(finding.title)}.** {literal(finding.next_step + saving)}", icon=":material/flag:")
-    advice = "".join(f"\n- {literal(item)}" for item in op.advice_items())
-    if op.bound or advice:
-        st.info(op.limit() + advice, icon=":material/lightbulb:")
+    _advice(run, op, merged=trace.window.merge_devices)
     if notes := op.rate_notes():
         st.caption(" ".join(notes))
     if op.is_padded:
@@ -63,6 +58,20 @@ def _body(trace: ChosenTrace, op: TraceOp) -> None:
     name, tab = controls.tabs(names, key="op_tab")
     with tab:
         _tab(run, op, name)
+
+
+def _advice(run: Run, op: TraceOp, *, merged: bool) -> None:
+    advice = run.op_advice(op.id, merged=merged)
+    tips = advice.tips if advice else []
+    for finding in run.op_findings(op.id):
+        step = "" if tips and finding.quotes_op_advice else f" {finding.next_step}"
+        saving = f" Over all its ops, this finding could save {finding.saving}." if finding.saving else ""
+        st.info(f"**{literal(finding.title)}.**{literal(step + saving)}", icon=":material/flag:")
+    sentences = [op.limit(), *(advice.notes if advice else [])]
+    if advice and tips:
+        sentences.append(f"To try in {advice.call}:")
+    if opening := " ".join(filter(None, sentences)):
+        st.info(literal(opening) + "".join(f"\n- {literal(tip.text)}" for tip in tips), icon=":material/lightbulb:")
 
 
 def _tab(run: Run, op: TraceOp, name: str) -> None:

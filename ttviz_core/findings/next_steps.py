@@ -1,0 +1,48 @@
+"""A finding's next step, quoted from the advice of its largest ops."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ttviz_core.findings.answers import OP_ADVICE_OPENING
+from ttviz_core.findings.model import Claim
+from ttviz_core.findings.time_study import TimeStudy
+from ttviz_core.perf.advice import choice, facts
+from ttviz_core.perf.advice.facts import OpFacts
+
+_MOST_OPS = 3
+_MOST_TIPS = 3
+_LARGEST_CASES = f"""
+    SELECT first(id ORDER BY saving_us DESC, id) AS id, count(*) AS ops
+    FROM this JOIN (SELECT id, case_id FROM _merged_scores) USING (id)
+    GROUP BY case_id ORDER BY _steady_sum(saving_us) DESC, min(id) LIMIT {_MOST_OPS}"""
+
+
+class Advised(NamedTuple):
+    """`op` is the first one that the next step speaks of, and stands for `ops` equal ones."""
+
+    op: OpFacts
+    ops: int
+    next_step: str
+
+
+def for_claim(study: TimeStudy, claim: Claim, otherwise: str, *, topic: str | None = None) -> Advised:
+    """Speaks of the kinds of op that could save most. Among them, that of the largest single saving leads."""
+    cases = sorted(claim.rows.then(_LARGEST_CASES).rows(), key=lambda case: case["id"] != claim.top["id"])
+    ops = facts.load(study.database, [case["id"] for case in cases])
+    return Advised(ops[0], cases[0]["ops"], quote(ops, topic=topic) or f"{otherwise} This is a guess.")
+
+
+def quote(ops: Sequence[OpFacts], *, topic: str | None = None, most: int = _MOST_TIPS) -> str | None:
+    """Two tips of the first op that has any, one of each other, and none that is like an earlier one."""
+    steps: list[str] = []
+    said: set[str] = set()
+    for op in ops:
+        advice = choice.advise(op)
+        tips = [tip for tip in advice.tips if topic in (None, tip.topic)][: 1 if steps else 2]
+        # Tips that differ only in their numbers are alike.
+        fresh = {"".join(filter(str.isalpha, tip.action)): tip for tip in tips}
+        words = [key for key in fresh if key not in said][: most - len(said)]
+        if words:
+            said.update(words)
+            steps.append(f"{OP_ADVICE_OPENING}{op.id}, in {advice.call}: {' '.join(fresh[key].text for key in words)}")
+    return " ".join(steps) or None
