@@ -1,4 +1,4 @@
-"""Advice names a call, an argument and a value, agrees with the op's attributes, and is the same wherever it is read."""
+"""Advice names a call, an argument and a value, agrees with the op's attributes, and is the same everywhere."""
 
 import pytest
 
