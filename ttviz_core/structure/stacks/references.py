@@ -54,7 +54,7 @@ def bind_loop(target: ast.AST, source: ast.AST, turn: Turn, bindings: Bindings) 
             bindings.pop(name.id, None)
     match target, source:
         case ast.Tuple(elts=[counter, item]), ast.Call(func=ast.Name(id="enumerate"), args=[inner, *rest]):
-            starts = [*rest, *(keyword.value for keyword in source.keywords)]  # type: ignore[attr-defined]
+            starts = [*rest, *(keyword.value for keyword in source.keywords)]
             bind_loop(item, inner, turn, bindings)
             if isinstance(counter, ast.Name):
                 bindings[counter.id] = (Turn(turn.loop, _integer(starts[0]) if starts else 0),)

@@ -44,7 +44,8 @@ class Sources:
     def sites(self, stack_trace: str, operation: str) -> tuple[Site, ...]:
         """One for each frame of the user's, outermost first."""
         frames = user_frames(stack_trace)
-        keys = list(zip(frames, [*frames[1:], operation], strict=False))
+        callees: list[Frame | str] = [*frames[1:], operation]
+        keys = list(zip(frames, callees, strict=False))
         for key in keys:
             if key not in self._sites:
                 self._sites[key] = self._site(*key)
