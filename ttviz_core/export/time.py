@@ -48,6 +48,8 @@ def _by_module(run: Run) -> Iterator[Block]:
         return
     groups = [group for group in run.stacked_report(_WINDOW, by="module").groups if group.device_time_us]
     yield Heading("Device time by module", 3)
-    yield Paragraph(BY_MODULE, is_aside=True)
+    tree = run.model(by="time")
+    yield Paragraph(tree.sentence())
+    yield Paragraph(f"{tree.evidence()} {BY_MODULE}", is_aside=True)
     yield from table(groups[:MOST_ROWS], name="Module", ops="Ops", device_time_us="Device time", share_pct="Share")
     yield from rest(len(groups), "module")

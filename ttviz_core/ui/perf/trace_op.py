@@ -26,7 +26,7 @@ def _body(trace: ChosenTrace, op: TraceOp) -> None:
     run = trace.run
     _figures(op)
     if op.module:
-        st.markdown(f"In the module **{literal(op.module)}**")
+        navigation.link("model", f"In the module {literal(op.module)}", module=op.module)
     if trace.setup.devices > 1 and (whose := op.whose_figures()):
         st.caption(whose)
     _advice(run, op, merged=trace.window.merge_devices)
