@@ -1,13 +1,28 @@
 import re
 
+import pytest
+
+from ttviz_core import Run
 from ttviz_core.basics import module_paths
 from ttviz_core.basics.module_paths import location, named
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [("layers[2].mlp.w3", "layers[*].mlp.w3"), ("Layer 12.fc1", "Layer [*].fc1"), ("layer1[0].bn2", "layer1[*].bn2")],
+)
+def test_python_and_sql_fold_alike(path, expected):
+    with Run([]) as run:
+        assert run._database.query("SELECT _folded($path)", path=path).column() == [expected]
+    assert module_paths.folded(path) == expected
+    assert re.match(module_paths.pattern(expected), path)
 
 
 def test_only_indexes_that_differ_are_folded_in_a_name():
     assert module_paths.folded("stages[1].blocks[12].conv2") == "stages[*].blocks[*].conv2"
     assert named(["layers[0].fc[1]", "layers[7].fc[1]"]) == "layers[*].fc[1] (2 layers)"
     assert named(["layers[0].experts[1]", "layers[0].experts[2]"]) == "layers[0].experts[*] (2 instances)"
+    assert named(["layer_0.fc1", "layer_10.fc1"]) == "layer_[*].fc1 (2 layers)"
     assert named(["layers[3].mlp", "layers[3].mlp"]) == "layers[3].mlp"
 
 

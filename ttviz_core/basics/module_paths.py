@@ -11,8 +11,11 @@ from ttviz_core.basics import units
 
 NO_MODULE = "(no module)"
 
-_INDEX = re.compile(r"(\[\d+\])")
-_LAYERS = re.compile(r"(?i)(layers?|blocks?|\bh)\[\*\]")
+_INDEX = re.compile(r"\[\d+\]")
+# Signposts number layers in words, as in `layer_3`. `w1` and `w2` are two modules.
+_WORDED = re.compile(r"(?i)((?:layer|block|decoder|encoder|expert)s?[ _-]?)\d+([^\d.]*(?:\.|$))")
+_NUMBER = r"(\[\d+\]|\d+)"
+_LAYERS = re.compile(r"(?i)(layer|block|decoder|encoder|\bh)s?[ _-]?\[\*\]")
 # A sum lies "in" a module that has the first share of it, and "mostly in" one that has the second.
 _NEARLY_ALL = 0.95
 _MOST = 2 / 3
@@ -21,7 +24,7 @@ _MINOR_SHARE = 0.2
 
 
 def folded(path: str) -> str:
-    return _INDEX.sub("[*]", path)
+    return _INDEX.sub("[*]", _WORDED.sub(r"\1[*]\2", path))
 
 
 def lineage(path: str) -> list[str]:
@@ -32,12 +35,12 @@ def lineage(path: str) -> list[str]:
 
 def pattern(path: str) -> str:
     """A regular expression for the module and all inside it. The path may be folded."""
-    return "^" + re.escape(path).replace(r"\[\*\]", r"\[\d+\]") + r"($|[.\[])"
+    return "^" + re.escape(path).replace(r"\[\*\]", _NUMBER) + r"($|[.\[])"
 
 
 def common(paths: Collection[str]) -> str:
     """One path for several that fold alike. It keeps the indexes that they share."""
-    pieces = zip(*map(_INDEX.split, paths), strict=False)
+    pieces = zip(*(re.split(_NUMBER, path) for path in paths), strict=False)
     return "".join(own[0] if len(set(own)) == 1 else "[*]" for own in pieces)
 
 

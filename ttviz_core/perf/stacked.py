@@ -29,7 +29,7 @@ _NAMES = {
 }
 # A layer is the innermost list of layers or blocks on the path, or else its outermost list.
 _LAYER = r"""coalesce(
-    nullif(regexp_extract(module, '(?i)^.*(layers?|blocks?)(\[\d+\])+'), ''),
+    nullif(regexp_extract(module, '(?i)^.*(layer|block)s?[ _-]?(\d+|\[\d+\])(\[\d+\])*'), ''),
     nullif(regexp_extract(module, '^.*?(\[\d+\])+'), ''))"""
 _IN_MODEL = {"module": "_folded(module)", "layer": _LAYER, "part": "part"}
 

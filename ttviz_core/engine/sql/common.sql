@@ -35,7 +35,10 @@ CREATE MACRO _dimensions_text(dimensions) AS array_to_string(dimensions, ' × ')
 CREATE MACRO _file_line(file, line) AS parse_filename(file) || ':' || line;
 
 -- One name for a module in every layer, as `basics/module_paths.py` has it.
-CREATE MACRO _folded(path) AS regexp_replace(path, '\[\d+\]', '[*]', 'g');
+CREATE MACRO _folded(path) AS regexp_replace(
+    regexp_replace(path, '(?i)((?:layer|block|decoder|encoder|expert)s?[ _-]?)\d+([^\d.]*(?:\.|$))', '\1[*]\2', 'g'),
+    '\[\d+\]', '[*]', 'g'
+);
 
 -- A spreadsheet would run text that starts like a formula.
 CREATE MACRO _defused(cell) AS CASE WHEN cell[1] IN ('=', '+', '-', '@', chr(9), chr(13)) THEN '''' || cell ELSE cell END;
