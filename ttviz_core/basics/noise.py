@@ -26,11 +26,13 @@ class Noise:
     """`assumed` is the standard deviation granted before any is measured; its weight fades as runs are added.
 
     A change below the ratio `floor`, or below `least` in the figure's own unit, never counts.
+    `rounding` is how much of a change may come from times that were written as whole numbers.
     """
 
     assumed: float
     floor: float
     least: float = 0
+    rounding: float = 0
 
     def limit(self, spread: float, runs: int, tests: int = 1) -> float:
         """The largest relative rise that noise explains, for a level known from `runs` runs with this spread."""
@@ -39,11 +41,11 @@ class Noise:
 
     def direction(self, level: float, value: float, limit: float) -> int:
         """1 above the limit, -1 as far below, and otherwise 0."""
-        if abs(value - level) <= self.least:
+        if abs(value - level) <= self.least + self.rounding:
             return 0
-        if value > level * (1 + limit):
+        if value - self.rounding > level * (1 + limit):
             return 1
-        return -1 if value * (1 + limit) < level else 0
+        return -1 if value * (1 + limit) < level - self.rounding else 0
 
     def with_spread(self, spread: float) -> "Noise":
         """Passes share one process and one chip, so their spread can show more noise than is assumed, but not less."""
@@ -51,6 +53,9 @@ class Noise:
 
     def ignoring(self, least: float) -> "Noise":
         return replace(self, least=least) if least > self.least else self
+
+    def rounded(self, rounding: float) -> "Noise":
+        return replace(self, rounding=rounding) if rounding else self
 
     def tells_apart(self, before: float, after: float) -> bool:
         """Whether two single runs differ by more than noise explains."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import median
 from typing import Any
 
@@ -12,7 +13,7 @@ from ttviz_core.basics.errors import ReportError
 from ttviz_core.compare import added_ops, lost_rows
 from ttviz_core.compare.answers.check import Change, OpTypePart
 from ttviz_core.compare.judge import Rules, Tally
-from ttviz_core.compare.pairing import RELATED_SHARE, Match, Op, match, time_of
+from ttviz_core.compare.pairing import RELATED_SHARE, Match, Op, match, rounding_of, time_of
 
 # The profiler corrupts an odd timing in healthy runs too. Beyond this share of the time, too much is unknown.
 _MOST_CORRUPT_SHARE = 0.1
@@ -45,6 +46,18 @@ class _Pairing:
         ]
         return max(self.ops[index].spread, median(earlier))
 
+    def rounding(self, indexes: Sequence[int]) -> float:
+        """How much of a change in these ops' time may be only rounding."""
+        earlier = (
+            rounding_of([own[pairs[i]] for i in indexes if i in pairs])
+            for own, pairs in zip(self.baselines, self.pairs, strict=True)
+        )
+        return rounding_of([self.ops[i] for i in indexes]) + max(earlier) if self.is_rounded else 0
+
+    @cached_property
+    def is_rounded(self) -> bool:
+        return any(own and own[0].rounding_us for own in (self.ops, *self.baselines))
+
     def is_new(self, index: int) -> bool:
         return not any(index in pairs for pairs in self.pairs)
 
@@ -72,6 +85,7 @@ class _Pairing:
 
 def check(tally: Tally, ops: list[Op], baselines: list[list[Op]], rules: Rules, spread: float = 0) -> None:
     """Adds its results to `tally`. `spread` is the noise of the total between passes."""
+    ops, *baselines = (_above_zero(own) for own in (ops, *baselines))
     matches = [_match(baseline, ops) for baseline in baselines]
     pairs = [_same_work(own) for own in matches]
     earlier = [
@@ -102,6 +116,14 @@ def check(tally: Tally, ops: list[Op], baselines: list[list[Op]], rules: Rules, 
     tally.changes += [*totals, *moved]
     if tally.added or tally.has_unsure_gain or any(total.outcome != "unchanged" for total in totals):
         tally.parts = _parts(pairing, rules)
+
+
+def _above_zero(ops: list[Op]) -> list[Op]:
+    """A time of 0 counts as missing, but in a printed table it only says that the op took under half a µs."""
+    return [
+        op._replace(device_time_us=op.rounding_us / 2) if op.rounding_us and op.device_time_us == 0 else op
+        for op in ops
+    ]
 
 
 def _match(baseline: list[Op], ops: list[Op]) -> list[Match]:
@@ -198,7 +220,7 @@ def _totals(pairing: _Pairing, compared: list[int], rules: Rules, spread: float)
     value, earlier = pairing.sums(shared)
     is_most = value >= _LEAST_SHARED_SHARE * time_of(ops)
     if shared and (is_most or rules.sweep):
-        model = noise.TOTAL if is_most else noise.GROUP
+        model = (noise.TOTAL if is_most else noise.GROUP).rounded(pairing.rounding(shared))
         name = "Device time of the ops in all runs"
         yield rules.judge(
             "total", value, earlier, model.with_spread(spread), name=name, location=pairing.location(shared)
@@ -226,7 +248,7 @@ def _ops_and_cases(pairing: _Pairing, compared: list[int], rules: Rules) -> Iter
                 "op",
                 ops[i].device_time_us or 0,
                 pairing.known(i),
-                single.with_spread(pairing.spread(i)),
+                single.with_spread(pairing.spread(i)).rounded(pairing.rounding([i])),
                 detail=_detail(pairing, i),
                 ids=[ops[i].id],
                 location=ops[i].module and f"in {ops[i].module}",
@@ -250,7 +272,8 @@ def _case(
     earlier = [time for time, pairs in zip(sums, pairing.pairs, strict=True) if all(i in pairs for i in calls)]
     if not earlier:
         return None
-    case = rules.judge("case", value, earlier, model.ignoring(least), detail=_detail(pairing, calls[0]), **naming)
+    whole = model.ignoring(least).rounded(pairing.rounding(calls))
+    case = rules.judge("case", value, earlier, whole, detail=_detail(pairing, calls[0]), **naming)
     sign = {"regressed": 1, "improved": -1}.get(case.outcome)
     agreeing = sum(model.direction(c.baseline, c.value, case.limit_pct / 200) == sign for c in changes)
     if not sign or 2 * agreeing <= len(calls):
@@ -262,6 +285,9 @@ def _case(
 def _detail(pairing: _Pairing, index: int) -> str:
     op, place = pairing.ops[index], pairing.pairs[-1].get(index)
     before = op if place is None else pairing.baselines[-1][place]
+    # A table and a raw trace describe one op in different words.
+    if before.rounding_us != op.rounding_us or (before.shape is None) != (op.shape is None):
+        return op.setup
     if before.setup != op.setup:
         return f"{op.setup} (was {before.setup})"
     return op.setup if before.variant == op.variant else f"{op.setup} (its attributes changed)".strip()

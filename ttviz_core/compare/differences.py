@@ -24,7 +24,10 @@ CASES = r"""
     )"""
 # Traces of different ages record different things, so only what both sides state can differ.
 MACROS = """
-    CREATE MACRO changed(what, old, new) AS CASE WHEN old != new THEN trim(what || ' ' || old || ' → ' || new) END;
+    CREATE MACRO says_less(one, other) AS
+        one::VARCHAR IN ('DRAM', 'L1') AND starts_with(other::VARCHAR, one::VARCHAR);
+    CREATE MACRO changed(what, old, new) AS CASE WHEN old != new AND NOT says_less(old, new) AND NOT says_less(new, old)
+        THEN trim(what || ' ' || old || ' → ' || new) END;
     CREATE MACRO joined(parts, separator) AS nullif(array_to_string(parts, separator), '');
     CREATE MACRO changed_slots(what, old_names, old, new_names, new) AS [
         changed(trim(name || ' ' || what), old[list_position(old_names, name)], new[list_position(new_names, name)])

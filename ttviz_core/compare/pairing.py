@@ -1,6 +1,7 @@
 """Which op of one run is which op of another. Both `diff` and `check` go by this."""
 
-from collections import defaultdict, deque
+import math
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from operator import attrgetter
 from typing import NamedTuple
@@ -16,7 +17,7 @@ RELATED_SHARE = 0.3
 class Op(NamedTuple):
     """A device op, as `_compared` has it. `shape` is that of its first input, and `shapes` of its first two.
 
-    `spread` is the noise of its time, where several passes show it.
+    `spread` is the noise of its time, where several passes show it. `rounding_us` is how far a printed time can be off.
     """
 
     id: int
@@ -32,6 +33,7 @@ class Op(NamedTuple):
     devices: int = 1
     launch_position: int = 0
     spread: float = 0
+    rounding_us: float = 0
     module: str | None = None
 
     @classmethod
@@ -69,6 +71,13 @@ def time_of(ops: Sequence[Op]) -> float:
     return sum(op.device_time_us or 0 for op in ops)
 
 
+def rounding_of(ops: Sequence[Op]) -> float:
+    """How far rounding can take the sum of these times. Equal ops err the same way, and others cancel out in part."""
+    alike = Counter((op.case, op.device_time_us, op.rounding_us) for op in ops if op.rounding_us)
+    errors = [calls * rounding_us for (*_, rounding_us), calls in alike.items()]
+    return min(sum(errors), 2 * math.hypot(*errors))
+
+
 def match(before: Sequence[Op], after: Sequence[Op]) -> list[Match]:
     """Every op of both runs, once."""
     aligned = _aligned(before, after)
@@ -96,9 +105,16 @@ def match(before: Sequence[Op], after: Sequence[Op]) -> list[Match]:
         pair_anywhere(key)
     pair_in_place(attrgetter("shape"))
     same_work = set(pairs)
+    # Without shapes, an op that looks the same elsewhere may well be another one.
+    same_work -= {i for i, j in pairs.items() if aligned.get(i) != j and before[i].shapes is None}
+    placed = set(pairs)
     pair_in_place(lambda op: None)
     # A shape that one trace does not record has not been seen to change.
-    same_work.update(i for i, j in pairs.items() if None in (before[i].shape, after[j].shape))
+    same_work.update(
+        i
+        for i, j in pairs.items()
+        if None in (before[i].shape, after[j].shape) and (i not in placed or aligned.get(i) == j)
+    )
     pair_anywhere(attrgetter("outline"))
 
     paired = [Match(i, j, aligned.get(i) != j, i in same_work) for i, j in sorted(pairs.items())]

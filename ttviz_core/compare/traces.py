@@ -44,8 +44,9 @@ _PAIRED = f"""
         if(a.id IS NULL, 0, a.device_time_us) - if(b.id IS NULL, 0, b.device_time_us) AS delta_us,
         b.device_time_us AS before_us, a.device_time_us AS after_us,
         {differences.OF_OPS} AS differences,
-        CASE WHEN b.id IS NULL THEN 'added' WHEN a.id IS NULL THEN 'removed' WHEN delta_us > 0 THEN 'slower'
-            WHEN delta_us < 0 THEN 'faster' WHEN differences IS NULL THEN 'same'
+        CASE WHEN b.id IS NULL THEN 'added' WHEN a.id IS NULL THEN 'removed'
+            WHEN delta_us > a.rounding_us + b.rounding_us THEN 'slower'
+            WHEN -delta_us > a.rounding_us + b.rounding_us THEN 'faster' WHEN differences IS NULL THEN 'same'
             WHEN delta_us IS NULL THEN 'not timed' ELSE 'same time' END AS change,
         b.id AS before_id, a.id AS after_id, coalesce(a.source, b.source) AS source,
         coalesce(a.op_code, b.op_code) AS op_code, coalesce(a.category, b.category) AS category, a.operation_id,
@@ -123,6 +124,13 @@ def _matches(ops: Query, old: Trace, new: Trace) -> list[Match]:
     return [Match(old_places.get(row["before_id"]), new_places.get(row["after_id"])) for row in rows]
 
 
+def _is_unchanged(before: Op, after: Op) -> bool:
+    """A table and a raw trace describe one op differently, so between them only a change of type shows."""
+    if before.rounding_us != after.rounding_us or (before.shape is None) != (after.shape is None):
+        return family(before.op_code) == family(after.op_code)
+    return before.identity == after.identity
+
+
 def _shortfall(before: list[Op], after: list[Op], matches: list[Match]) -> str | None:
     untimed = sum(
         after[own.after].device_time_us is None
@@ -174,8 +182,12 @@ def _doubts(before: ResolvedWindow, after: ResolvedWindow, totals: TraceTotals) 
         if doubt in old and doubt in new:
             side = "Both runs"
         found.append(replace(doubt, fact=f"{side}: {doubt.fact}"))
-    old_chip, new_chip = (span.database.query("SELECT arch FROM _perf_setup").column()[0] for span in (before, after))
-    if old_chip != new_chip:
+    setups = [performance.setup(span.database) for span in (before, after)]
+    old_chip, new_chip = (setup.arch for setup in setups)
+    if any(setup.table_form == "printed" for setup in setups):
+        fact = "A printed table has whole µs, so an op that moved by no more than the rounding counts as unchanged."
+        found.append(Doubt("rounded_times", "Times are rounded", fact))
+    if old_chip != new_chip and not any(own.table_form and own.arch_source == "assumed" for own in setups):
         fact = f"The runs are scored as different chips: {old_chip} and {new_chip}."
         found.append(Doubt("different_chips", "The chips differ", fact))
     if totals.paired < RELATED_SHARE * (totals.paired + max(totals.added, totals.removed)):

@@ -1,5 +1,6 @@
 """The level shifts of every figure that a series tracks."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from statistics import median
@@ -75,16 +76,22 @@ _MODULE_TIMES = """
         count(*) - count(device_time_us) AS untimed
     FROM calls WHERE is_of_pass AND series = $series AND run_number IN ($before, $after) GROUP BY ALL ORDER BY ALL"""
 
+_ROUNDING = "SELECT series, 2 * max(rounding_us) AS between_runs_us FROM calls GROUP BY series"
+# The errors of many rounded times mostly cancel out. This leaves room for equal ops, whose errors do not.
+_ROUNDING_DEVIATIONS = 4
+
 
 def find(job: Job) -> Iterator[Row]:
     """The rows of `_history_shifts`, from the two other history tables in the job's folder and its view `calls`."""
     tracks = job.rows(_TRACKS, cases=job.pattern("_history_cases"), runs=job.pattern("_history_runs"))
     peers = Counter((track["series"], track["measure"]) for track in tracks)
     pass_us = {track["series"]: median(track["values"]) for track in tracks if track["measure"] == "device_time"}
+    rounding_us = {row["series"]: row["between_runs_us"] for row in job.rows(_ROUNDING)}
     shifted_cases = set()
     for track in tracks:
         series, measure, runs = track["series"], track["measure"], track["runs"]
-        for shift in level_shifts.find(track["values"], _noise(track, pass_us.get(series, 0)), peers[series, measure]):
+        model = _noise(track, pass_us.get(series, 0)).rounded(rounding_us.get(series, 0) * _rounded_times(track))
+        for shift in level_shifts.find(track["values"], model, peers[series, measure]):
             place = series, track["subject"], runs[shift.start]
             if measure == "case":
                 shifted_cases.add(place)
@@ -120,6 +127,13 @@ def _location(job: Job, series: str, before: int, after: int) -> str | None:
         for row in rows
         if row["module"] not in untimed
     )
+
+
+def _rounded_times(track: Row) -> float:
+    """How many times' worth of rounding the figure can hold."""
+    if track["measure"] in ("device_time", "op_type"):
+        return min(float(track["calls"]), _ROUNDING_DEVIATIONS * math.sqrt(track["calls"]))
+    return 1 if track["measure"] in ("case", "call") else 0
 
 
 def _noise(track: Row, pass_us: float) -> noise.Noise:

@@ -168,6 +168,7 @@ def _calls(run: Row, trace: Trace) -> "pa.Table":
             "module": pa.array([op.module for op in ops], pa.string()),
             "setup": pa.array([op.setup for op in ops], pa.string()),
             "device_time_us": pa.array([op.device_time_us for op in ops], pa.float64()),
+            "rounding_us": pa.array([op.rounding_us for op in ops], pa.float64()),
             "spread": pa.array([op.spread for op in ops], pa.float64()),
             "is_of_pass": pa.array([is_of_pass for _, is_of_pass, _ in rows], pa.bool_()),
             "is_tracked_singly": pa.array([is_single for _, _, is_single in rows], pa.bool_()),

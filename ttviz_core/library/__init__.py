@@ -3,7 +3,15 @@
 A report opened by path is only referenced. One that was uploaded or synced keeps its files in its folder.
 """
 
-from ttviz_core.library.adding import add_files, add_path, add_paths, group_synced, store_synced
+from ttviz_core.library.adding import (
+    add_files,
+    add_pasted_table,
+    add_path,
+    add_paths,
+    group_synced,
+    is_table,
+    store_synced,
+)
 from ttviz_core.library.fates import Added, Fate, NothingAdded
 from ttviz_core.library.newest import Generated, newest_generated
 from ttviz_core.library.records import Report, damaged, find, recover, reports, require, root
@@ -31,6 +39,7 @@ __all__ = [
     "RunSettings",
     "StoredRun",
     "add_files",
+    "add_pasted_table",
     "add_path",
     "add_paths",
     "attach",
@@ -40,6 +49,7 @@ __all__ = [
     "find",
     "find_run",
     "group_synced",
+    "is_table",
     "label",
     "label_run",
     "named",

@@ -1,5 +1,6 @@
 """Adding reports. Each is converted far enough to show damage before its record is written."""
 
+import io
 import os
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
@@ -16,6 +17,7 @@ from ttviz_core.library.grouping import Arrival
 from ttviz_core.library.labels import Labelling
 from ttviz_core.library.records import Report
 from ttviz_core.library.stored_runs import StoredRun
+from ttviz_core.perf.tables import files as tables
 
 
 def add_path(path: Path, *, name: str | None = None) -> Added:
@@ -50,6 +52,16 @@ def add_paths(
         run_changes.label_reports(relabelled, labelling)
     group(stored, name=name)
     return ledger.added(stored)
+
+
+def add_pasted_table(text: str, *, owner: str | None = None) -> Added:
+    """Stores tt-perf-report's table, printed or as CSV, as if it were an uploaded file."""
+    return add_files([("pasted_table.txt", io.BytesIO(f"{text}\n".encode(errors="replace")))], owner=owner)
+
+
+def is_table(text: str) -> bool:
+    """Whether the text holds such a table, or a part of one that `add_pasted_table` can say more about."""
+    return tables.is_in_text(text)
 
 
 def add_files(files: Iterable[tuple[str, IO[bytes]]], *, origin: str = "upload", owner: str | None = None) -> Added:

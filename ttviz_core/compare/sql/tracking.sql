@@ -20,7 +20,7 @@ CREATE MACRO _shard_words(attributes) AS nullif(array_to_string([
 -- `variant` tells apart the calls of a case that differ in any attribute.
 CREATE TABLE _compared_cases AS
 WITH worded AS (
-    SELECT case_id, attributes, input_0_shape,
+    SELECT case_id, attributes, input_0_shape, CASE WHEN is_stated THEN label END AS stated_label,
         [_shape_key(t.padded) FOR t IN tensors IF starts_with(t.slot, 'INPUT')] AS shape_keys,
         [_tensor_words(t) FOR t IN tensors IF starts_with(t.slot, 'INPUT')] AS inputs,
         [_tensor_words(t) FOR t IN tensors IF starts_with(t.slot, 'OUTPUT')] AS outputs
@@ -32,13 +32,13 @@ SELECT case_id, _shape_key(input_0_shape) AS shape, nullif(array_to_string(shape
         nullif(concat(array_to_string(inputs, ', '), CASE WHEN outputs NOT IN ([], inputs[:1]) THEN ' → ' || array_to_string(outputs, ', ') END), ''),
         _shard_words(attributes)
     )) AS setup,
-    hash(setup, attributes) AS variant
+    hash(setup, concat(attributes, stated_label)) AS variant
 FROM worded;
 
 -- The ops that diff, check and the history compare, out of a window's scores. Their times add up to its device time.
 CREATE MACRO _compared(scores) AS TABLE
 SELECT id, position, case_id, op_code, label, category, cores, fidelity, setup, variant, shape, shapes, device_time_us, has_timing,
-    call_count, devices, launch_position
+    call_count, devices, launch_position, (SELECT rounding_us FROM _perf_setup) AS rounding_us
 FROM query_table(scores) JOIN _compared_cases USING (case_id) WHERE kind = 'device';
 
 -- The ops of every pass, and without a `pass_number` the others of the default window.

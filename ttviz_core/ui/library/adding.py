@@ -16,8 +16,8 @@ _UPLOADS = "uploads_done"
 _REFUSAL = "upload_refusal"
 _CLOSED = """<style>[data-testid="stFileUploaderDropzone"] { pointer-events: none; opacity: 0.4; }</style>"""
 _WHAT_OPENS = (
-    "A memory report (`db.sqlite`), a profiler trace (an ops CSV), a device log, a NoC timeline or a cluster "
-    "descriptor, under any name, or a zip or tarball of them. Drop the files of one run together."
+    "A memory report (`db.sqlite`), a profiler trace (an ops CSV, or tt-perf-report's table), a device log, a NoC "
+    "timeline or a cluster descriptor, under any name, or a zip or tarball of them. Drop the files of one run together."
 )
 
 
@@ -47,6 +47,20 @@ def add_paths(paths: Sequence[Path]) -> None:
     try:
         with st.spinner("Reading"):
             added = library.add_paths(paths)
+    except ReportError as error:
+        news.refusal(error)
+    else:
+        news.open_added(added)
+
+
+def add_table(text: str) -> None:
+    try:
+        if not access.current().may_upload:
+            raise ReportError("This server takes no uploads, so it cannot keep a pasted table. Ask whoever runs it.")
+        if len(text) > settings.max_upload_bytes():
+            raise ReportError("The table is larger than this server's limit for uploads. Send it as a compressed file.")
+        with st.spinner("Reading"):
+            added = library.add_pasted_table(text, owner=access.current().user)
     except ReportError as error:
         news.refusal(error)
     else:

@@ -52,18 +52,30 @@ def show() -> None:
 
 
 def _box(*, takes_paths: bool) -> tuple[str, bool]:
-    label, example, action = "Paste a memory error", "Out of Memory: Not enough space to allocate …", "Explain"
-    about = "The lines of your log after TT_FATAL or TT_THROW. No report is needed."
+    label, example, action = (
+        "Paste a memory error or a table",
+        "Out of Memory: Not enough space to allocate …",
+        "Explain",
+    )
+    about = "Paste the lines of your log after TT_FATAL or TT_THROW, or the table that tt-perf-report printed."
     if takes_paths:
-        label, example, action = "Type a path, or paste a memory error", f"~/tt-metal/generated\n{example}", "Go"
-        about = f"A path may be a file, folder or archive on this machine, and is only ever read. An error: {about}"
+        label, example, action = (
+            "Type a path, or paste a memory error or a table",
+            f"~/tt-metal/generated\n{example}",
+            "Go",
+        )
+        about = f"A path may be a file, folder or archive on this machine, and is only ever read. {about}"
     with st.form("path_or_error", border=False):
         text = st.text_area(label, placeholder=example, height=122, help=about, key="path_or_error_text")
-        return text.strip(), st.form_submit_button(action, width=110)
+        return text.rstrip().lstrip("\n"), st.form_submit_button(action, width=110)
 
 
 def _answer(text: str, *, is_submitted: bool, takes_paths: bool) -> None:
-    """Explains an error. Any other text is taken for paths, one to a line, if it looks like them."""
+    """Opens a table, or explains an error. Any other text is taken for paths, one to a line, if it looks like them."""
+    if library.is_table(text):
+        if is_submitted:
+            adding.add_table(text)
+        return
     try:
         with open_run() as nothing:
             failures = nothing.failures(error=text)
