@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from ttviz_core.basics import noise
 from ttviz_core.compare.answers.traces import UnchangedGain
 from ttviz_core.compare.one_pass import Trace
-from ttviz_core.compare.pairing import Match, Op, time_of
+from ttviz_core.compare.pairing import Match, Op, rounding_of, time_of
 
 
 def is_total_beyond_noise(before: Trace, after: Trace, before_us: float, after_us: float) -> bool:
-    return noise.TOTAL.with_spread(max(before.spread, after.spread)).tells_apart(before_us, after_us)
+    model = noise.TOTAL.rounded(rounding_of(before.ops) + rounding_of(after.ops))
+    return model.with_spread(max(before.spread, after.spread)).tells_apart(before_us, after_us)
 
 
 def is_explained(before: list[Op], after: list[Op], matches: list[Match], delta_us: float) -> bool:
@@ -22,7 +23,7 @@ def is_explained(before: list[Op], after: list[Op], matches: list[Match], delta_
     if not delta_us or any(op.device_time_us is None for op in (*old, *new)):
         return False
     model = noise.COLLECTIVE if any(op.category == "CCL" for op in (*old, *new)) else noise.OP
-    model = model.ignoring(noise.least_that_matters(time_of(before)))
+    model = model.ignoring(noise.least_that_matters(time_of(before))).rounded(rounding_of(old) + rounding_of(new))
     explained_us = time_of(new) - time_of(old)
     return model.tells_apart(time_of(old), time_of(new)) and abs(delta_us - explained_us) < abs(explained_us) / 2
 

@@ -211,7 +211,8 @@ def _totals(pairing: _Pairing, compared: list[int], rules: Rules, spread: float)
         new = [i for i in range(len(ops)) if pairing.is_new(i)]
         value, earlier = pairing.sums([*compared, *new])
         earlier = [time + time_of(pairing.removed(baseline)) for baseline, time in enumerate(earlier)]
-        total = rules.judge("total", value, earlier, noise.TOTAL.with_spread(spread), name="Total device time")
+        model = noise.TOTAL.rounded(rounding_of(ops) + max(map(rounding_of, pairing.baselines)))
+        total = rules.judge("total", value, earlier, model.with_spread(spread), name="Total device time")
         yield replace(total, location=pairing.location([*compared, *new], pairing.removed(-1)))
         if all(len(ops) == len(own) == len(b) for own, b in zip(pairing.pairs, pairing.baselines, strict=True)):
             return
@@ -285,8 +286,7 @@ def _case(
 def _detail(pairing: _Pairing, index: int) -> str:
     op, place = pairing.ops[index], pairing.pairs[-1].get(index)
     before = op if place is None else pairing.baselines[-1][place]
-    # A table and a raw trace describe one op in different words.
-    if before.rounding_us != op.rounding_us or (before.shape is None) != (op.shape is None):
+    if not op.is_described_like(before):
         return op.setup
     if before.setup != op.setup:
         return f"{op.setup} (was {before.setup})"

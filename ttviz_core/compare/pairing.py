@@ -32,8 +32,8 @@ class Op(NamedTuple):
     call_count: int | None = None
     devices: int = 1
     launch_position: int = 0
-    spread: float = 0
     rounding_us: float = 0
+    spread: float = 0
     module: str | None = None
 
     @classmethod
@@ -44,6 +44,10 @@ class Op(NamedTuple):
     def identity(self) -> tuple[str, int]:
         """The same for ops that only their place and time tell apart."""
         return family(self.op_code), self.variant
+
+    def is_described_like(self, other: "Op") -> bool:
+        """False between a table and a raw trace, which say different things of one op."""
+        return self.rounding_us == other.rounding_us and (self.shape is None) == (other.shape is None)
 
     @property
     def case(self) -> tuple[str, str]:

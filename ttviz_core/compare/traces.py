@@ -124,13 +124,6 @@ def _matches(ops: Query, old: Trace, new: Trace) -> list[Match]:
     return [Match(old_places.get(row["before_id"]), new_places.get(row["after_id"])) for row in rows]
 
 
-def _is_unchanged(before: Op, after: Op) -> bool:
-    """A table and a raw trace describe one op differently, so between them only a change of type shows."""
-    if before.rounding_us != after.rounding_us or (before.shape is None) != (after.shape is None):
-        return family(before.op_code) == family(after.op_code)
-    return before.identity == after.identity
-
-
 def _shortfall(before: list[Op], after: list[Op], matches: list[Match]) -> str | None:
     untimed = sum(
         after[own.after].device_time_us is None
