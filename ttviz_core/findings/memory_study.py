@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 
+from ttviz_core.basics import module_paths
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Database
 from ttviz_core.findings.model import WORTHWHILE_SHARE
@@ -68,7 +69,7 @@ class MemoryStudy:
 
 def operation_place(host: HostOperations, operation_id: int | None, **columns: object) -> list[Row]:
     found = host.query(
-        """SELECT concat_ws(' in ', name, module) AS what, source_file, source_line, rank, operation_id
+        """SELECT name AS what, module, source_file, source_line, rank, operation_id
         FROM operations WHERE rank = $rank AND operation_id = $id""",
         id=operation_id,
     )
@@ -82,4 +83,14 @@ def tensor_place(host: HostOperations, group: Sequence[Allocation], operation_id
         id=group[0].tensor_id,
     ).first()
     call = next(iter(operation_place(host, operation_id)), {})
-    return call | (owner or {}) | {"what": fellows.name(group), "ops": len(group) if len(group) > 1 else None}
+    return call | (owner or {}) | about_tensor(group)
+
+
+def about_tensor(group: Sequence[Allocation]) -> Row:
+    """The columns of a place that name one tensor in all its layers."""
+    paths = {one.module for one in group if one.module}
+    return {
+        "what": fellows.name(group),
+        "module": module_paths.common(paths) or None,
+        "layers": len(paths) if len(paths) > 1 else None,
+    }

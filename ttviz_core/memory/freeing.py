@@ -69,9 +69,12 @@ def advise(scope: HostOperations, buffers: Sequence[Allocation], failed_id: int 
             mentions[key] = last_mention.find(sources[file], line, variable) if sources.get(file) else None
         reading = stacks.get(buffer.last_read_operation_id, "")
         if mention := mentions[key]:
-            advice[buffer.allocation_id] = _from_source(buffer, owner, mention, reading, stacks.get(failed_id))
+            free = _from_source(buffer, owner, mention, reading, stacks.get(failed_id))
         else:
-            advice[buffer.allocation_id] = _from_reads(buffer, owner)
+            free = _from_reads(buffer, owner)
+        if buffer.role in ("weight", "cache") and not free.is_safe:
+            free = Freeing(False, f"or move it to DRAM: it is a {buffer.role}, which a later pass reads again")
+        advice[buffer.allocation_id] = free
     return advice
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
-from ttviz_core.findings.memory_study import operation_place
+from ttviz_core.findings.memory_study import about_tensor, operation_place
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
 from ttviz_core.memory import buffers, fellows, freeing
@@ -64,9 +64,4 @@ def _place(host: HostOperations, group: list[Allocation], free: Freeing) -> Row:
         place |= {"source_file": free.source_file, "source_line": free.source_line}
     else:
         place |= operation_place(host, first.last_read_operation_id)[0]
-    return place | {
-        "what": fellows.name(group),
-        "ops": len(group) if len(group) > 1 else None,
-        "bytes_per_bank": first.bytes_per_bank,
-        "detail": str(free),
-    }
+    return place | about_tensor(group) | {"bytes_per_bank": first.bytes_per_bank, "detail": str(free)}
