@@ -33,7 +33,7 @@ def _course(study: Study, peak: Peak, shown: list[str]) -> MemoryCourse:
     levels = buffers.usage(host, peak.memory).then(_THINNED).rows()
     return MemoryCourse(
         title=f"{peak.memory}{of_rank}{_PLAINLY[peak.memory]} is {how_full(peak)} at its peak",
-        caption=f"{units.size(peak.peak_bytes)}{room} per {units.bank(peak.memory)}, in {peak.place}",
+        caption=f"{units.size(peak.peak_bytes)}{room} per {units.bank(peak.memory)}, in {peak.short_place}",
         peak=peak,
         levels=[(row["operation_id"], row["level"]) for row in levels],
         first=host.first,

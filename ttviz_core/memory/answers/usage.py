@@ -105,6 +105,11 @@ class Peak(Answer):
         module = f" in {self.module}" if self.module else ""
         return f"operation {self.operation_id} ({', '.join(filter(None, (self.name, self.source)))}){module}"
 
+    @property
+    def short_place(self) -> str:
+        """For a caption of one line."""
+        return f"{self.module}, operation {self.operation_id}" if self.module else self.place
+
     def sentence(self) -> str:
         place, size = self.place, units.size(self.peak_bytes)
         if self.operations_at_peak > 1:
