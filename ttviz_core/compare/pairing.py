@@ -38,7 +38,7 @@ class Op(NamedTuple):
 
     @classmethod
     def of(cls, row: Row) -> "Op":
-        return cls(*(row[name] for name in cls._fields if name not in ("spread", "module")), module=row.get("module"))
+        return cls(**{name: row[name] for name in cls._fields if name in row})
 
     @property
     def identity(self) -> tuple[str, int]:
