@@ -134,7 +134,7 @@ def test_a_sparse_matmul_without_a_rate_can_still_raise_its_block(tmp_path):
     assert "ttnn.sparse_matmul: Set in0_block_w=2" in lead.next_step and "subblock" not in lead.next_step
 
 
-@pytest.mark.parametrize("is_balanced", ["false", "true"])
+@pytest.mark.parametrize("is_balanced", ["false", pytest.param("true", marks=pytest.mark.slow)])
 def test_ring_attention_and_collectives_on_four_chips(tmp_path, is_balanced):
     heads = (32, 3200, 128)
     ring = moving("RingJointSDPADeviceOperation", 0, heads, **slot("INPUT_1", heads), **{"MATH FIDELITY": "HiFi2"})
@@ -184,12 +184,13 @@ def test_small_tensors_are_kept_out_of_dram(tmp_path):
     [
         ("bh_pairformer_before.csv.gz", "slow_transposes", "in blocks"),
         ("bh_8xp150_deepseek_mla.csv", "unbalanced_attention", "chips 4 to 7 take 6.88 ms against 3.52 ms"),
+        ("deepseek_scatters_before.txt.gz", "few_cores", "ttnn.sparse_matmul: It runs on 10 of"),
         ("wh_clip_encoder2.csv", "one_core_norm", "11 % of the time"),
         ("bh20_oft_2025_09.csv", "slow_reshapes", "is moved on its own"),
         ("bh_p100_deeplabv3.csv", "slow_conv", "At ID 289, in ttnn.conv2d: Set act_block_h_override"),
     ],
 )
 def test_real_traces_get_their_advice_among_the_top_three(sample_cache, name, kind, words):
-    with open_run(sample_cache / "perf/traces" / name) as run:
+    with open_run(next(sample_cache.glob(f"perf/t*/{name}"))) as run:
         top = [finding for finding in run.summary().findings if finding.level == "saving"][:3]
     assert [words in finding.evidence + finding.next_step for finding in top if finding.kind == kind] == [True]

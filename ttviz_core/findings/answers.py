@@ -51,7 +51,7 @@ class RankedFinding(Answer):
     @property
     def is_about_waits(self) -> bool:
         """The times of its places are the waits before those ops, not what the ops took."""
-        return self.kind in ("cold_run", "dispatch_gaps", "stalls", "traced_gaps")
+        return self.kind in ("cold_run", "dispatch_gaps", "stalls", "traced_gaps", "replay_gaps")
 
     @property
     def quotes_op_advice(self) -> bool:

@@ -10,16 +10,21 @@ from ttviz_core.findings.time_study import SHORTEST_OP_US
 
 # Work is dealt out in tiles, and for ops that sum along a row, in whole rows of tiles.
 # Older traces do not say how many cores the chip has, so only as many as some op used are counted on.
-_WITH_ROOM = """
+# A shared table has no shapes, but a matmul's label gives its output.
+_WITH_ROOM = r"""
+    WITH outputs AS (
+        SELECT case_id::VARCHAR AS case_id, [t.padded FOR t IN tensors IF t.slot = 'OUTPUT_0'][1] AS dims,
+            regexp_extract(if(model = 'matmul', label, ''), '(\d+) x \d+ x (\d+)$', ['m', 'n']) AS sizes,
+            ceil(coalesce(dims[1]::DOUBLE * dims[2] * dims[3], try_cast(sizes['m'] AS DOUBLE)) / 32) AS tile_rows,
+            ceil(coalesce(dims[4], try_cast(sizes['n'] AS DOUBLE)) / 32) AS tile_columns
+        FROM _perf_cases
+    )
     SELECT this.*, least(available_cores, known_cores) AS grid_cores, least(grid_cores, CASE
         WHEN regexp_matches(this.op_code, 'Norm|Softmax|Reduce|ArgMax|TopK') THEN tile_rows
-        ELSE tile_rows * ceil(dims[4] / 32)
+        ELSE tile_rows * tile_columns
     END) AS usable_cores
     FROM this CROSS JOIN (SELECT coalesce(max(available_cores), max(cores))::BIGINT AS known_cores FROM _perf_rows)
-    JOIN (
-        SELECT case_id::VARCHAR AS case_id, dims, ceil(dims[1]::DOUBLE * dims[2] * dims[3] / 32) AS tile_rows
-        FROM (SELECT case_id, [t.padded FOR t IN tensors IF t.slot = 'OUTPUT_0'][1] AS dims FROM _perf_cases)
-    ) USING (case_id) WHERE tile_rows IS NOT NULL AND dims[4] IS NOT NULL AND available_cores IS NOT NULL"""
+    JOIN outputs USING (case_id) WHERE tile_rows * tile_columns IS NOT NULL AND available_cores IS NOT NULL"""
 _SHARE_LEFT = f"greatest(sqrt(cores / usable_cores), coalesce(dram_pct, 0) / {REACHABLE_PCT})"
 _OTHERWISE = "Pass core_grid=device.core_grid where the call takes it, or shard its input over more cores."
 

@@ -79,6 +79,6 @@ def _between_passes(study: Study) -> Iterator[Finding]:
             "Call ttnn.execute_trace with blocking=False, and prepare the next input while the chip works. Sample on "
             "the chip, so that little is read back between passes. This is a guess."
         ),
-        places=[{"what": found["label"], "ops": found["waits"], "time_us": found["wait_us"], "id": found["id"]}],
+        places=[{"what": found["label"], "ops": 1, "time_us": found["wait_us"], "id": found["id"]}],
         page="performance",
     )

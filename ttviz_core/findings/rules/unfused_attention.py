@@ -18,19 +18,20 @@ _MARKED = f"""
     )
     SELECT *, scores OR model = 'matmul' AND follows_scores AS is_attention
     FROM cut JOIN (SELECT *, lag(scores) OVER (ORDER BY stretch) AS follows_scores FROM stretches) USING (stretch)"""
+_SAVING = "device_time_us / if(model = 'matmul' OR contains(op_code, 'Softmax'), 2, 1)"
 
 
 def find(study: Study) -> Iterator[Finding]:
     if not any("Softmax" in kind.op_code for kind in study.op_codes):
         return
     ops = study.window.ops().then(_MARKED)
-    if claim := study.claim("is_attention AND category != 'CCL'", "device_time_us / 2", ops=ops):
+    if claim := study.claim("is_attention AND category != 'CCL'", _SAVING, ops=ops):
         yield Finding(
             level="saving",
             kind="unfused_attention",
             title="Attention runs as separate ops",
             evidence=f"{study.cost(claim)}, in runs from a batched matmul through a softmax to another batched matmul.",
-            basis="Half of their time.",
+            basis="Half the time of the matmuls and the softmax, and all of the ops between them.",
             next_step=(
                 "Replace each run with ttnn.transformer.scaled_dot_product_attention(q, k, v, attn_mask=mask, "
                 "is_causal=False), or scaled_dot_product_attention_decode for one token at a time. "

@@ -9,6 +9,7 @@ from ttviz_core.perf.answers.ops import Tip
 
 WIDE_TYPES = ("BFLOAT16", "FLOAT32")
 _LARGEST_CHUNK = 512
+_BLOCK_GAIN = "going from 1 to 2 has cut a sparse matmul by a third"
 # With less of its time in arithmetic, an op gains nothing from doing less of it.
 _BUSY_PCT = 10
 
@@ -21,8 +22,10 @@ def matmul(op: OpFacts) -> Iterator[Tip]:
         yield from _inner_block(op)
     if op.waits_for_weights:
         yield from _weights(op)
-    if op.leaves_cores_idle and not op.is_dram_sharded and op.bound in ("SLOW", "FLOP") and is_direct:
+    if op.leaves_cores_idle and not op.is_dram_sharded and op.bound not in ("DRAM", "BOTH") and is_direct:
         yield from _grid(op)
+    if op.named("Sparse") and op.inner_block is None and not op.attributes:
+        yield Tip("blocks", "See that in0_block_w in program_config, which is not recorded, is 2 or more", _BLOCK_GAIN)
     yield from _fidelity(op)
     if op.bound in ("SLOW", "DRAM", "BOTH") and not op.waits_for_weights:
         yield from _activations(op)
@@ -43,7 +46,7 @@ def _inner_block(op: OpFacts) -> Iterator[Tip]:
     if op.sizes and (larger := _next_divisor(op.sizes[1] // TILE, 1, most=8)):
         name, config = ("K_block_size", "config") if op.named("Minimal") else ("in0_block_w", "program_config")
         action = f"Set {name}={larger} in {config} in place of 1"
-        yield Tip("blocks", action, "going from 1 to 2 has cut a sparse matmul by a third")
+        yield Tip("blocks", action, _BLOCK_GAIN)
 
 
 def _weights(op: OpFacts) -> Iterator[Tip]:

@@ -10,12 +10,14 @@ from ttviz_core.perf.answers.ops import Tip
 
 # Below this share of its links, a collective's time is mostly start-up and waiting.
 BUSY_PCT = 20
+_SMALL_US = 100
 
 
 @dataclass(frozen=True)
 class LinkRate:
     gb_s: float
     links: int
+    is_ring: bool
     limit_gb_s: float
 
     @property
@@ -23,7 +25,7 @@ class LinkRate:
         return 100 * self.gb_s / self.limit_gb_s
 
     def __str__(self) -> str:
-        links = units.count(self.links, "link")
+        links = units.count(self.links, "link") + (", both ways round a ring" if self.is_ring else "")
         return f"{self.gb_s:.3g} GB/s, {units.percent(self.pct)} of the {self.limit_gb_s:g} GB/s of its {links}"
 
 
@@ -44,8 +46,8 @@ def link_rate(op: OpFacts) -> LinkRate | None:
     whole = result if op.named("^AllGather") else source
     moved = whole.size_bytes * (chips - 1) / chips * (2 if op.named("^AllReduce") else 1)
     links = op.number("num_links") or 1
-    directions = 2 if "Ring" in (op.setting("topology") or "") else 1
-    rate = LinkRate(moved / op.device_time_us / 1000, links, arch.link_gb_s * links * directions)
+    is_ring = "Ring" in (op.setting("topology") or "")
+    rate = LinkRate(moved / op.device_time_us / 1000, links, is_ring, arch.link_gb_s * links * (2 if is_ring else 1))
     return rate if rate.pct <= hardware.POSSIBLE_PCT else None
 
 
@@ -55,7 +57,7 @@ def tips(op: OpFacts) -> Iterator[Tip]:
     smaller = {"FLOAT32": "bfloat16", "BFLOAT16": "bfloat8_b"}.get(op.input_0_dtype or "")
     if smaller and (rate is None or rate.pct >= BUSY_PCT):
         yield Tip("bytes", f"Send half the bytes: pass dtype=ttnn.{smaller} to the op before it, and check accuracy")
-    if rate is None or rate.pct < BUSY_PCT:
+    if (rate is None or rate.pct < BUSY_PCT) and (op.device_time_us or 0) < _SMALL_US:
         yield Tip(
             "count",
             "A small collective is mostly start-up: join the tensors with ttnn.concat and send them in one call",

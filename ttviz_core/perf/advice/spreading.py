@@ -7,13 +7,15 @@ from ttviz_core.perf.advice.facts import OpFacts
 from ttviz_core.perf.answers.ops import Tip
 
 ROW_NORMS = "(?i)^(Layer|RMS)Norm"
+_SOME_TRAFFIC_PCT = 10
+_SHORT_US = 50
 _SHARDED_NORM_GAIN = "that has cut such a norm to a quarter, from 26 to 5.6 µs"
 
 
 def norm(op: OpFacts) -> Iterator[Tip]:
     """Unless it is sharded, a norm gives each core whole rows of tiles."""
     source = op.tensors.get("INPUT_0")
-    if op.cores != 1 or (source and source.padded[:3] != [1, 1, TILE]):
+    if op.cores != 1 or "WIDTH_SHARDED" in (op.input_0_memory or "") or (source and source.padded[:3] != [1, 1, TILE]):
         yield from other(op)
         return
     config = "program_config=ttnn.LayerNormShardedMultiCoreProgramConfig"
@@ -51,7 +53,9 @@ def other(op: OpFacts) -> Iterator[Tip]:
             f"It runs on the {op.cores} cores that hold its input: shard that over more of the {op.grid_cores}, with a "
             "larger core_grid in ttnn.create_sharded_memory_config",
         )
-    if source and result and source.in_dram and result.in_dram and op.fits_l1(source) and op.fits_l1(result):
+    # A long op that hardly uses DRAM is slow for another reason.
+    may_wait = (op.dram_pct or 0) >= _SOME_TRAFFIC_PCT or (op.device_time_us or 0) < _SHORT_US
+    if may_wait and source and result and all(tensor.in_dram and op.fits_l1(tensor) for tensor in (source, result)):
         yield Tip("memory", "Pass memory_config=ttnn.L1_MEMORY_CONFIG to it and to the op before it")
     elif source and source.in_dram and op.named("^GroupNorm"):
         yield Tip("memory", "Shard its input in L1, a few groups at a time if it does not fit, and pass inplace=True")
