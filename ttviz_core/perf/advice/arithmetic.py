@@ -76,8 +76,9 @@ def _grid(op: OpFacts) -> Iterator[Tip]:
         return
     uses = f"It runs on {op.cores} of {op.grid_cores} cores"
     if op.inner_block is None and not op.named("Minimal|Sparse"):
+        unknown = "" if op.attributes else ", or widen the grid of its program_config if it has one"
         if not op.setting("user_core_coord"):
-            yield Tip("cores", f"{uses}: pass core_grid=device.core_grid")
+            yield Tip("cores", f"{uses}: pass core_grid=device.core_grid{unknown}")
     else:
         yield Tip(
             "cores",
