@@ -5,6 +5,7 @@ import pytest
 from tests.support import needs
 from tests.support.build import DEVICE, KIB, L1_END, buffer, cb, launch, memory_report, node, op, rows, tensor
 from ttviz_core import open_run
+from ttviz_core.structure.answers.graph import GraphOptions
 
 MIB = 1024 * KIB
 WORMHOLE = [DEVICE | {"worker_l1_size": 1_499_136, "l1_bank_size": 1_393_312}]
@@ -120,7 +121,7 @@ def test_views_lead_to_their_buffer(tmp_path):
         assert [(use.operation_id, use.action) for use in run.tensor(1).uses] == [(2, "reads"), (3, "reads")]
         assert [(use.operation_id, use.action) for use in run.tensor(3).uses] == [(1, "returns"), (2, "reads")]
         assert rows(run, "SELECT consumer_ids, last_use_id FROM tensors WHERE tensor_id = 1") == [([2, 3], 3)]
-        assert [(edge.source, edge.target) for edge in run.operation_graph(fold=False).edges] == [(1, 2)]
+        assert [(edge.source, edge.target) for edge in run.graph().edges] == [("#1", "#2")]
         assert run.tensor_list().frame[["tensor_id", "views"]].to_numpy().tolist() == [[1, "4, 5"], [2, "3"]]
         late = "SELECT tensor_id, last_read_operation_id FROM allocations WHERE is_late"
         assert rows(run, late) == [(2, 2)]
@@ -129,7 +130,7 @@ def test_views_lead_to_their_buffer(tmp_path):
 def test_a_new_tensor_in_freed_room_is_no_view(tmp_path):
     ops = [call(outputs=[1]), call(), call(inputs=[2])]
     with opened(tmp_path, ops, [weight(1), weight(2)]) as run:
-        assert run.operation_graph(fold=False).edges == []
+        assert run.graph().edges == []
 
 
 def test_a_compiled_model_counts_its_weights_and_follows_its_views(sample_cache):
@@ -137,4 +138,5 @@ def test_a_compiled_model_counts_its_weights_and_follows_its_views(sample_cache)
         peak = run.memory_use().peaks["DRAM"]
         assert (peak.peak_bytes / MIB, peak.footing) == (pytest.approx(175, rel=0.01), "inferred")
         assert [use.operation_id for use in run.tensor(1980344).uses] == [61, 751]
-        assert {(60, 61), (61, 62)} <= {(edge.source, edge.target) for edge in run.operation_graph(centre=61).edges}
+        near = run.graph(options=GraphOptions(place=run.find_in_graph("61")[0], hops=1, fold=False))
+        assert {("#60", "#61"), ("#61", "#62")} <= {(edge.source, edge.target) for edge in near.edges}

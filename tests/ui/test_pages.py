@@ -199,7 +199,7 @@ def test_memory_pages_render_for_every_sample(sample_cache, name):
     picture = "".join(element.proto.body for element in overview.get("html"))
     assert "at its peak" in picture or "shows no allocations" in text(overview)
     assert at("tensors", tensor=9).dataframe
-    assert at("graph").get("plotly_chart")
+    assert at("graph").get("bidi_component")
     assert at("operations").dataframe
     for detail in ("Memory", "Steps", "Cores"):
         app = at("operations", op=4, detail=detail)

@@ -1,98 +1,116 @@
-"""The flow of tensors between operations, top to bottom."""
+"""What the browser needs to draw a graph: each part's place, text and colour."""
 
-import math
-
-import plotly.graph_objects as go
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from ttviz_core.basics import units
-from ttviz_core.charts import base, palette
-from ttviz_core.memory.answers.operations import Flow, FlowNode
+from ttviz_core.charts import graph_layout, palette
+from ttviz_core.structure.answers.graph import Graph, GraphEdge, GraphNode
 
-_VISIBLE_ROWS = 19
-_VISIBLE_COLUMNS = 5
-_MAX_LABEL_CHARS = 34
-_CROWDED_LABEL_CHARS = 22
-_CURVE_STEPS = 10
-
-
-def _path(source: FlowNode, target: FlowNode) -> list[tuple[float, float]]:
-    """An edge that skips rows bows to the left, clear of the nodes and labels between."""
-    rows = target.y - source.y
-    bow = 0 if rows == 1 else min(0.08 + 0.03 * rows, 0.5)
-    fractions = (step / _CURVE_STEPS for step in range(_CURVE_STEPS + 1))
-    return [
-        (source.x + (target.x - source.x) * t - bow * math.sin(math.pi * t), source.y + rows * t) for t in fractions
-    ]
+_MOST_CHARS = 44
+_MOST_TENSORS_LISTED = 8
+_NODE_HEIGHT, _STACK_DEPTH = 38, 6
+_TITLE_CHAR, _SUBTITLE_CHAR, _PADDING, _SIGN = 7.6, 6.1, 22, 18
+# The last two steps of the scale are too dark for dark text.
+_INKS = (palette.INK, palette.INK, palette.INK, "#FFFFFF", "#FFFFFF")
 
 
-def _label(node: FlowNode, *, is_crowded: bool) -> str:
-    most = _CROWDED_LABEL_CHARS if is_crowded and not node.folded else _MAX_LABEL_CHARS
-    name = node.name.removeprefix("ttnn.").removesuffix("DeviceOperation")
-    name = name if len(name) <= most else f"{name[: most - 1]}…"
-    return f"  <i>{name}</i>" if node.folded else f"  {node.operation_id} {base.escape(name)}"
+class Measure(NamedTuple):
+    value: Callable[[GraphNode], float | None]
+    text: Callable[[GraphNode], str | None]
+    unit: Callable[[float], str]
+    legend: str
 
 
-def _symbol(node: FlowNode) -> str:
-    if node.status != "ok":
-        return "x"
-    return "square" if node.folded else "circle"
+MEASURES = {
+    "L1 peak": Measure(lambda node: node.peak_bytes, GraphNode.peak_text, units.size, "L1 peak per core"),
+    "Device time": Measure(lambda node: node.device_time_us, GraphNode.time_text, units.duration, "Device time"),
+}
 
 
-def flow(graph: Flow, *, colour_by: str, centre: int | None) -> go.Figure:
-    """`colour_by` is `device_time_us` or `peak_bytes`. Clicks give operation ids."""
-    chart = base.figure(720, dragmode="pan", showlegend=False)
-    by_id = {node.operation_id: node for node in graph.nodes}
-    paths = [_path(by_id[edge.source], by_id[edge.target]) for edge in graph.edges]
-    points = [point for path in paths for point in (*path, (None, None))]
-    chart.add_scatter(
-        x=[x for x, _ in points],
-        y=[y for _, y in points],
-        mode="lines",
-        line={"color": palette.GREY, "width": 1.2},
-        opacity=0.5,
-        hoverinfo="skip",
-    )
-    chart.add_scatter(
-        x=[path[_CURVE_STEPS // 2][0] for path in paths],
-        y=[path[_CURVE_STEPS // 2][1] for path in paths],
-        mode="markers",
-        marker={"symbol": "triangle-down", "size": 7, "color": palette.GREY},
-        hovertext=[base.lines(*(edge.tensors or "tensor").split("; ")) for edge in graph.edges],
-        hovertemplate=base.HOVER,
-    )
-    title, scale = ("Device time<br>(µs)", 1) if colour_by == "device_time_us" else ("L1 peak<br>(KiB)", base.KIB)
-    taken = {(node.x, node.y) for node in graph.nodes}
-    single = [(getattr(node, colour_by) or 0) / scale for node in graph.nodes if not node.folded]
-    chart.add_scatter(
-        x=[node.x for node in graph.nodes],
-        y=[node.y for node in graph.nodes],
-        mode="markers+text",
-        text=[_label(node, is_crowded=(node.x + 1, node.y) in taken) for node in graph.nodes],
-        textposition="middle right",
-        marker={
-            "size": [24 if node.operation_id == centre or node.folded else 17 for node in graph.nodes],
-            "symbol": [_symbol(node) for node in graph.nodes],
-            "color": [(getattr(node, colour_by) or 0) / scale for node in graph.nodes],
-            "colorscale": base.HEAT_SCALE,
-            "cmin": 0,
-            "cmax": max(single, default=0) or 1,
-            "colorbar": {"title": title, "thickness": 12, "len": 0.5},
-            "line": {"width": 1, "color": palette.GREY},
+def scene(graph: Graph, colour_by: str) -> dict[str, Any]:
+    """`colour_by` is one of `MEASURES`."""
+    measure = MEASURES[colour_by]
+    closed = [node for node in graph.nodes if not node.is_open]
+    # A stack's total would leave all else pale, so stacks may run off the scale.
+    top = max((measure.value(node) or 0 for node in closed if node.copies == 1), default=0)
+    most = max((measure.value(node) or 0 for node in closed), default=0)
+    top = top or most
+    nodes = {node.key: _node(node, measure, top) for node in graph.nodes}
+    labels = [_label(edge) for edge in graph.edges]
+    sizes = {node.key: _size(node, nodes[node.key]) for node in graph.nodes}
+    layout = graph_layout.lay_out(graph, sizes, [len(label) for label in labels])
+    return {
+        "width": layout.width,
+        "height": layout.height,
+        "found": graph.found,
+        "nodes": [node | layout.places[key]._asdict() for key, node in nodes.items()],
+        "edges": [_edge(*parts) for parts in zip(graph.edges, labels, layout.routes, strict=True)],
+        "legend": {
+            "title": measure.legend,
+            "colours": palette.HEAT if top else (),
+            "top": measure.unit(top) + (" or more" if most > top else ""),
+            "hasUnknown": any(measure.value(node) is None for node in closed if node.kind != "tensor"),
         },
-        customdata=base.ids(by_id),
-        hovertext=[
-            base.lines(
-                node.name,
-                node.source,
-                node.device_time_us and f"Device time {units.duration(node.device_time_us)}",
-                node.peak_bytes and f"L1 peak {units.size(node.peak_bytes)}",
-            )
-            for node in graph.nodes
-        ],
-        hovertemplate=base.HOVER,
-    )
-    top = max(0, by_id[centre].y - _VISIBLE_ROWS // 2) if centre in by_id else 0
-    columns = max(node.x for node in graph.nodes if top <= node.y <= top + _VISIBLE_ROWS) + 1
-    left = max(0, by_id[centre].x + 1 - _VISIBLE_COLUMNS) if centre in by_id else 0
-    chart.update_xaxes(visible=False, range=[left - 0.6, left + max(2.5, min(columns, _VISIBLE_COLUMNS) - 0.1)])
-    return chart.update_yaxes(visible=False, range=[top + _VISIBLE_ROWS, top - 0.7])
+    }
+
+
+def _node(node: GraphNode, measure: Measure, top: float) -> dict[str, Any]:
+    value = measure.value(node)
+    step = None if value is None else min(len(palette.HEAT) - 1, int(len(palette.HEAT) * value / (top or 1)))
+    count = f"  × {node.copies:,}" if node.copies > 1 else ""
+    figures = [None if node.is_open else _cut(node.subtitle), measure.text(node), "failed" if node.has_failed else None]
+    return {
+        "key": node.key,
+        "kind": node.kind,
+        "first": node.first_id,
+        "last": node.last_id,
+        "title": _cut(node.title) + count,
+        "subtitle": " · ".join(filter(None, figures)),
+        "tip": "\n".join([node.title, *node.facts()]),
+        "fill": None if step is None else palette.HEAT[step],
+        "ink": None if step is None else _INKS[step],
+        "isOpen": node.is_open,
+        "opens": _opens(node),
+        "depth": _STACK_DEPTH if node.copies > 1 else 0,
+        "hasFailed": node.has_failed,
+    }
+
+
+def _opens(node: GraphNode) -> bool:
+    return node.kind in ("module", "stretch") or node.copies > 1
+
+
+def _size(node: GraphNode, shown: dict[str, Any]) -> tuple[float, float]:
+    title, subtitle = _TITLE_CHAR * len(shown["title"]), _SUBTITLE_CHAR * len(shown["subtitle"])
+    text = title + subtitle + _SIGN if node.is_open else max(title, subtitle)
+    return round(text + _PADDING + (_SIGN if _opens(node) else 0) + shown["depth"]), _NODE_HEIGHT + shown["depth"]
+
+
+def _label(edge: GraphEdge) -> str:
+    first, *others = edge.tensors
+    shape = _cut(first.shape.replace(" ", "") if first.shape else f"tensor {first.tensor_id}")
+    return f"{shape}, {len(others):,} more" if others else shape
+
+
+def _edge(edge: GraphEdge, label: str, route: graph_layout.Route) -> dict[str, Any]:
+    lines = [str(tensor) for tensor in edge.tensors[:_MOST_TENSORS_LISTED]]
+    if more := len(edge.tensors) - len(lines):
+        lines.append(f"and {more:,} more")
+    start, *curves = (f"{x},{y}" for x, y in route.points)
+    return {
+        "source": edge.source,
+        "target": edge.target,
+        "path": f"M{start} C{' '.join(curves)}",
+        "label": label,
+        "at": route.label,
+        "tip": "\n".join(lines),
+        "tensor": edge.tensors[0].tensor_id,
+        "isFound": edge.is_found,
+    }
+
+
+def _cut(text: str) -> str:
+    """The end of a long name says as much as its start."""
+    half = _MOST_CHARS // 2
+    return text if len(text) <= _MOST_CHARS else f"{text[: half - 1]}…{text[-half:]}"

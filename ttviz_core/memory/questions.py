@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING
 from ttviz_core.basics.answer import Table
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.engine.questions import Questions
-from ttviz_core.memory import buffers, cores, doubts, dram, failures, freeing, graph, operations, peaks, scope, tensors
+from ttviz_core.memory import buffers, cores, doubts, dram, failures, freeing, operations, peaks, scope, tensors
 from ttviz_core.memory.answers.changes import Change
 from ttviz_core.memory.answers.dram import DramRoles
 from ttviz_core.memory.answers.failures import Failure
 from ttviz_core.memory.answers.host import HostMemory
 from ttviz_core.memory.answers.operations import (
     CoreContent,
-    Flow,
     MemoryStates,
     Operation,
     OperationCounts,
@@ -182,25 +181,6 @@ class MemoryQuestions(Questions):
         """Time and memory added up by `Line`, `Function` or `File`."""
         return operations.by_source(self._in_range(part), level).table(MEANINGS)
 
-    def find_operations(self, text: str, part: OperationRange | None = None) -> dict[int, str]:
-        """The names, by id, of the first operations that match a number, a name or a file."""
-        return graph.search(self._in_range(part), text)
-
-    def operation_graph(
-        self,
-        part: OperationRange | None = None,
-        *,
-        centre: int | None = None,
-        hops: int = 6,
-        deallocations: bool = False,
-        loads: bool = False,
-        fold: bool = True,
-    ) -> Flow:
-        """The flow of tensors, laid out: within `hops` of one operation, or all of it with repeats folded."""
-        return graph.build(
-            self._in_range(part), centre=centre, hops=hops, deallocations=deallocations, loads=loads, fold=fold
-        )
-
     def operation(self, operation_id: int, rank: int | None = None) -> Operation | None:
         """One operation of the memory report."""
         return operations.one(self._whole_host(rank), operation_id)
@@ -235,6 +215,4 @@ class MemoryQuestions(Questions):
         return scope.whole(self._database, rank)
 
     def _in_range(self, part: OperationRange | None) -> scope.HostOperations:
-        if part is None:
-            return self._whole_host(None)
-        return scope.HostOperations(self._database, part.rank, part.first, part.last)
+        return scope.of(self._database, part)

@@ -52,3 +52,8 @@ def whole(database: Database, rank: int | None = None) -> HostOperations:
 def module_pattern(path: str | None) -> str | None:
     """For a module and all under it. No path is the whole model."""
     return module_paths.pattern(path) if path else None
+
+
+def of(database: Database, part: OperationRange | None) -> HostOperations:
+    """The operations of a range, by default all of the first host."""
+    return whole(database) if part is None else HostOperations(database, part.rank, part.first, part.last)

@@ -2,9 +2,13 @@
 
 from ttviz_core.basics.answer import Table
 from ttviz_core.engine.questions import Questions
+from ttviz_core.memory import scope
+from ttviz_core.memory.answers.usage import OperationRange
+from ttviz_core.structure.answers.graph import Graph, GraphOptions, GraphPlace
 from ttviz_core.structure.answers.link import LinkStatus
 from ttviz_core.structure.answers.model import Measure, ModelTree
 from ttviz_core.structure.answers.source import Listing
+from ttviz_core.structure.graph import building, reading
 from ttviz_core.structure.link_status import about_link, link_status
 from ttviz_core.structure.tree import model, source
 
@@ -32,3 +36,11 @@ class StructureQuestions(Questions):
     def model_source(self, tree: ModelTree) -> list[Listing]:
         """The functions that run the tree's module, with the cost of each line. Needs Python stacks."""
         return source.listings(self._database, tree)
+
+    def graph(self, part: OperationRange | None = None, options: GraphOptions | None = None) -> Graph:
+        """The flow of tensors between operations and modules, as far as its boxes are open."""
+        return building.build(scope.of(self._database, part), options or GraphOptions())
+
+    def find_in_graph(self, text: str, part: OperationRange | None = None) -> list[GraphPlace]:
+        """The first modules, operations and tensors that match a path, number, name, file or shape."""
+        return reading.search(scope.of(self._database, part), text)

@@ -209,9 +209,7 @@ def pairs(rows: Table, name: str, *, empty: str) -> None:
     download("CSV", lambda: to_csv(frame), file_name(name, ".csv"))
 
 
-def chart(
-    figure: go.Figure, name: str, *, opens: str | Callable[[Any], None] | None = None, scroll_zoom: bool = False
-) -> None:
+def chart(figure: go.Figure, name: str, *, opens: str | Callable[[Any], None] | None = None) -> None:
     """`opens` is the kind of id in the figure's `customdata`, or a callback that takes the value."""
     key = f"chart_{name}_{st.session_state.get(f'clicks_{name}', 0)}"
 
@@ -228,7 +226,7 @@ def chart(
     figure.update_layout(meta={"name": name, "run": f"{_run_name()} {view.get('rank')}"})
     config = {
         "displaylogo": False,
-        "scrollZoom": scroll_zoom,
+        "scrollZoom": False,
         "toImageButtonOptions": {"filename": file_name(name, "")},
     }
     st.plotly_chart(

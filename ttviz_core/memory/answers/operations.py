@@ -1,4 +1,4 @@
-"""The memory report's operations, and the flow of tensors between them."""
+"""The memory report's operations."""
 
 import math
 from dataclasses import dataclass, field
@@ -124,44 +124,3 @@ class CoreContent(Answer):
     operation_id: int
     address: int | None = None
     step: int | None = None
-
-
-@dataclass(frozen=True)
-class FlowNode(Answer):
-    """An operation, or as many repeated ones as `folded` says."""
-
-    operation_id: int
-    name: str
-    source: str | None
-    device_time_us: float | None
-    peak_bytes: int | None
-    status: str
-    folded: int = 0
-    x: float = 0
-    y: int = 0
-
-
-@dataclass(frozen=True)
-class FlowEdge(Answer):
-    source: int
-    target: int
-    tensors: str | None
-
-
-@dataclass(frozen=True)
-class Flow(Answer):
-    """`left_out` more operations did not fit."""
-
-    nodes: list[FlowNode]
-    edges: list[FlowEdge]
-    left_out: int
-
-    def notes(self) -> list[str]:
-        notes = []
-        if folded := sum(node.folded for node in self.nodes):
-            notes.append(f"Squares stand for {units.count(folded, 'repeated operation')}.")
-        if self.left_out:
-            notes.append(
-                f"{self.left_out:,} later operations are not drawn: centre on one, or move the range in the sidebar."
-            )
-        return notes

@@ -17,8 +17,6 @@ _PRELOADED = "It was loaded before the capture, so the room that it takes is inf
 
 
 def _uses(rows: list[Use], view_ids: Sequence[int] = ()) -> None:
-    if rows:
-        navigation.link("graph", f"Show in the graph, at operation {rows[0].operation_id}", around=rows[0].operation_id)
     for row in rows[:_MAX_LINKS]:
         place = (f" in {row.module}" if row.module else "") + (f" at {row.source}" if row.source else "")
         what = f"its view {row.tensor_id}" if row.tensor_id in view_ids else "it"
@@ -71,6 +69,7 @@ def tensor(run: Run, tensor_id: int, rank: int) -> None:
             navigation.link_to("tensor_id", row.view_of, f"It is a view of tensor {row.view_of}, and shares its memory")
         if row.is_preloaded:
             st.caption(_PRELOADED)
+        navigation.link("graph", "Show in the graph", around=f"tensor {tensor_id}")
         _uses(row.uses, row.view_ids)
         if row.allocation_id:
             late = ", late" if row.is_late else ""
@@ -113,6 +112,9 @@ def buffer(run: Run, allocation_id: int) -> None:
         st.subheader("Its life", anchor=False)
         if row.is_preloaded:
             st.caption(_PRELOADED)
+        if life.uses:
+            first = life.uses[0].operation_id
+            navigation.link("graph", f"Show in the graph, at operation {first}", around=first)
         _uses(life.uses)
         _placement(life.placement)
 

@@ -1,0 +1,96 @@
+// Pans and zooms a drawing that may be far taller than its window. It is joined to the canvas's script.
+
+const ZOOM_STEP = 1.3, LARGEST = 2.5, SMALLEST_READABLE = 0.85, MARGIN = 14, DRAG_PIXELS = 4, KEY_PIXELS = 80;
+const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+
+class Camera {
+  constructor(svg, scene, onMove) {
+    Object.assign(this, { svg, scene, onMove, x: 0, y: 0, scale: 1, whole: { width: 1, height: 1 } });
+    svg.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+    svg.onpointerdown = (event) => {
+      this.grip = { x: event.clientX - this.x, y: event.clientY - this.y, from: event };
+      this.hasDragged = false;
+    };
+    svg.onpointermove = (event) => { if (event.buttons && this.grip) this.drag(event); };
+    svg.onpointerup = () => (this.grip = null);
+    // The end of a drag is no click on what lies under the pointer.
+    svg.addEventListener("click", (event) => { if (this.hasDragged) event.stopPropagation(); }, true);
+    svg.onkeydown = (event) => {
+      const way = ARROWS[event.key];
+      if (!way) return;
+      event.preventDefault();
+      this.move(this.x + way[0] * KEY_PIXELS, this.y + way[1] * KEY_PIXELS);
+    };
+  }
+
+  get room() {
+    return this.svg.getBoundingClientRect();
+  }
+
+  // The scale at which all of the drawing is in sight.
+  get fitting() {
+    const { width, height } = this.room;
+    return Math.min(1, (width - 2 * MARGIN) / this.whole.width, (height - 2 * MARGIN) / this.whole.height);
+  }
+
+  wheel(event) {
+    event.preventDefault();
+    // A pinch arrives with Ctrl held.
+    if (!event.ctrlKey && !event.metaKey) return this.move(this.x - event.deltaX, this.y - event.deltaY);
+    const factor = Math.exp(-Math.max(-40, Math.min(40, event.deltaY)) / 150);
+    this.zoom(factor, event.clientX - this.room.left, event.clientY - this.room.top);
+  }
+
+  drag(event) {
+    const { x, y, from } = this.grip;
+    this.hasDragged ||= Math.hypot(event.clientX - from.clientX, event.clientY - from.clientY) > DRAG_PIXELS;
+    if (!this.hasDragged) return;
+    this.svg.setPointerCapture(event.pointerId);
+    this.move(event.clientX - x, event.clientY - y);
+  }
+
+  zoom(factor, x = this.room.width / 2, y = this.room.height / 2) {
+    const scale = Math.max(this.fitting, Math.min(LARGEST, this.scale * factor));
+    const growth = scale / this.scale;
+    this.scale = scale;
+    this.move(x - (x - this.x) * growth, y - (y - this.y) * growth);
+  }
+
+  fit() {
+    this.scale = this.fitting;
+    this.move(0, 0);
+  }
+
+  // All of the drawing if its text can then be read, or else the part around a node.
+  start(node) {
+    this.scale = this.fitting >= SMALLEST_READABLE ? this.fitting : 1;
+    const { width, height } = this.room;
+    const across = node.width > width ? MARGIN : (width - node.width) / 2;
+    this.pin(node, across, Math.max(MARGIN, (height - node.height) / 2));
+  }
+
+  // Puts a node's top left corner at a point of the window.
+  pin(node, x, y) {
+    this.move(x - node.x * this.scale, y - node.y * this.scale);
+  }
+
+  // Moves as little as will bring a node into sight. If it is too large, its top left corner is shown.
+  reveal(node) {
+    const { width, height } = this.room;
+    const shift = (start, size, room) => Math.max(MARGIN - start, Math.min(0, room - MARGIN - start - size));
+    this.move(
+      this.x + shift(this.x + node.x * this.scale, node.width * this.scale, width),
+      this.y + shift(this.y + node.y * this.scale, node.height * this.scale, height),
+    );
+  }
+
+  move(x, y) {
+    const within = (start, size, room) =>
+      size <= room - 2 * MARGIN + 1 ? (room - size) / 2 : Math.min(MARGIN, Math.max(room - size - MARGIN, start));
+    this.x = within(x, this.whole.width * this.scale, this.room.width);
+    this.y = within(y, this.whole.height * this.scale, this.room.height);
+    this.scene.setAttribute("transform", `translate(${this.x} ${this.y}) scale(${this.scale})`);
+    this.onMove({ x: this.x, y: this.y, scale: this.scale });
+  }
+}
+
