@@ -142,4 +142,4 @@ def _about_unasked(program: Program, memory: str) -> Iterator[Doubt]:
             f"The report shows {units.count(count, 'buffer')} in {memory} without the request for it. "
             "The replay leaves those at their recorded addresses, although a change may move them."
         )
-        yield Doubt("unasked_buffers", "Some addresses are not replayed", fact, "Record with enable_graph_report on.")
+        yield Doubt("unasked_buffers", "Some addresses are not replayed", fact, "Record it with `ttviz record`.")
