@@ -1,5 +1,6 @@
 """Checks device time: in total, by case and by op."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -128,8 +129,21 @@ def _above_zero(ops: list[Op]) -> list[Op]:
 
 def _match(baseline: list[Op], ops: list[Op]) -> list[Match]:
     matches = match(baseline, ops)
-    fused = set(added_ops.fused(baseline, ops, matches))
+    fused = {*added_ops.fused(baseline, ops, matches), *_coalesced(baseline, ops, matches)}
     return [own._replace(is_same_work=False) if own in fused else own for own in matches]
+
+
+def _coalesced(baseline: list[Op], ops: list[Op], matches: list[Match]) -> Iterator[Match]:
+    """Without shapes, an op that at least doubled may be doing the work of the calls of its type that are gone."""
+    gone_us: dict[str, float] = defaultdict(float)
+    for own in matches:
+        if own.before is not None and own.after is None:
+            gone_us[family(baseline[own.before].op_code)] += baseline[own.before].device_time_us or 0
+    for own in matches:
+        if own.before is not None and own.after is not None and ops[own.after].shapes is None:
+            old_us, new_us = baseline[own.before].device_time_us or 0, ops[own.after].device_time_us or 0
+            if 0 < old_us <= new_us - old_us <= gone_us[family(ops[own.after].op_code)]:
+                yield own
 
 
 def _same_work(matches: list[Match]) -> dict[int, int]:

@@ -177,6 +177,9 @@ def _doubts(before: ResolvedWindow, after: ResolvedWindow, totals: TraceTotals) 
         found.append(replace(doubt, fact=f"{side}: {doubt.fact}"))
     setups = [performance.setup(span.database) for span in (before, after)]
     old_chip, new_chip = (setup.arch for setup in setups)
+    if any(setup.table_form for setup in setups):
+        fact = "A table lacks most ops' shapes and settings, so an op can have changed without showing it."
+        found.append(Doubt("table", "A table shows less than a raw trace", fact, "Compare the raw traces to be sure."))
     if any(setup.table_form == "printed" for setup in setups):
         fact = "A printed table has whole µs, so an op that moved by no more than the rounding counts as unchanged."
         found.append(Doubt("rounded_times", "Times are rounded", fact))
