@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -51,3 +52,7 @@ def test_a_stream_that_takes_only_ascii_gets_the_rest_replaced(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     result = ttviz("sql", "SELECT chr(181) || 's' AS unit", stdout=subprocess.PIPE)
     assert (result.returncode, result.stdout.split()[-1]) == (0, "?s")
+
+
+def test_the_version_is_that_of_the_installed_package(cli):
+    assert cli("--version").out == f"ttviz {version('ttviz')}\n"

@@ -22,6 +22,7 @@ COMMANDS = {
     "export": "write a report to hand in",
     "sql": "run one read-only query on the model",
     "views": "describe the SQL views",
+    "mcp": "serve the answers to a coding agent",
     "sync": "fetch reports from another machine over SSH",
     "add": "add reports to the library",
     "demo": "add the demo reports to the library",
@@ -49,9 +50,15 @@ def parse(name: str, parser: argparse.ArgumentParser, words: Sequence[str]) -> a
 
 
 def _run(words: list[str]) -> int:
+    if words == ["--version"]:
+        from importlib.metadata import version
+
+        output.say(f"ttviz {version('ttviz')}")
+        return 0
     if not words or words[0] not in (*COMMANDS, "-h", "--help"):
         words.insert(0, "app")
     parser = argparse.ArgumentParser(prog="ttviz", description="Why is a TT-NN run slow, and what fills its memory?")
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
     subparsers = parser.add_subparsers(metavar="COMMAND")
     commands = {name: subparsers.add_parser(name, help=summary) for name, summary in COMMANDS.items()}
     if words[0] not in commands:

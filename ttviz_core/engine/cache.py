@@ -18,7 +18,7 @@ from ttviz_core.basics.errors import ReportError, first_line
 from ttviz_core.engine import checksum, resources
 
 # Nothing in these can change a cached table. All other code counts, so that a new or moved file cannot be missed.
-_FRONT_ENDS = {"_app", "charts", "cli", "demo", "export", "remote", "ui"}
+_FRONT_ENDS = {"_app", "agent", "charts", "cli", "demo", "export", "remote", "ui"}
 _OWN_FOLDERS = ("cache", "library", "staging")
 
 

@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING
 from ttviz_core.basics.answer import Table
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.engine.questions import Questions
-from ttviz_core.memory import buffers, cores, doubts, dram, failures, freeing, operations, peaks, scope, tensors
+from ttviz_core.memory import (
+    buffers,
+    cores,
+    doubts,
+    dram,
+    failures,
+    freeing,
+    operations,
+    peaks,
+    scope,
+    tensor_flow,
+    tensors,
+)
 from ttviz_core.memory.answers.changes import Change
 from ttviz_core.memory.answers.dram import DramRoles
 from ttviz_core.memory.answers.failures import Failure
@@ -163,6 +175,10 @@ class MemoryQuestions(Questions):
     def tensor(self, tensor_id: int, rank: int | None = None) -> Tensor | None:
         """One tensor, the operations that use it, and its place on the cores."""
         return tensors.one(self._whole_host(rank), tensor_id)
+
+    def tensor_flow(self, tensor_id: int, *, hops: int = 2, rank: int | None = None) -> Table:
+        """The calls that lead to a tensor or follow from it, up to `hops` away."""
+        return tensor_flow.around(self._whole_host(rank), tensor_id, hops).table(tensor_flow.MEANINGS)
 
     def operation_counts(self, part: OperationRange | None = None) -> OperationCounts:
         """How many operations there are, how many failed, and how long they took."""

@@ -9,7 +9,16 @@ from ttviz_core.basics.answer import Table
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.database import Query
 from ttviz_core.engine.questions import Questions
-from ttviz_core.perf import device_log, passes, perf_charts, perf_report, performance, side_by_side, stacked
+from ttviz_core.perf import (
+    device_log,
+    passes,
+    perf_charts,
+    perf_report,
+    performance,
+    program_cache,
+    side_by_side,
+    stacked,
+)
 from ttviz_core.perf.advice import choice
 from ttviz_core.perf.answers.device_log import DeviceLog, LaunchCores, LoggedCore, LoggedLaunch
 from ttviz_core.perf.answers.ops import (
@@ -24,6 +33,7 @@ from ttviz_core.perf.answers.ops import (
     TraceOp,
 )
 from ttviz_core.perf.answers.passes import Passes
+from ttviz_core.perf.answers.program_cache import ProgramCache
 from ttviz_core.perf.answers.stacked import MEANINGS, SideBySide, StackedReport, TreemapLeaf
 from ttviz_core.perf.answers.time import ChipTimes, TimeSplit
 from ttviz_core.perf.answers.trace import Coverage, TraceOutline, Window
@@ -76,6 +86,10 @@ class PerfQuestions(Questions):
     def time_split(self, window: Window | None = None) -> TimeSplit:
         """Device time, gaps, host ops and compilation."""
         return performance.time_split(self._resolve(window))
+
+    def program_cache(self) -> ProgramCache:
+        """Programs, cache hits and compilation over the whole trace, by op code."""
+        return program_cache.describe(self._database)
 
     def chip_times(self, window: Window | None = None, only: OpFilter | None = None) -> ChipTimes:
         """Each chip's own work and its collectives."""

@@ -199,7 +199,7 @@ FROM sized;
 CREATE VIEW perf_tensors AS
 SELECT
     file_row_number + 2 AS id,
-    lower(split_part(t.slot, '_', 1)) AS role,
+    lower(split_part(t.slot, '_', 1)) AS role,  --: input or output.
     split_part(t.slot, '_', 2)::INTEGER AS slot,  --: Position among the inputs or outputs, from 0.
     t.logical AS shape,  --: The four dimensions without padding. Traces from before September 2025 give only padded sizes.
     t.padded AS padded_shape,
