@@ -9,10 +9,12 @@ from ttviz_core.memory.answers.changes import Free, FreeLate, MoveToDram, Reallo
 from ttviz_core.perf.answers.trace import Window
 from ttviz_core.run import Run, open_run
 from ttviz_core.runs import Runs, open_runs
+from ttviz_core.structure.answers.whole_model import ModelSize
 
 __all__ = [
     "Free",
     "FreeLate",
+    "ModelSize",
     "MoveToDram",
     "QueryError",
     "Reallocate",

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ttviz_core import ReportError, library, open_run, open_runs
+from ttviz_core import ModelSize, ReportError, library, open_run, open_runs
 from ttviz_core import views as public_views
 from ttviz_core.agent.arguments import Experts, Iteration, Json, Limit, Paths, Rank, Signpost, judging, opened
 from ttviz_core.agent.brief import DEFAULT_ROWS, brief
@@ -46,12 +46,18 @@ def summary(
     end_signpost: Signpost = None,
     iteration: Iteration = None,
     active_experts: Experts = None,
+    layers: dict[str, int] | None = None,
+    wall_ms: float | None = None,
     rank: Rank = None,
     limit: Limit = _FINDINGS,
 ) -> Json:
-    """Start here: the verdict on a run, its main figures, and what to change, most important first."""
+    """Start here: the verdict on a run, its main figures, and what to change, most important first.
+
+    `layers` says how many the whole model has of each section or layer, and gives tokens a second.
+    """
+    size = ModelSize(layers=layers or {}, wall_ms=wall_ms) if layers or wall_ms else None
     with opened(paths, options=judging(start_signpost, end_signpost, iteration, active_experts)) as run:
-        found = run.summary(rank)
+        found = run.summary(rank, size)
     doubts = [own for own in found.findings if own.level == "doubt"]
     return brief(
         found.as_json()

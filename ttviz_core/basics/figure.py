@@ -7,7 +7,7 @@ from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer
 
 Footing = Literal["measured", "inferred", "estimated", "lower bound", "upper bound", "unknown"]
-Unit = Literal["us", "bytes", "pct", "count"]
+Unit = Literal["us", "bytes", "pct", "count", "rate"]
 
 _QUALIFIERS = {"estimated": "about ", "lower bound": "at least ", "upper bound": "up to "}
 
@@ -33,6 +33,8 @@ class Figure(Answer):
         """The value in its unit, such as `400 KiB`."""
         if self.value is None:
             return units.UNKNOWN
+        if self.unit == "rate":
+            return f"{self.value:,.1f}"
         if self.unit == "count":
             return f"{self.value:,.0f}"
         return {"us": units.duration, "bytes": units.size, "pct": units.percent}[self.unit](self.value)

@@ -4,10 +4,11 @@ import argparse
 import shutil
 import textwrap
 
-from ttviz_core import open_run
+from ttviz_core import ModelSize, open_run
 from ttviz_core.basics import module_paths, units
 from ttviz_core.cli import output, trace_flags
 from ttviz_core.findings.answers import Place, RankedFinding
+from ttviz_core.structure.answers.whole_model import WholeModel, parse_layers
 
 _PLACES_SHOWN = 3
 _WIDEST = 110
@@ -18,16 +19,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rank", type=int, metavar="N", help="one host of a multi-host report (default: all)")
     output.add_json(parser)
     trace_flags.add(parser)
+    add = parser.add_argument_group("the whole model, from a trace of a few layers").add_argument
+    add("--layers", metavar="KIND=N,…", help="how many the model has of each section or layer, as in dense=3,moe=58")
+    add("--wall-ms", type=float, metavar="MS", help="the whole model's time for one pass, by the clock")
+    add("--context", type=int, metavar="N", help="the tokens in each user's cache, for the floor")
 
 
 def run(arguments: argparse.Namespace) -> None:
+    size = None
+    if (arguments.layers, arguments.wall_ms, arguments.context) != (None, None, None):
+        layers = parse_layers(arguments.layers or "")
+        size = ModelSize(layers=layers, wall_ms=arguments.wall_ms, context=arguments.context)
     with open_run(*arguments.paths, options=trace_flags.judging(arguments)) as opened:
-        summary = opened.summary(rank=arguments.rank)
+        summary = opened.summary(rank=arguments.rank, size=size)
     if arguments.json:
         output.print_json(summary)
         return
     _paragraph(summary.verdict)
     output.say()
+    if summary.model:
+        _print_model(summary.model)
     for figure in summary.figures:
         output.say(f"  {figure.label:<21} {figure}")
     if summary.scope:
@@ -35,6 +46,28 @@ def run(arguments: argparse.Namespace) -> None:
         _paragraph(summary.scope)
     for finding in summary.findings:
         print_finding(finding)
+
+
+def _print_model(model: WholeModel) -> None:
+    output.print_table(
+        ["Kind", "Recorded", "In the model", "Each", "In all", "Share"],
+        [
+            [
+                kind.name,
+                kind.recorded,
+                kind.count,
+                units.duration(kind.each_us),
+                units.duration(kind.total_us),
+                units.percent(kind.share_pct),
+            ]
+            for kind in model.kinds
+        ],
+    )
+    output.say()
+    floor = (model.floor.sentence(), model.floor.what_if()) if model.floor else ()
+    for text in filter(None, (model.about_wall_time(), *floor, *map(str, model.doubts))):
+        _paragraph(text)
+    output.say()
 
 
 def _paragraph(text: str, indent: str = "") -> None:

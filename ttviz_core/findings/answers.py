@@ -7,6 +7,7 @@ from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer, to_json
 from ttviz_core.basics.figure import Figure
 from ttviz_core.memory.answers.usage import Peak
+from ttviz_core.structure.answers.whole_model import WholeModel
 
 Level = Literal["failure", "doubt", "saving", "risk", "note"]
 OP_ADVICE_OPENING = "At ID "
@@ -112,7 +113,7 @@ class Summary(Answer):
 
     `headline` is one sentence on what to fix first, which is the finding `lead`. Without one, `facts` say what is
     known. `time_parts` is the time of work, gaps and the like in µs, where that says something about a warm run.
-    `totals` are figures for programs only.
+    `totals` are figures for programs only. With a `model`, the findings are weighted by its counts of layers.
     """
 
     verdict: str
@@ -127,6 +128,7 @@ class Summary(Answer):
     findings: list[RankedFinding]
     time_parts: dict[str, float]
     totals: list[Figure]
+    model: WholeModel | None = None
 
     @property
     def doubts(self) -> list[RankedFinding]:
@@ -148,4 +150,5 @@ class Summary(Answer):
             "figures": {figure.name: figure.value for figure in figures},
             "footings": {figure.name: figure.as_json() for figure in figures},
             "findings": to_json(self.findings),
+            "model": to_json(self.model),
         }

@@ -4,7 +4,6 @@ from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
 from ttviz_core.findings.answers import PassTime, RankedFinding, TimePart
 from ttviz_core.findings.study import Study
-from ttviz_core.perf import performance
 from ttviz_core.perf.answers.time import OpCodeTime
 
 _MARKED_SAVINGS = 3
@@ -28,7 +27,7 @@ def describe(study: Study, findings: list[RankedFinding], saved: list[Row]) -> P
         time_us = sum(kind.device_time_us for kind in kinds)
         return part(label, "Device work", time_us, "device_time_us", [kind.op_code for kind in kinds])
 
-    named, rest = _named_and_rest(performance.by_op_code(study.window), marks)
+    named, rest = _named_and_rest(study.op_codes, marks)
     parts = [work(kind.op_code or "Unnamed ops", [kind]) for kind in named]
     if rest:
         parts.append(work(f"{len(rest):,} other kinds of op", rest))

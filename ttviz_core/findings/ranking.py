@@ -48,8 +48,8 @@ class Evaluation(NamedTuple):
     ops: list[Row]
 
 
-def evaluate(database: Database, rank: int | None = None) -> Evaluation:
-    study = Study(database, rank)
+def evaluate(study: Study) -> Evaluation:
+    database = study.database
     found = list(_run_rules(study))
     settled = [_Settled(in_model.split_by_module(study, finding)) for finding in found if not finding.claim]
     settled += _settle(database, [finding for finding in found if finding.claim])
@@ -121,7 +121,8 @@ def _grouped(claimed: Query) -> Query:
     """The same op in every layer is one place."""
     return claimed.then(
         """
-        SELECT finding, c.label AS what, source_file, source_line, count(*) AS ops, sum(time_us) AS time_us,
+        SELECT finding, c.label AS what, source_file, source_line, round(sum(weight))::BIGINT AS ops,
+            sum(time_us) AS time_us,
             sum(saving_us) FILTER (is_counted) AS saving_us,
             sum(sum(saving_us) FILTER (is_counted)) OVER (PARTITION BY finding) AS total_us,
             list(DISTINCT placed) FILTER (placed IS NOT NULL) AS modules,

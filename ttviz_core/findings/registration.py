@@ -12,8 +12,9 @@ _TABLES = ("_findings", "_finding_places", "_finding_parts", "_finding_ops")
 def _fill(job: Job, database: Database) -> None:
     # Most commands never ask for findings, and should not pay for importing the rules.
     from ttviz_core.findings import ranking
+    from ttviz_core.findings.study import Study
 
-    for table, rows in zip(_TABLES, ranking.evaluate(database), strict=True):
+    for table, rows in zip(_TABLES, ranking.evaluate(Study(database)), strict=True):
         job.write_rows(table, rows)
 
 

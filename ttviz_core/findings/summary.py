@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.figure import Figure
@@ -10,19 +10,34 @@ from ttviz_core.engine.database import Database
 from ttviz_core.findings import headline, memory_course, memory_summary, network_summary, pass_time, time_summary
 from ttviz_core.findings.answers import Place, RankedFinding, Summary
 from ttviz_core.findings.study import Study
+from ttviz_core.findings.whole_model_study import WholeModelStudy
 from ttviz_core.findings.wording import in_sentence
+from ttviz_core.structure.answers.whole_model import ModelSize
 from ttviz_core.structure.link_status import about_link
+from ttviz_core.structure.whole_model import estimate, weights
 
 _STORED = ("FROM findings", "FROM finding_places", "FROM _finding_parts")
 _SOURCES = "SELECT _file_line(unnest($files::VARCHAR[]), unnest($lines::INTEGER[]))"
 
 
-def summarise(database: Database, rank: int | None = None) -> Summary:
-    study = Study(database, rank if database.has("db") else None)
+def summarise(database: Database, rank: int | None = None, size: ModelSize | None = None) -> Summary:
+    rank = rank if database.has("db") else None
+    if size is None:
+        study = Study(database, rank)
+        return _of_study(study, time_summary.facts(study))
+    counted = weights.of(database, size.layers)
+    model = estimate.describe(counted, size)
+    summary = _of_study(WholeModelStudy(counted, rank), [model.sentence()])
+    scope = f"Savings are for the whole model. In the trace, {in_sentence(summary.scope)}"
+    return replace(summary, model=model, scope=scope, time=None)
+
+
+def _of_study(study: Study, time_facts: list[str]) -> Summary:
+    database = study.database
     rows, places, parts = _evaluated(study)
     findings = _ranked(database, rows, places)
     failures = [finding for finding in findings if finding.level == "failure"]
-    facts = [*time_summary.facts(study), *memory_summary.facts(study)] or _about_the_rest(study)
+    facts = [*time_facts, *memory_summary.facts(study)] or _about_the_rest(study)
     is_timed = study.has("ops") and bool(study.split.device_us)
     is_checked = bool(study.l1_peak) or study.has("timeline") or is_timed
     is_clean = is_checked and all(finding.level == "note" for finding in findings)
@@ -66,12 +81,13 @@ def summarise(database: Database, rank: int | None = None) -> Summary:
 
 
 def _evaluated(study: Study) -> Sequence[list[Row]]:
-    """The stored findings are those of all hosts together, so one host's are worked out anew."""
-    if study.rank is None or study.hosts == study.all_hosts:
+    """The stored findings are those of the trace as it is and of all hosts together. Others are worked out anew."""
+    is_of_all_hosts = study.rank is None or study.hosts == study.all_hosts
+    if is_of_all_hosts and not isinstance(study, WholeModelStudy):
         return [study.database.query(query).rows() for query in _STORED]
     from ttviz_core.findings import ranking
 
-    evaluation = ranking.evaluate(study.database, study.rank)
+    evaluation = ranking.evaluate(study)
     return evaluation.rows, evaluation.places, evaluation.parts
 
 

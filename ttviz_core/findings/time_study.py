@@ -64,17 +64,24 @@ class TimeStudy:
         ops = ops or (performance.waits(self.window) if budget == "wait_us" else self.window.ops())
         rows = ops.then(
             f"""SELECT id, label, op_code, cores, available_cores, flops_pct, dram_pct, {budget} AS time_us,
-                least({budget}, greatest(0, {saving})) AS saving_us, ({detail})::VARCHAR AS detail
+                least({budget}, greatest(0, {saving})) AS saving_us, ({detail})::VARCHAR AS detail, 1::DOUBLE AS weight
             FROM this WHERE ({where}) AND {budget} > 0 AND saving_us > 0"""
         )
+        rows = self._weighted(rows)
         totals = rows.then(
-            """SELECT count(*) AS ops, list(id) AS ids, sum(time_us) AS time_us, sum(saving_us) AS saving_us,
-                first(r ORDER BY saving_us DESC, id) AS top FROM this r"""
+            """SELECT round(sum(weight))::BIGINT AS ops, list(id) AS ids, sum(time_us) AS time_us,
+                sum(saving_us) AS saving_us, first(r ORDER BY saving_us DESC, id) AS top FROM this r"""
         ).one()
         least_us = WORTHWHILE_SHARE * whole_us
         if not totals["ops"] or totals["saving_us"] < least_us:
             return None
-        return Claim(rows=rows, budget=budget, least_us=least_us, **totals)
+        top = totals.pop("top")
+        one_call = {name: top[name] / top["weight"] for name in ("time_us", "saving_us")}
+        return Claim(rows=rows, budget=budget, least_us=least_us, top=top | one_call, **totals)
+
+    def _weighted(self, rows: Query) -> Query:
+        """The rows of a claim, with the times of as many calls as each op stands for."""
+        return rows
 
     def of_device_time(self, time_us: float) -> str:
         """Such as `116 ms of the 128 ms of device time`."""

@@ -8,9 +8,11 @@ from ttviz_core.structure.answers.graph import Graph, GraphOptions, GraphPlace
 from ttviz_core.structure.answers.link import LinkStatus
 from ttviz_core.structure.answers.model import Measure, ModelTree
 from ttviz_core.structure.answers.source import Listing
+from ttviz_core.structure.answers.whole_model import ModelSize, WholeModel
 from ttviz_core.structure.graph import building, reading
 from ttviz_core.structure.link_status import about_link, link_status
 from ttviz_core.structure.tree import model, source
+from ttviz_core.structure.whole_model import estimate, weights
 
 
 class StructureQuestions(Questions):
@@ -28,6 +30,14 @@ class StructureQuestions(Questions):
         `by` is `time`, `DRAM`, `L1` or `ops`. Where the run lacks it, the first that it has is taken.
         """
         return model.describe(self._database, by, module, rank)
+
+    def whole_model(self, size: ModelSize) -> WholeModel:
+        """Time per token, tokens a second and their floor, for a model of which the trace holds a few layers."""
+        return estimate.describe(weights.of(self._database, size.layers), size)
+
+    def layer_kinds(self) -> dict[str, int]:
+        """The kinds that a `ModelSize` can count, each with how many of them the trace holds."""
+        return weights.offered(self._database)
 
     def model_contents(self, tree: ModelTree) -> Table:
         """Each op or buffer that counts towards the tree's module."""

@@ -174,10 +174,11 @@ SELECT
     regexp_matches(op_code, '^(Binary|Unary|Eltwise|Ternary|Where|Typecast)') AS is_elementwise,
     reads_part_of_cache,
     is_sparse AND batch IS NULL AND NOT is_stated AS lacks_active_count,
+    CASE WHEN model = 'matmul' THEN if(is_sparse, batch, coalesce(b_batch, batch))::DOUBLE * k * n END AS weight_values,
     -- The share of a matmul's bytes that are weights in DRAM.
     CASE WHEN model = 'matmul' THEN if(contains(in1.memory, 'L1'), 0, 1 / (1
         + batch::DOUBLE * m * (k * _value_bytes(in0.dtype) + n * _value_bytes(out0.dtype))
-        / (if(is_sparse, batch, coalesce(b_batch, batch))::DOUBLE * k * n * _value_bytes(in1.dtype))
+        / (weight_values * _value_bytes(in1.dtype))
     )) END AS weight_share,
     coalesce(_attribute_number(attributes, 'fp32_dest_acc_en=') = 1, false) AS accumulates_in_fp32,
     CASE WHEN contains(attributes, 'K_block_size=') THEN {

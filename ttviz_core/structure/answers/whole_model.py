@@ -1,0 +1,195 @@
+"""The whole model, estimated from a trace of a few of its layers."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ttviz_core.basics import units
+from ttviz_core.basics.answer import Answer
+from ttviz_core.basics.doubt import Doubt
+from ttviz_core.basics.errors import ReportError
+from ttviz_core.basics.figure import Figure
+
+MOST_LAYERS = 10_000
+MOST_CONTEXT = 100_000_000
+ONCE = "Everything else"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSize:
+    """`layers` says how many of each kind the model has. A kind is the name of a section or of a layer.
+
+    `wall_ms` is the whole model's time for one pass by the clock, and `context` the tokens in each user's cache.
+    """
+
+    layers: Mapping[str, int]
+    wall_ms: float | None = None
+    context: int | None = None
+
+    def __post_init__(self) -> None:
+        for kind, count in self.layers.items():
+            if not 0 <= count <= MOST_LAYERS:
+                raise ReportError(f"The model cannot have {count} of {kind}. Give 0 to {MOST_LAYERS:,}.")
+        if self.wall_ms is not None and not 0 < self.wall_ms < math.inf:
+            raise ReportError(f"The wall time is {self.wall_ms} ms. Give a number above 0.")
+        if self.context is not None and not 0 < self.context <= MOST_CONTEXT:
+            raise ReportError(f"The context is {self.context} tokens. Give 1 to {MOST_CONTEXT:,}.")
+
+
+def parse_layers(text: str) -> dict[str, int]:
+    """Such as `dense=3,moe=58`."""
+    layers: dict[str, int] = {}
+    for item in filter(None, map(str.strip, text.split(","))):
+        kind, _, count = (part.strip() for part in item.rpartition("="))
+        if not kind or not count.isdecimal() or len(count) > len(str(MOST_LAYERS)) or kind in layers:
+            raise ReportError(f"{item!r} is not a count of layers. Write each kind once, as in dense=3,moe=58.")
+        layers[kind] = int(count)
+    return layers
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayerKind(Answer):
+    """`recorded` instances in the trace stand for `count` in the model. `ONCE` is the name of all other ops.
+
+    `spread_us` is half the range of one instance's time over its repeats, if it has any.
+    """
+
+    name: str
+    recorded: int
+    count: int
+    each_us: float
+    spread_us: float | None
+    total_us: float
+    share_pct: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Floor(Answer):
+    """What one chip must read from DRAM in a pass, and the time that takes at its peak bandwidth.
+
+    `cache_bytes` is None where attention reads a cache and the context is not known.
+    `by_weight_type_us` is the floor with all weights in each type.
+    """
+
+    weight_bytes: float
+    cache_bytes: float | None
+    dram_gb_s: float
+    time_us: float
+    is_partial: bool
+    by_weight_type_us: dict[str, float]
+
+    def sentence(self) -> str:
+        read = f"{units.size(self.weight_bytes)} of weights"
+        if self.cache_bytes:
+            read += f" and {units.size(self.cache_bytes)} of cache"
+        least = "at least " if self.is_partial else ""
+        return f"Reading {read} at {self.dram_gb_s:,.0f} GB/s takes each chip {least}{units.duration(self.time_us)}."
+
+    def what_if(self) -> str:
+        floors = ", ".join(f"{units.duration(time)} in {name}" for name, time in self.by_weight_type_us.items())
+        return f"With all weights of one type, that floor is {floors}. A smaller type may cost accuracy."
+
+
+@dataclass(frozen=True, kw_only=True)
+class WholeModel(Answer):
+    """Times are for one pass of the whole model, which handles `tokens` tokens of each user: one, in decode.
+
+    `device_us` is the kernels' time alone, give or take `error_us`. `gaps_us` and `host_us` come on top of it.
+    """
+
+    kinds: list[LayerKind]
+    device_us: float
+    error_us: float | None
+    is_lower_bound: bool
+    gaps_us: float | None
+    host_us: float
+    tokens: int
+    floor: Floor | None
+    wall_us: float | None
+    doubts: list[Doubt]
+
+    @property
+    def time_per_token_us(self) -> float:
+        return self.device_us / self.tokens
+
+    @property
+    def tokens_per_second(self) -> float:
+        return 1e6 / self.time_per_token_us
+
+    @property
+    def wall_gap_us(self) -> float | None:
+        """The wall time that is not in kernels."""
+        return self.wall_us - self.device_us if self.wall_us and self.wall_us >= self.device_us else None
+
+    def sentence(self) -> str:
+        counts = [f"{kind.count:,} {kind.name}" for kind in self.kinds if kind.name != ONCE]
+        subject = f"With {' and '.join(counts)}, the" if counts else "The"
+        time = f"{'at least' if self.is_lower_bound else 'about'} {units.duration(self.device_us)}"
+        if self.error_us:
+            time += f" (±{units.duration(self.error_us)})"
+        rate = f"at most {self.tokens_per_second:,.1f} tokens a second"
+        if self.tokens > 1:
+            return f"{subject} chip works for {time} on a prompt of {self.tokens:,} tokens, which allows {rate}."
+        return f"{subject} chip works for {time} a token, which allows {rate} for each user."
+
+    def about_wall_time(self) -> str | None:
+        known = [
+            f"{units.duration(time)} {what}"
+            for what, time in (("of waits between ops", self.gaps_us), ("of ops on the host", self.host_us))
+            if time
+        ]
+        if self.wall_us is None or self.wall_gap_us is None:
+            return f"On top of that come {' and '.join(known)}." if known else None
+        rate = 1e6 * self.tokens / self.wall_us
+        rest_us = self.wall_gap_us - (self.gaps_us or 0) - self.host_us
+        opening = (
+            f"The wall time of {units.duration(self.wall_us)} gives {rate:,.1f} tokens a second, "
+            f"and {units.duration(self.wall_gap_us)} of it is not in kernels"
+        )
+        if rest_us < 0:
+            return f"{opening}. The trace waits longer than that, so it did not run as the timed run did."
+        return f"{opening}: {', '.join([*known, f'{units.duration(rest_us)} that the trace does not show'])}."
+
+    def figures(self) -> list[Figure]:
+        found = [
+            Figure(
+                name="time_per_token_us",
+                label="Time per token",
+                value=self.time_per_token_us,
+                unit="us",
+                footing="lower bound" if self.is_lower_bound else "estimated",
+                meaning="Device time of the ops that run once, plus that of each kind of layer times its count.",
+            ),
+            Figure(
+                name="tokens_per_second",
+                label="Tokens a second",
+                value=self.tokens_per_second,
+                unit="rate",
+                footing="upper bound",
+                meaning="For each user, if the chip never waited.",
+            ),
+        ]
+        if self.floor:
+            found.append(
+                Figure(
+                    name="floor_us",
+                    label="Floor for a pass",
+                    value=self.floor.time_us,
+                    unit="us",
+                    footing="lower bound" if self.floor.is_partial else "estimated",
+                    meaning="The time that reading the weights and the cache takes at DRAM's peak bandwidth.",
+                )
+            )
+        return found
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "verdict": self.sentence(),
+            "time_per_token_us": self.time_per_token_us,
+            "tokens_per_second": self.tokens_per_second,
+            "floor_us": self.floor and self.floor.time_us,
+            "wall_gap_us": self.wall_gap_us,
+            "footings": {figure.name: figure.footing for figure in self.figures()},
+            **super().as_json(),
+        }
