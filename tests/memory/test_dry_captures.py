@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from tests.support.build import rows
+from tests.support.build import L1_END, allocate, buffer, cb, launch, memory_report, op, rows, tensor
 from tests.support.mock_reports import packed, unpacked
 from ttviz_core import ReportError, library, open_run
 
@@ -51,6 +51,15 @@ def test_known_peaks(names, known):
         assert peak == known
     else:
         assert peak[2], "a run that failed has not shown all that it needs"
+
+
+def test_a_view_that_launches_nothing_in_either_capture_leaves_the_peak_whole(tmp_path):
+    for name, address, scratch in (("normal", L1_END - 2048, []), ("dry", 0, [cb(4096)])):
+        held = [buffer(address, 2048)]
+        made = op(outputs=[1], buffers=held, graph=launch("Add", *scratch, before=[allocate(address, 2048)]))
+        viewed = op("ttnn.reshape", inputs=[1], outputs=[2], buffers=held, graph=[])
+        memory_report(tmp_path / name, [made, viewed], tensors=[tensor(1, address), tensor(2, address)])
+    assert l1_peak(tmp_path) == (6144, 1, False)
 
 
 def test_a_dry_capture_alone_says_nothing_of_whether_the_model_fits():

@@ -127,6 +127,15 @@ SELECT * EXCLUDE (start_bytes, grown_bytes),
     (CASE WHEN start_bytes < 0 THEN 0 ELSE start_bytes END + grown_bytes)::BIGINT AS buffer_bytes
 FROM running;
 
+-- A call that returned a device tensor but shows no step may have a missing or damaged graph. If a dry capture shows
+-- no launch there either, it only made a view.
+CREATE VIEW _stepless_calls AS
+SELECT DISTINCT rank, operation_id
+FROM operation_tensors JOIN _tensors USING (rank, tensor_id) ANTI JOIN _graph_scopes USING (rank, operation_id)
+LEFT JOIN _dry_matches USING (rank)
+LEFT JOIN (SELECT DISTINCT rank, operation_id, true AS is_launching FROM _dry_launches) USING (rank, operation_id)
+WHERE role = 'output' AND memory != 'HOST' AND (is_launching OR NOT coalesce(operation_id <= last_operation_id, false));
+
 --: One row per operation: the most L1 that one core held while it ran, and what that was made of.
 CREATE TABLE l1_usage AS
 WITH peaks AS (
@@ -143,10 +152,7 @@ late AS (
 ),
 launched AS (
     SELECT rank, operation_id, true AS has_unknown FROM _launches WHERE cb_source = 'unknown'
-    -- A call that returned a device tensor but shows no step has a missing or damaged graph.
-    UNION SELECT rank, operation_id, true
-    FROM operation_tensors JOIN _tensors USING (rank, tensor_id) ANTI JOIN _graph_scopes USING (rank, operation_id)
-    WHERE role = 'output' AND memory != 'HOST'
+    UNION SELECT rank, operation_id, true FROM _stepless_calls
 ),
 parts AS (
     SELECT *, top.buffer_bytes - top.temporary_bytes AS tensor_bytes,

@@ -25,7 +25,11 @@ LEFT JOIN (
     WHERE regexp_matches(value, '^[\w.:]*ProgramConfig')
 ) USING (rank, operation_id);
 
-CREATE VIEW _requests AS FROM _buffer_requests UNION ALL BY NAME FROM _launch_requests;
+CREATE VIEW _requests AS
+FROM _buffer_requests UNION ALL BY NAME FROM _launch_requests
+UNION ALL BY NAME
+SELECT rank, operation_id, 1e9 AS step, 'launch' AS kind, true AS completed, false AS adapts
+FROM _stepless_calls ANTI JOIN _dry_runs USING (rank);
 
 -- What a change needs to know of a tensor, to size its buffer anew.
 CREATE VIEW _tensor_forms AS

@@ -103,7 +103,11 @@ def _verdict(answer: WhatIf, before: Replayed, after: Replayed, memory: str) -> 
     box(literal(answer.sentence()))
     about = f"The most that one {units.bank(memory)} needs. Past a failure it is counted on, as far as that is known."
     figures = [
-        (f"{memory} peak as recorded", before.peak_text(memory), about),
+        (
+            f"{memory} {'needed without changes' if before.stop else 'peak as recorded'}",
+            before.peak_text(memory),
+            about,
+        ),
         ("With the changes", after.peak_text(memory), about),
     ]
     if memory == "L1":
