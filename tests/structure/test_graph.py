@@ -9,7 +9,7 @@ from ttviz_core import open_run
 from ttviz_core.basics import repetition
 from ttviz_core.charts import graph as charts
 from ttviz_core.memory.answers.usage import OperationRange
-from ttviz_core.structure.answers.graph import GraphOptions, GraphPlace
+from ttviz_core.structure.answers.graph import GraphEdge, GraphOptions, GraphPlace
 from ttviz_core.structure.graph import drawing
 from ttviz_core.structure.graph.tree import MOST_CHILDREN, Call, Tree
 
@@ -96,6 +96,12 @@ def test_a_long_report_without_modules_is_bounded_and_always_whole():
     for nodes in (drawn(made), drawn(made, opened), drawn(made, place=GraphPlace("", 4_321))):
         assert len(nodes) <= drawing.MOST_NODES
         assert sum(node.operations for node in nodes if not node.is_open) == 5_000
+
+
+def test_of_too_many_long_edges_the_shortest_and_the_found_one_stay():
+    nodes = drawn(tree([(f"op{number}", None) for number in range(60)]))
+    edges = [GraphEdge("#1", f"#{number}", [], number == 60) for number in range(2, 61)]
+    assert [edge.target for edge in drawing.affordable(nodes, edges)] == [f"#{n}" for n in (*range(2, 38), 60)]
 
 
 @pytest.fixture

@@ -127,6 +127,7 @@ class Graph(Answer):
     has_modules: bool
     hidden: int
     too_far: int
+    long_edges: int
 
     def within(self, key: str) -> set[str]:
         """The keys of a node and of all that is drawn inside it."""
@@ -151,6 +152,8 @@ class Graph(Answer):
             notes.append(f"Hidden weight loads and deallocations: {self.hidden:,} (see Options).")
         if self.too_far:
             notes.append(f"Not drawn: {units.count(self.too_far, 'operation')} further from the match.")
+        if self.long_edges:
+            notes.append(f"Not drawn: {units.count(self.long_edges, 'long arrow')}. Close some boxes to see all.")
         if self.refused:
             notes.append(f"To keep the graph readable, {units.count(self.refused, 'box', 'boxes')} had to close.")
         return notes

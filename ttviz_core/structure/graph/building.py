@@ -67,9 +67,12 @@ def build(scope: HostOperations, options: GraphOptions) -> Graph:
     if unmade := [read for read in uses if read.source is None and read.target in ids]:
         nodes = _with_tensor(nodes, unmade[0])
         reads, found = [*reads, *unmade], TENSOR_KEY
+    joined = drawing.edges(nodes, reads, found, base_id)
+    edges = drawing.affordable(nodes, joined)
     return Graph(
         nodes=nodes,
-        edges=drawing.edges(nodes, reads, found, base_id),
+        edges=edges,
+        long_edges=len(joined) - len(edges),
         opened=[*apart, *opened],
         found=found,
         refused=refused,

@@ -13,6 +13,8 @@ from ttviz_core.structure.graph.tree import Item, Tree, has_modules
 
 # Beyond this a layout takes seconds, and nobody reads it.
 MOST_NODES = 250
+# A layout's time grows steeply with the number of nodes that its edges pass, all added up.
+_MOST_PASSED = 700
 _FIRST_LOOK_NODES = 9
 
 
@@ -146,3 +148,15 @@ def edges(drawn: Sequence[GraphNode], reads: Sequence[Read], found: str | None, 
         is_found = found in ends if base_id is None else tensors[0].base_id == base_id
         joined.append(GraphEdge(*ends, tensors, is_found))
     return joined
+
+
+def affordable(drawn: Sequence[GraphNode], joined: Sequence[GraphEdge]) -> list[GraphEdge]:
+    """Leaves out the longest edges if there are too many to lay out. Those of the place searched for go last."""
+    order = {node.key: at for at, node in enumerate(node for node in drawn if not node.is_open)}
+    passed = [max(0, order[edge.target] - order[edge.source] - 1) for edge in joined]
+    room, kept = _MOST_PASSED, set()
+    for at in sorted(range(len(joined)), key=lambda at: (not joined[at].is_found, passed[at])):
+        if passed[at] <= room:
+            room -= passed[at]
+            kept.add(at)
+    return [edge for at, edge in enumerate(joined) if at in kept]
