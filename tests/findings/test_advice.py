@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.support import build
+from tests.support import apps, build
 from tests.support.build import matmul, row, slot, trace
-from ttviz_core import open_run
+from ttviz_core import library, open_run
 
 L1 = "DEV_0_L1_INTERLEAVED"
 BLACKHOLE = {"DEVICE ARCH": "blackhole", "CORE COUNT": 130, "AVAILABLE WORKER CORE COUNT": 130}
@@ -194,3 +194,9 @@ def test_real_traces_get_their_advice_among_the_top_three(sample_cache, name, ki
     with open_run(next(sample_cache.glob(f"perf/t*/{name}"))) as run:
         top = [finding for finding in run.summary().findings if finding.level == "saving"][:3]
     assert [words in finding.evidence + finding.next_step for finding in top if finding.kind == kind] == [True]
+
+
+def test_the_op_panel_gives_the_findings_advice_once(tmp_path):
+    library.add_path(trace(tmp_path / "t.csv", [moving("TransposeDeviceOperation", 9_000_000, (512, 512, 256))]))
+    shown = " ".join(box.value for box in apps.link("performance", perf="t", row=2).info)
+    assert "move data slowly" in shown and "To try in" in shown and shown.count("do it in blocks") == 1
