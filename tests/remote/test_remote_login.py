@@ -8,13 +8,12 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from dataclasses import replace
 
 import paramiko
 import pytest
 
-from tests.support import needs, sshd
+from tests.support import sshd
 from ttviz_core.remote import checkup, dial
 from ttviz_core.remote.errors import NeedsSecret, RemoteError, UnknownHost
 
@@ -72,18 +71,13 @@ def test_a_passphrase_is_asked_for_and_never_kept(lab, cli, monkeypatch, home, c
     assert not any(b"sesame" in path.read_bytes() for path in home.rglob("*") if path.is_file())
 
 
-def test_the_agent_signs_in_for_a_locked_key(lab, tmp_path_factory):
-    key, path = new_key(lab), tmp_path_factory.mktemp("a") / "s"
-    agent = subprocess.Popen([needs.program("ssh-agent"), "-D", "-a", path], stdout=subprocess.DEVNULL)
-    lab.callback(agent.wait)
-    lab.callback(agent.terminate)
-    while subprocess.run([needs.program("ssh-add"), "-q", key], env={"SSH_AUTH_SOCK": str(path)}).returncode:
-        assert agent.poll() is None
-        time.sleep(0.02)
+def test_the_agent_signs_in_for_a_locked_key(lab):
+    key, agent = new_key(lab), lab.agent()
+    agent.add(key)
     subprocess.run(["ssh-keygen", "-q", "-p", "-a", "1", "-N", "locked now", "-f", key], check=True)
-    lab.configure(f"IdentityAgent {path}")
+    lab.configure(f"IdentityAgent {agent.socket}")
     assert "through the agent" in steps(lab.connection("own-key", key_file=str(key)))["Sign-in"][1]
-    lab.configure(f"IdentityAgent {path}\nIdentitiesOnly no\nIdentityFile {lab.folder}/absent")
+    lab.configure(f"IdentityAgent {agent.socket}\nIdentitiesOnly no\nIdentityFile {lab.folder}/absent")
     assert "a key from the agent" in steps(lab.connection("own-key"))["Sign-in"][1]
 
 
@@ -121,13 +115,37 @@ def listen(lab, alias, serve):
     return lab.connection(alias)
 
 
-def test_a_password_is_asked_for_after_the_keys(lab):
+class PasswordThenKeyServer(paramiko.ServerInterface):
+    has_password = False
+
+    def get_allowed_auths(self, username):
+        return "publickey" if self.has_password else "password"
+
+    def check_auth_password(self, username, password):
+        self.has_password = True
+        return paramiko.AUTH_PARTIALLY_SUCCESSFUL
+
+    def check_auth_publickey(self, username, key):
+        return paramiko.AUTH_SUCCESSFUL if self.has_password else paramiko.AUTH_FAILED
+
+
+def password_host(lab, server):
     def serve(client):
         transport = paramiko.Transport(client)
         transport.add_server_key(paramiko.PKey.from_path(lab.keys.folder / "host"))
-        transport.start_server(threading.Event(), PasswordServer())
+        transport.start_server(threading.Event(), server())
 
-    connection = listen(lab, "old", serve)
+    return listen(lab, "old", serve)
+
+
+def test_a_key_may_have_to_follow_the_password(lab):
+    connection = password_host(lab, PasswordThenKeyServer)
+    secrets = {checkup.run(connection).error.prompt: "hunter2"}
+    assert steps(connection, secrets)["Sign-in"][1].endswith(f"with a password and the key {lab.keys.folder}/user.")
+
+
+def test_a_password_is_asked_for_after_the_keys(lab):
+    connection = password_host(lab, PasswordServer)
     with pytest.raises(NeedsSecret, match="needs a password, as it refused your keys") as asked:
         dial.connect(connection)
     with pytest.raises(NeedsSecret, match="refused that password"):

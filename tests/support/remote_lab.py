@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import sys
+import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -78,6 +79,21 @@ class Lab(ExitStack):
         self.ports[kind] = self.servers.port(kind)
         self.configure()
         return kind
+
+    def server(self, *lines):
+        """An sshd of this test's own, which takes over the aliases `lab` and `own-key`."""
+        port = self.enter_context(sshd.serving(self.keys, [sshd.SFTP, *lines]))
+        self.ports |= {"lab": port, "own-key": port}
+        self.configure()
+
+    def short_folder(self):
+        """For sockets, whose paths are limited to about 100 characters."""
+        return Path(self.enter_context(tempfile.TemporaryDirectory()))
+
+    def agent(self, confirm="true"):
+        for program in ("ssh-agent", "ssh-add"):
+            needs.program(program)
+        return self.enter_context(closing(sshd.Agent(self.short_folder(), confirm)))
 
     def relay(self, kind="lab"):
         """Reached by the alias `relay`."""

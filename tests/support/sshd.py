@@ -4,6 +4,7 @@ import getpass
 import os
 import queue
 import shutil
+import signal
 import socket
 import subprocess
 import threading
@@ -90,6 +91,32 @@ def serving(keys: Keys, lines: Sequence[str] = (SFTP,), search_path: str | None 
     finally:
         server.terminate()
         server.wait()
+
+
+class Agent:
+    """An ssh-agent of one test's own. It runs the shell command `confirm` to ask about a key added with `-c`."""
+
+    def __init__(self, folder: Path, confirm: str = "true") -> None:
+        self.socket = folder / "s"
+        askpass = folder / "askpass"
+        askpass.write_text(f"#!/bin/sh\n{confirm}\n")
+        askpass.chmod(0o700)
+        self._process = subprocess.Popen(
+            ["ssh-agent", "-D", "-a", self.socket],
+            env={"PATH": os.environ["PATH"], "SSH_ASKPASS": str(askpass), "SSH_ASKPASS_REQUIRE": "force"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        self._process.stdout.readline()  # It prints its address once it listens.
+
+    def add(self, *arguments: str | Path) -> None:
+        environment = {"PATH": os.environ["PATH"], "SSH_AUTH_SOCK": str(self.socket)}
+        subprocess.run(["ssh-add", "-q", *arguments], env=environment, check=True)
+
+    def close(self) -> None:
+        os.killpg(self._process.pid, signal.SIGKILL)  # With any question that is still open.
+        self._process.communicate()
 
 
 class Relay:

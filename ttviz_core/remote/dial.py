@@ -3,21 +3,26 @@
 import socket
 import subprocess
 import tempfile
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import IO, Any
 
 import paramiko
 
 from ttviz_core.basics import progress
 from ttviz_core.basics.errors import first_line
-from ttviz_core.remote import known_hosts, login, ssh_config
+from ttviz_core.remote import handshake, known_hosts, login, ssh_config
 from ttviz_core.remote.connections import Connection
 from ttviz_core.remote.errors import RemoteError
 from ttviz_core.remote.session import Session
 from ttviz_core.remote.ssh_config import Hop
 
-CONNECT_SECONDS = 10
+CONNECT_SECONDS = 10.0
+# A ProxyCommand may first start a machine, or wait for a sign-in in a browser.
+PROXY_SECONDS = 120.0
+_WAIT_LONGER = "If it is only slow, raise ConnectTimeout in the SSH config."
 _KEEPALIVE_SECONDS = 30
 
 # Told the title of each step as it starts, and again with what it found once it has passed.
@@ -35,23 +40,67 @@ def connect(
     observe("Settings", f"{hops[-1].user}@{hops[-1].address}{way}.")
     with ExitStack() as stack:
         transport = None
-        for hop in hops:
-            transport = _open(hop, transport, secrets or {}, stack, observe, "" if hop is hops[-1] else " (jump host)")
+        for position in range(len(hops)):
+            transport = _open(hops[position:], transport, secrets or {}, stack, observe)
         observe("Transfer", None)
         return Session(connection, hops[-1], transport, stack.pop_all())
 
 
 def _open(
-    hop: Hop,
+    ahead: Sequence[Hop],
     jump: paramiko.Transport | None,
     secrets: Mapping[str, str],
     stack: ExitStack,
     observe: Observer,
-    suffix: str,
 ) -> paramiko.Transport:
-    seconds = hop.connect_seconds or CONNECT_SECONDS
+    """Signs in to the first of the hops that are still `ahead`."""
+    hop, suffix = ahead[0], " (jump host)" if len(ahead) > 1 else ""
     known = known_hosts.KnownKeys(hop)
     observe(f"Network{suffix}", None)
+    with _explaining_control_master(ahead):
+        transport, key = _reach(hop, jump, known, stack)
+    observe(f"Network{suffix}", f"{hop.address} answers.")
+
+    observe(f"Host key{suffix}", None)
+    known.verify(key.get_name(), key.asbytes())
+    observe(f"Host key{suffix}", f"Known: {known_hosts.fingerprint(key.asbytes())}.")
+
+    observe(f"Sign-in{suffix}", None)
+    with _explaining_control_master(ahead):
+        observe(f"Sign-in{suffix}", login.sign_in(transport, hop, secrets))
+    transport.set_keepalive(_KEEPALIVE_SECONDS)
+    return transport
+
+
+@contextmanager
+def _explaining_control_master(ahead: Sequence[Hop]) -> Iterator[None]:
+    """While a shared connection to this hop or a later one is open, `ssh` works without taking the step that failed."""
+    try:
+        yield
+    except RemoteError as error:
+        if any(hop.control_path and _is_listening(hop.control_path) for hop in ahead):
+            error.add(
+                "ssh gets in through a connection that is already open (ControlMaster), which ttviz does not support. "
+                "Set up a way in that works with `ssh -S none` too."
+            )
+        raise
+
+
+def _is_listening(path: Path) -> bool:
+    try:
+        with socket.socket(socket.AF_UNIX) as probe:
+            probe.settimeout(1)
+            probe.connect(str(path))
+    except (OSError, AttributeError):  # Windows has no such sockets.
+        return False
+    return True
+
+
+def _reach(
+    hop: Hop, jump: paramiko.Transport | None, known: known_hosts.KnownKeys, stack: ExitStack
+) -> tuple[paramiko.Transport, paramiko.PKey]:
+    """An encrypted line, and the host key at its other end, which is not verified yet."""
+    seconds = hop.connect_seconds or (PROXY_SECONDS if hop.proxy_command else CONNECT_SECONDS)
     proxy_log = None
     if jump:
         line = _through_jump_host(jump, hop, seconds)
@@ -61,33 +110,19 @@ def _open(
     else:
         line = _directly(hop, seconds)
     stack.callback(line.close)
-    transport = paramiko.Transport(line)
+    transport = handshake.Transport(line, seconds)
     stack.callback(transport.close)
-    transport.banner_timeout = seconds
     # A host has keys of several types, and must be asked for one that can be recognised.
     options = transport.get_security_options()
     options.key_types = sorted(options.key_types, key=lambda algorithm: not known.knows_algorithm(algorithm))
+    deadline = time.monotonic() + seconds
     try:
         transport.start_client(timeout=2 * seconds)
-        key = transport.get_remote_server_key()
+        return transport, transport.get_remote_server_key()
     except (paramiko.SSHException, OSError, EOFError) as error:
-        raise _no_handshake(hop, error, proxy_log) from error
-    observe(f"Network{suffix}", f"{hop.address} answers.")
-
-    observe(f"Host key{suffix}", None)
-    known.verify(key.get_name(), key.asbytes())
-    observe(f"Host key{suffix}", f"Known: {known_hosts.fingerprint(key.asbytes())}.")
-
-    observe(f"Sign-in{suffix}", None)
-    try:
-        accepted = login.sign_in(transport, hop, secrets)
-    except (paramiko.SSHException, OSError, EOFError) as error:
-        raise RemoteError(
-            f"{hop.address} broke off the sign-in of {hop.user}: {first_line(error)}. Check that ssh can sign in."
-        ) from error
-    observe(f"Sign-in{suffix}", f"As {hop.user}, with {accepted}.")
-    transport.set_keepalive(_KEEPALIVE_SECONDS)
-    return transport
+        if disagreement := transport.disagreement():
+            raise RemoteError(f"{hop.address} {disagreement}") from error
+        raise _no_handshake(hop, error, proxy_log, seconds if time.monotonic() >= deadline else None) from error
 
 
 def _directly(hop: Hop, seconds: float) -> socket.socket:
@@ -101,7 +136,8 @@ def _directly(hop: Hop, seconds: float) -> socket.socket:
         ) from error
     except TimeoutError as error:
         raise RemoteError(
-            f"{hop.address} did not answer in {seconds} s. Check that it is on, and any VPN or jump host it needs."
+            f"{hop.address} did not answer in {seconds:g} s. Check that it is on, and any VPN or jump host it needs. "
+            + _WAIT_LONGER
         ) from error
     except OSError as error:
         raise RemoteError(f"{hop.address} cannot be reached: {first_line(error)}. Check your network.") from error
@@ -135,11 +171,22 @@ def _through_command(command: str, log: IO[bytes], stack: ExitStack) -> socket.s
     return ours
 
 
-def _no_handshake(hop: Hop, error: Exception, proxy_log: IO[bytes] | None) -> RemoteError:
+def _no_handshake(hop: Hop, error: Exception, proxy_log: IO[bytes] | None, waited_seconds: float | None) -> RemoteError:
+    """`waited_seconds` is None unless the time ran out."""
     if isinstance(error, paramiko.ssh_exception.IncompatiblePeer):
-        return RemoteError(f"{hop.address} offers only outdated encryption ({first_line(error)}). Update its sshd.")
+        return RemoteError(f"{hop.address} speaks a kind of SSH that ttviz does not ({first_line(error)}). Update it.")
     if proxy_log:
         proxy_log.seek(0)
-        said = proxy_log.read(2000).decode(errors="replace").strip().splitlines() or ["no SSH server answered"]
-        return RemoteError(f"The ProxyCommand for {hop.host} failed: {said[-1]}. Check it in the SSH config.")
+        said = proxy_log.read(2000).decode(errors="replace").strip().splitlines()
+        if waited_seconds:
+            last_words = f" It said: {said[-1].rstrip('.')}." if said else ""
+            return RemoteError(
+                f"The ProxyCommand for {hop.host} did not reach it in {waited_seconds:g} s.{last_words} {_WAIT_LONGER}"
+            )
+        reason = said[-1] if said else "no SSH server answered"
+        return RemoteError(f"The ProxyCommand for {hop.host} failed: {reason}. Check it in the SSH config.")
+    if waited_seconds:
+        return RemoteError(
+            f"{hop.address} is open, but no SSH server answered in {waited_seconds:g} s. Check the port. {_WAIT_LONGER}"
+        )
     return RemoteError(f"{hop.address} is open, but no SSH server answered there. Check the port, or try again later.")

@@ -6,6 +6,10 @@ from ttviz_core.basics.errors import TtvizError
 class RemoteError(TtvizError):
     """A host cannot be reached, trusted, signed in to or read."""
 
+    def add(self, *sentences: str) -> None:
+        """Lengthens the message. A question stays the same question."""
+        self.args = (" ".join([str(self), *sentences]),)
+
 
 class ConnectionLost(RemoteError):
     def __init__(self, host: str, how: str = "was lost") -> None:
@@ -13,11 +17,14 @@ class ConnectionLost(RemoteError):
 
 
 class UnknownHost(RemoteError):
-    """Answered by `known_hosts.trust`, and connecting again."""
+    """Answered by `known_hosts.trust`, and connecting again. `note` says why `ssh` may know the host all the same."""
 
-    def __init__(self, host: str, key: bytes, key_type: str, fingerprint: str) -> None:
+    def __init__(self, host: str, key: bytes, key_type: str, fingerprint: str, note: str | None = None) -> None:
         super().__init__(f"{host} is not a known host. Its {key_type} key has the fingerprint {fingerprint}.")
         self.host, self.key, self.key_type, self.fingerprint = host, key, key_type, fingerprint
+        self.note = note
+        if note:
+            self.add(note)
 
 
 class NeedsSecret(RemoteError):

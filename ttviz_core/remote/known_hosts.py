@@ -74,6 +74,7 @@ class KnownKeys:
         self._name = bare if hop.key_alias or hop.port == 22 else f"[{bare}]:{hop.port}"
         entries = [entry for file in (*hop.known_hosts, _own_file()) for entry in parse(_read(file), file)]
         self._revoked = [entry for entry in entries if entry.marker == "@revoked"]
+        self._has_authority = any(entry.marker == "@cert-authority" and entry.names(self._name) for entry in entries)
         self._exact = [entry for entry in entries if not entry.marker and entry.names(self._name)]
         # An entry without the port can vouch for a key, but a different key there may be another server's.
         self._vouching = self._exact or [entry for entry in entries if not entry.marker and entry.names(bare)]
@@ -92,7 +93,7 @@ class KnownKeys:
         if any(entry.key == key for entry in self._vouching):
             return
         if not self._exact:
-            raise UnknownHost(self._name, key, key_type, fingerprint(key))
+            raise UnknownHost(self._name, key, key_type, fingerprint(key), self._other_source())
         old = next((entry for entry in self._exact if entry.key_type == key_type), self._exact[0])
         files = dict.fromkeys(str(entry.file) for entry in self._exact)
         remedy = "; ".join(shlex.join(["ssh-keygen", "-R", self._name, "-f", file]) for file in files)
@@ -100,6 +101,13 @@ class KnownKeys:
             f"The key of {self._name} has changed from {fingerprint(old.key)} to {fingerprint(key)}, so another "
             f"machine may be posing as it. If you know that it was rebuilt, run `{remedy}` and connect again."
         )
+
+    def _other_source(self) -> str | None:
+        if self._hop.has_known_hosts_command:
+            return "ssh may know it through KnownHostsCommand, which ttviz does not support."
+        if self._has_authority:
+            return "ssh may know it through a @cert-authority line, which ttviz does not support."
+        return None
 
 
 def _read(file: Path) -> str:

@@ -1,150 +1,138 @@
 """Signing in: by the agent, key files and a password, asking for a secret only when nothing else is left."""
 
-import base64
-import copy
-import os
-import socket
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, suppress
-from pathlib import Path
+import logging
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from functools import partial
 
 import paramiko
-from cryptography.exceptions import UnsupportedAlgorithm
 
+from ttviz_core.basics.errors import first_line
+from ttviz_core.remote import agent
 from ttviz_core.remote.errors import NeedsSecret, RemoteError
+from ttviz_core.remote.keyring import Keyring
 from ttviz_core.remote.ssh_config import Hop
 
 _PASSWORD_METHODS = {"password", "keyboard-interactive"}
-_BAD_KEY = (ValueError, OSError, UnsupportedAlgorithm, paramiko.SSHException, paramiko.UnknownKeyType)
+_HOST_SECONDS = 30
 
 
 def sign_in(transport: paramiko.Transport, hop: Hop, secrets: Mapping[str, str]) -> str:
     """Returns what the host accepted, in words. `secrets` are the answers to earlier `NeedsSecret` prompts."""
-    who = f"{hop.user}@{hop.host}"
-    tried: list[str] = []
-    # None until the host has said which methods it takes.
-    methods: list[str] | None = None
+    # paramiko counts the agent's time as the host's.
+    transport.auth_timeout = agent.CONFIRM_SECONDS + _HOST_SECONDS
     with ExitStack() as stack:
-        for label, key in _keys(hop, secrets, stack):
-            try:
-                methods = transport.auth_publickey(hop.user, key)
-                if transport.is_authenticated():
-                    return label
-                break  # The key counts, and the host wants a password too.
-            except paramiko.BadAuthenticationType as refusal:
-                methods = refusal.allowed_types
-                break
-            except paramiko.SSHException:
-                tried.append(label)
-                if not transport.is_active():
-                    raise RemoteError(
-                        f"{hop.host} hung up after refusing {len(tried)} of your keys for the user {hop.user}. "
-                        "Check the user name, and name the right key file in the connection."
-                    ) from None
-    if methods is None:
+        keyring = Keyring(hop, secrets, stack)
         try:
-            transport.auth_none(hop.user)
-            return "no credentials"
+            accepted = _SignIn(transport, hop, keyring).run(secrets)
+        except RemoteError as error:
+            error.add(*dict.fromkeys(keyring.problems))
+            raise
+    problems = list(dict.fromkeys(keyring.problems))
+    for problem in problems:
+        logging.getLogger(__name__).warning(problem)
+    return " ".join([f"As {hop.user}, with {' and '.join(accepted) or 'no credentials'}.", *problems])
+
+
+class _SignIn:
+    """A host may ask for several proofs in turn. After each that it accepts, it says which methods may follow."""
+
+    def __init__(self, transport: paramiko.Transport, hop: Hop, keyring: Keyring) -> None:
+        self._transport, self._hop, self._keyring = transport, hop, keyring
+        self._who = f"{hop.user}@{hop.host}"
+        self._accepted: list[str] = []
+        self._refused: list[str] = []
+        self._spent: set[bytes] = set()
+        # None until the host has said which methods it takes.
+        self._methods: list[str] | None = None
+
+    def run(self, secrets: Mapping[str, str]) -> list[str]:
+        self._offer_keys()
+        if self._methods is None:
+            self._passes(partial(self._transport.auth_none, self._hop.user))
+        if _PASSWORD_METHODS.intersection(self._methods or ()):
+            self._offer_password(secrets)
+            self._offer_keys()
+        if not self._transport.is_authenticated():
+            raise self._failure()
+        return self._accepted
+
+    def _takes_keys(self) -> bool:
+        return self._methods is None or "publickey" in self._methods
+
+    def _offer_keys(self) -> None:
+        offers = self._keyring.offers()
+        # The next offer may ask for a passphrase, so it is fetched only if the host has a use for it.
+        while self._takes_keys() and (offer := next(offers, None)):
+            if offer.public_blob.key_blob in self._spent:
+                continue
+            try:
+                is_accepted = self._passes(partial(self._transport.auth_publickey, self._hop.user, offer))
+            finally:
+                if unsigned := isinstance(offer.key, agent.HeldKey) and offer.key.failure:
+                    self._keyring.problems.append(
+                        f"The agent did not sign with {offer.label.removesuffix(', through the agent')}: {unsigned}. "
+                        "Try again, and confirm if it asks."
+                    )
+            if is_accepted:
+                self._accepted.append(offer.label)
+            elif not self._takes_keys():
+                return
+            elif not unsigned:
+                self._refused.append(offer.label)
+            self._spent.add(offer.public_blob.key_blob)
+
+    def _offer_password(self, secrets: Mapping[str, str]) -> None:
+        prompt = f"Password for {self._hop.user}@{self._hop.address}"
+        if prompt not in secrets:
+            reason = " as well as your key" if self._accepted else ", as it refused your keys" if self._refused else ""
+            raise NeedsSecret(f"{self._who} needs a password{reason}.", prompt)
+        if secrets[prompt]:
+            if not self._passes(partial(self._transport.auth_password, self._hop.user, secrets[prompt])):
+                raise NeedsSecret(f"{self._who} refused that password.", prompt)
+            self._accepted.append("a password")
+
+    def _passes(self, attempt: Callable[[], list[str]]) -> bool:
+        try:
+            self._methods = attempt()
         except paramiko.BadAuthenticationType as refusal:
-            methods = refusal.allowed_types
-        except paramiko.AuthenticationException:
-            methods = []
-    if _PASSWORD_METHODS.intersection(methods):
-        prompt = f"Password for {who}" if hop.port == 22 else f"Password for {who} port {hop.port}"
-        if prompt not in secrets:
-            reason = ", as it refused your keys" if tried else ""
-            raise NeedsSecret(f"{who} needs a password{reason}.", prompt)
-        if secrets[prompt]:
-            with suppress(paramiko.AuthenticationException):
-                transport.auth_password(hop.user, secrets[prompt])
-            if transport.is_authenticated():
-                return "a password"
-            raise NeedsSecret(f"{who} refused that password.", prompt)
-    if tried:
-        raise RemoteError(
-            f"{who} refused {', '.join(dict.fromkeys(tried))}. Check the user name, and that the public key "
-            "is in ~/.ssh/authorized_keys on the host (ssh-copy-id puts it there)."
+            self._methods = refusal.allowed_types
+            return False
+        except (paramiko.SSHException, OSError, EOFError) as error:
+            # Only its wording tells paramiko's time-out from a refusal.
+            if self._transport.is_active() and "timeout" not in str(error):
+                return False
+            raise self._broken_off(error) from None
+        return True
+
+    def _broken_off(self, error: Exception) -> RemoteError:
+        if self._refused and not self._transport.is_active():
+            return RemoteError(
+                f"{self._hop.host} hung up after refusing several of your keys for the user {self._hop.user}. "
+                "Check the user name, and name the right key file in the connection."
+            )
+        return RemoteError(
+            f"{self._hop.address} broke off the sign-in of {self._hop.user}: {first_line(error)}. "
+            "Check that ssh can sign in."
         )
-    raise RemoteError(
-        f"There is no key to sign in to {who} with; it accepts {', '.join(methods) or 'nothing'}. "
-        "Name a key file, or load one into ssh-agent with ssh-add."
-    )
 
-
-def _keys(hop: Hop, secrets: Mapping[str, str], stack: ExitStack) -> Iterator[tuple[str, paramiko.PKey]]:
-    """Hosts hang up after a few refusals, so the keys that were named for this one go first."""
-    files = [hop.chosen_key] if hop.chosen_key else [path for path in hop.key_files if os.access(path, os.R_OK)]
-    files = [path.with_suffix("") if path.suffix == ".pub" else path for path in files]
-    agent = _agent_keys(hop.agent_socket, stack)
-    locked, offered = [], set()
-    for path in files:
-        public = _public_half(path)
-        if held := [key for key in agent if key.asbytes() == public]:
-            offered.add(public)
-            yield from ((f"the key {path}, through the agent", key) for key in held)
-            continue
-        try:
-            loaded = paramiko.PKey.from_path(path)
-        except TypeError:
-            locked.append(path)
-        except _BAD_KEY as error:
-            if hop.chosen_key:
-                raise RemoteError(
-                    f"{path} is not a private key that ttviz can read. "
-                    "Choose an Ed25519, ECDSA or RSA key, or load this one into ssh-agent."
-                ) from error
-        else:
-            yield from _with_certificates(path, loaded, hop)
-    if not (hop.only_these_keys or hop.chosen_key):
-        yield from (("a key from the agent", key) for key in agent if key.asbytes() not in offered)
-    for path in locked:
-        prompt = f"Passphrase for {path}"
-        if prompt not in secrets:
-            raise NeedsSecret(f"The key {path} needs its passphrase.", prompt)
-        if secrets[prompt]:
-            try:
-                loaded = paramiko.PKey.from_path(path, secrets[prompt].encode())
-            except _BAD_KEY:
-                raise NeedsSecret(f"That passphrase does not unlock {path}.", prompt) from None
-            yield from _with_certificates(path, loaded, hop)
-
-
-def _with_certificates(path: Path, key: paramiko.PKey, hop: Hop) -> Iterator[tuple[str, paramiko.PKey]]:
-    """A certificate may have expired, or mean nothing to this host, so the bare key is offered as well."""
-    beside = [Path(f"{path}-cert.pub")] if key.public_blob else []
-    key.public_blob = None
-    for certificate in (*hop.certificates, *beside):
-        certified = copy.copy(key)
-        try:
-            certified.load_certificate(str(certificate))
-        except _BAD_KEY:
-            continue
-        yield f"the certificate {certificate}", certified
-    yield f"the key {path}", key
-
-
-def _public_half(path: Path) -> bytes | None:
-    try:
-        return base64.b64decode(Path(f"{path}.pub").read_bytes().split()[1])
-    except (OSError, ValueError, IndexError):
-        return None
-
-
-class _AgentAt(paramiko.agent.AgentSSH):
-    """paramiko's own agent class knows only SSH_AUTH_SOCK, and not the config's IdentityAgent."""
-
-    def __init__(self, connection: socket.socket) -> None:
-        super().__init__()
-        self._connect(connection)
-
-
-def _agent_keys(path: str | None, stack: ExitStack) -> tuple[paramiko.PKey, ...]:
-    with suppress(OSError, paramiko.SSHException):
-        if os.name == "nt":
-            return tuple(stack.enter_context(closing(paramiko.Agent())).get_keys())
-        if path:
-            connection = stack.enter_context(socket.socket(socket.AF_UNIX))
-            connection.settimeout(60)  # Some agents wait for the user to confirm.
-            connection.connect(path)
-            return tuple(_AgentAt(connection).get_keys())
-    return ()
+    def _failure(self) -> RemoteError:
+        refused = ", ".join(dict.fromkeys(self._refused))
+        methods = ", ".join(self._methods or ()) or "nothing"
+        if self._accepted:
+            passed = f"{self._who} accepted {' and '.join(self._accepted)}"
+            if not self._takes_keys():
+                return RemoteError(f"{passed}, but also asks for {methods}. Ask its administrator to let keys suffice.")
+            return RemoteError(
+                f"{passed}, but asks for another key as well{refused and f', and refused {refused}'}. "
+                "Give each key an IdentityFile line in the SSH config, and name no key file in the connection."
+            )
+        if refused:
+            return RemoteError(
+                f"{self._who} refused {refused}. Check the user name, and that the public key "
+                "is in ~/.ssh/authorized_keys on the host (ssh-copy-id puts it there)."
+            )
+        if not self._takes_keys():
+            return RemoteError(f"{self._who} takes no keys, only {methods}. Ask its administrator to allow them.")
+        advice = "" if self._keyring.problems else " Name a key file, or load one into ssh-agent with ssh-add."
+        return RemoteError(f"There is no key to sign in to {self._who} with.{advice}")

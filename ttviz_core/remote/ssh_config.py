@@ -2,6 +2,7 @@
 
 import getpass
 import glob
+import hashlib
 import os
 import re
 import shlex
@@ -22,6 +23,7 @@ _MAX_DEPTH = 8
 _SECONDS = 15
 _SETTING = re.compile(r"\s*(\w+)[\s=]+(.*)")
 _JUMP = re.compile(r"(?:ssh://)?(?:(.+)@)?(?:\[([^\]]+)\]|([^:@\[\]]+))(?::([0-9]{1,5}))?")
+_DEFAULT_KEY = re.compile(r"id_(rsa|dsa|xmss|(ecdsa|ed25519)(_sk)?)")
 _DEFAULTS = {
     "identityfile": ["~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"],
     "userknownhostsfile": ["~/.ssh/known_hosts"],
@@ -44,7 +46,10 @@ class Hop:
     agent_socket: str | None
     known_hosts: tuple[Path, ...]
     revoked_keys: Path | None
+    has_known_hosts_command: bool
     proxy_command: str | None
+    proxy_jump: str | None
+    control_path: Path | None
     connect_seconds: int | None
 
     @property
@@ -73,12 +78,11 @@ def parse_jump(text: str) -> tuple[str, str | None, int | None]:
 def _route(alias: str, user: str | None, port: int | None, config: Path | None, depth: int) -> list[Hop]:
     if depth > _MAX_DEPTH:
         raise RemoteError(f"The SSH config's ProxyJump for {alias} leads in a circle. Give the jump host none.")
-    options = _options(alias, user, port, config)
-    hop = _hop(alias, options)
-    if not (jumps := _one(options, "proxyjump")):
+    hop = _hop(alias, _options(alias, user, port, config))
+    if not hop.proxy_jump:
         return [hop]
     # As in OpenSSH, only the first jump host is reached by its own proxy settings.
-    first, *others = map(parse_jump, jumps.split(","))
+    first, *others = map(parse_jump, hop.proxy_jump.split(","))
     later = [_hop(jump[0], _options(*jump, config)) for jump in others]
     return [*_route(*first, config, depth + 1), *later, hop]
 
@@ -126,8 +130,12 @@ def _hop(alias: str, options: dict[str, list[str]]) -> Hop:
     port, seconds = _one(options, "port") or "22", _one(options, "connecttimeout") or ""
     if not port.isdecimal() or not 0 < int(port) < 65536:
         raise _unusable(alias, f"{port!r} is not a port")
-    tokens = {"%": "%", "h": host, "n": alias, "p": port, "r": user, "d": str(Path.home()), "u": getpass.getuser()}
-    tokens |= {"l": socket.gethostname(), "L": socket.gethostname().partition(".")[0]}
+    key_alias, here = _one(options, "hostkeyalias"), socket.gethostname()
+    # `ssh -G` fills these in only in some settings.
+    tokens = {"%": "%", "h": host, "n": alias, "k": key_alias or alias, "p": port, "r": user}
+    tokens |= {"d": str(Path.home()), "u": getpass.getuser(), "l": here, "L": here.partition(".")[0]}
+    tokens["i"] = "" if os.name == "nt" else str(os.getuid())
+    tokens["C"] = hashlib.sha1(os.fsencode(f"{here}{host}{port}{user}"), usedforsecurity=False).hexdigest()
 
     def expand(text: str) -> str:
         return re.sub("%(.)", lambda match: tokens.get(match[1], match[0]), text)
@@ -137,22 +145,31 @@ def _hop(alias: str, options: dict[str, list[str]]) -> Hop:
 
     # Several files share a line, unquoted, so a space ends a path only if another one starts there.
     lists = [*options.get("userknownhostsfile", []), *options.get("globalknownhostsfile", [])]
-    command = _one(options, "proxycommand")
+    command, jumps = _one(options, "proxycommand"), _one(options, "proxyjump")
     agent = options.get("identityagent", ["SSH_AUTH_SOCK"])[0]
     return Hop(
         host=host,
         port=int(port),
         user=user,
-        key_alias=_one(options, "hostkeyalias"),
-        key_files=paths(options.get("identityfile", [])),
+        key_alias=key_alias,
+        key_files=tuple(path for path in paths(options.get("identityfile", [])) if not _is_absent_default(path)),
         certificates=paths(options.get("certificatefile", [])),
         only_these_keys=_one(options, "identitiesonly") == "yes",
         agent_socket=os.environ.get(agent) if agent == "SSH_AUTH_SOCK" else next(map(str, paths([agent])), None),
         known_hosts=paths([name for line in lists for name in re.split(r" (?=[/~%]|[A-Z]:)", line)]),
         revoked_keys=next(iter(paths(options.get("revokedhostkeys", []))), None),
+        has_known_hosts_command=bool(_one(options, "knownhostscommand")),
         proxy_command=command and expand(command),
+        proxy_jump=jumps and expand(jumps),
+        control_path=next(iter(paths(options.get("controlpath", []))), None),
         connect_seconds=int(seconds) if seconds.isdecimal() else None,
     )
+
+
+def _is_absent_default(key: Path) -> bool:
+    """OpenSSH lists all the usual names, and nobody has them all. Any other key that is missing is worth a word."""
+    is_usual = key.parent.name == ".ssh" and bool(_DEFAULT_KEY.fullmatch(key.name))
+    return is_usual and not any(os.access(f"{key}{ending}", os.F_OK) for ending in ("", ".pub", "-cert.pub"))
 
 
 def _local(path: str) -> Path:

@@ -89,6 +89,8 @@ class Link:
                 f"**{literal(unknown.host)} is new to this machine.** Compare its fingerprint with the one that "
                 "its administrator gives you. If they differ, another machine may be posing as it."
             )
+            if unknown.note:
+                st.markdown(literal(unknown.note))
             st.code(f"{unknown.key_type} {unknown.fingerprint}", language=None, wrap_lines=True)
             st.caption("On the host, `for key in /etc/ssh/ssh_host_*.pub; do ssh-keygen -lf $key; done` shows its own.")
             with st.container(horizontal=True):
