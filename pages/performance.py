@@ -2,7 +2,7 @@ import streamlit as st
 
 from ttviz_core.run import missing
 from ttviz_core.ui import controls, navigation, selection, widgets
-from ttviz_core.ui.perf import device_log_view, performance_tabs, trace_controls, trace_op
+from ttviz_core.ui.perf import configs_view, device_log_view, performance_tabs, trace_controls, trace_op
 
 head = trace_controls.heading("Performance")
 run = selection.require("perf")
@@ -22,12 +22,16 @@ only = performance_tabs.filters(run.op_filter_choices(window), run.op_modules(wi
 names = ["Ops", "Charts", "Roofline", "Chips", "Device log"]
 if trace.setup.devices < 2:
     names.remove("Chips")
+if sweeps := run.sweeps():
+    names.insert(1, "Sweep")
 name, tab = controls.tabs(names, key="tab")
 with tab:
     if name == "Device log" and run.has("device_log"):
         device_log_view.show(run)
     elif name == "Device log":
         st.info(f"This report has no {missing('device_log')}", icon=":material/info:")
+    elif name == "Sweep":
+        configs_view.sweeps(sweeps)
     elif not run.op_count(window, only):
         st.info("No op passes these filters.")
     elif name == "Chips":

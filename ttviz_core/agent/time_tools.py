@@ -36,7 +36,7 @@ def perf(
 
 
 def op(paths: Paths, id: int, limit: Limit = 3 * DEFAULT_ROWS) -> Json:
-    """One op of the trace in detail: its rates, tensors and attributes, and the findings about it."""
+    """One op of the trace in detail: its rates, tensors, attributes and findings, and matmul configs to try."""
     with opened(paths, "ops") as run:
         found = run.trace_op(id)
         if found is None:
@@ -46,6 +46,7 @@ def op(paths: Paths, id: int, limit: Limit = 3 * DEFAULT_ROWS) -> Json:
                 "op": found,
                 "notes": list(filter(None, [found.limit(), found.whose_figures(), *found.rate_notes()])),
                 "findings": [{"title": own.title, "next_step": own.next_step} for own in run.op_findings(id)],
+                "configs": run.matmul_configs(id),
                 "tensors": run.trace_op_part(id, "tensors"),
                 "attributes": run.trace_op_part(id, "attributes"),
                 "doubts": run.doubts(),

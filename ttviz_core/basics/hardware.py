@@ -62,6 +62,14 @@ ARCHITECTURES = (
 )
 
 ARCH_BY_L1_SIZE = {1_499_136: WORMHOLE.name, 1_572_864: BLACKHOLE.name, 1_048_576: "grayskull"}
+# The columns and rows of cores that ops can use, from the fewest cores up. Harvesting and dispatch decide which.
+_BLACKHOLE_GRIDS = ((5, 4), (11, 10), (12, 10), (13, 10), (14, 10))
+CORE_GRIDS = {
+    WORMHOLE.name: ((8, 7), (8, 8), (7, 10), (8, 9)),
+    BLACKHOLE.name: _BLACKHOLE_GRIDS,
+    "blackhole_p100": _BLACKHOLE_GRIDS,
+    "bh20": ((5, 4),),
+}
 # A memory report does not record DRAM capacity.
 DRAM_BANK_BYTES = {WORMHOLE.name: 1 << 30, BLACKHOLE.name: 4_278_190_080}
 # Nor does it record how many banks there are. A P100 has one fewer than other Blackholes.

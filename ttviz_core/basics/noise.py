@@ -68,6 +68,8 @@ TOTAL = Noise(assumed=0.008, floor=0.02)
 OP = Noise(assumed=0.035, floor=0.15, least=0.2)
 # Several calls average out some of their noise.
 GROUP = Noise(assumed=0.025, floor=0.10, least=0.2)
+# Calls that follow each other in one process share their chip and its state, and show their own spread.
+REPEATS = Noise(assumed=0.025, floor=0.03, least=0.2)
 # A collective's time includes waiting for the other chips.
 COLLECTIVE = Noise(assumed=0.08, floor=0.25, least=0.2)
 # Allocation is deterministic.
@@ -78,6 +80,11 @@ def of_ops(category: str | None, calls: int) -> Noise:
     if category == "CCL":
         return COLLECTIVE
     return OP if calls == 1 else GROUP
+
+
+def of_repeats(category: str | None, calls: int) -> Noise:
+    """For the median of these calls of one op, against that of others in the same trace."""
+    return REPEATS if calls > 2 and category != "CCL" else of_ops(category, calls)
 
 
 def least_that_matters(pass_us: float) -> float:

@@ -8,6 +8,7 @@ from ttviz_core import ModelSize, open_run
 from ttviz_core.basics import module_paths, units
 from ttviz_core.cli import output, trace_flags
 from ttviz_core.findings.answers import Place, RankedFinding
+from ttviz_core.perf.answers.configs import MatmulConfigs
 from ttviz_core.structure.answers.whole_model import WholeModel, parse_layers
 
 _PLACES_SHOWN = 3
@@ -84,8 +85,18 @@ def print_finding(finding: RankedFinding) -> None:
     if finding.basis:
         _paragraph(finding.basis, "   Estimate: ")
     _paragraph(finding.next_step, "   Next: ")
-    for place in finding.places[:_PLACES_SHOWN]:
-        _paragraph(_describe(place, is_wait=finding.is_about_waits), "   - ")
+    if finding.configs:
+        _print_configs(finding.configs)
+    for place in finding.places[: None if finding.is_sweep else _PLACES_SHOWN]:
+        detail = f" ({place.detail})" if finding.is_sweep else ""
+        _paragraph(_describe(place, is_wait=finding.is_about_waits) + detail, "   - ")
+
+
+def _print_configs(configs: MatmulConfigs) -> None:
+    _paragraph(f"{configs.title}. {' '.join(configs.notes)}", "   ")
+    for proposal in configs.proposals:
+        _paragraph(proposal.reason, "     # ")
+        output.say(f"     {proposal.code}")
 
 
 def _describe(place: Place, *, is_wait: bool) -> str:

@@ -23,6 +23,13 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
+class Code:
+    """One line of Python."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class TextTable:
     titles: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -55,4 +62,4 @@ class Picture:
     stand_ins: Sequence[Paragraph | TextTable]
 
 
-Block = Heading | Paragraph | TextTable | Chart | Aside | Picture
+Block = Heading | Paragraph | Code | TextTable | Chart | Aside | Picture

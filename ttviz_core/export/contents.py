@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ttviz_core.basics import units
 from ttviz_core.charts import overview
 from ttviz_core.export import device_log, memory, network, time
-from ttviz_core.export.blocks import Aside, Block, Heading, Paragraph, Picture, TextTable
+from ttviz_core.export.blocks import Aside, Block, Code, Heading, Paragraph, Picture, TextTable
 from ttviz_core.export.tables import table
 from ttviz_core.findings.answers import RankedFinding, Summary
 from ttviz_core.run import Run
@@ -21,7 +21,7 @@ def blocks(run: Run, rank: int | None = None) -> Iterator[Block]:
         yield TextTable([figure.label for figure in found.figures], [[str(figure) for figure in found.figures]])
     yield Paragraph(found.scope, is_aside=True)
     if found.lead and found.lead.places:
-        yield Heading("Where to fix it", anchor=_anchor(found.lead))
+        yield Heading("The configs" if found.lead.is_sweep else "Where to fix it", anchor=_anchor(found.lead))
         yield from _places(found.lead)
     if found.others:
         yield Heading("Other findings" if found.lead else "Notes")
@@ -73,9 +73,20 @@ def _advice(finding: RankedFinding) -> Iterator[Block]:
 
 
 def _places(finding: RankedFinding) -> Iterator[Block]:
+    if configs := finding.configs:
+        yield Paragraph(" ".join(configs.notes), lead=f"{configs.title}.")
+        for proposal in configs.proposals:
+            yield Paragraph(proposal.reason)
+            yield Code(proposal.code)
     if finding.basis:
         yield Paragraph(f"Estimate: {finding.basis}", is_aside=True)
     time_title = "Wait before them" if finding.is_about_waits else "Time"
     titles = {"what": "Where", "module": "Module", "layers": "Layers", "ops": "Ops", "time_us": time_title}
     titles |= {"bytes_per_bank": "Per bank", "source": "Source"}
-    yield from table(finding.places[:_PLACES], **titles, detail="Detail", id="ID", operation_id="Operation")
+    yield from table(
+        finding.places[: None if finding.is_sweep else _PLACES],
+        **titles,
+        detail="Detail",
+        id="ID",
+        operation_id="Operation",
+    )

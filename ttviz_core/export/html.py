@@ -6,12 +6,13 @@ from html import escape
 import plotly.io
 from plotly.offline import get_plotlyjs
 
-from ttviz_core.export.blocks import Aside, Block, Chart, Heading, Paragraph, Picture, TextTable
+from ttviz_core.export.blocks import Aside, Block, Chart, Code, Heading, Paragraph, Picture, TextTable
 
 # The browser itself then refuses any request, whatever a report's text holds.
 _POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #23232e; background: #fff; }
+pre { white-space: pre-wrap; overflow-wrap: anywhere; padding: .6rem; background: #f4f4f7; }
 body { max-width: 66rem; margin: 1.2rem auto; padding: 0 1rem; }
 h1 { margin: 0; font-size: 1.6rem; overflow-wrap: anywhere; }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #d8d8e2; }
@@ -47,6 +48,8 @@ def _block(block: Block, number: int) -> str:
             return f"<h{level}{name}>{escape(text)}</h{level}>"
         case Aside(title, text):
             return f"<details><summary><strong>{escape(title)}</strong> {escape(text)}</summary></details>"
+        case Code(text):
+            return f"<pre><code>{escape(text)}</code></pre>"
         case Picture(html):
             return html
         case Paragraph(text, lead, is_aside):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ttviz_core.export.blocks import Aside, Block, Chart, Heading, Paragraph, Picture, TextTable
+from ttviz_core.export.blocks import Aside, Block, Chart, Code, Heading, Paragraph, Picture, TextTable
 
 _BAR_WIDTH = 30
 # Markup, and what code hosts turn into links and mentions.
@@ -26,6 +26,8 @@ def _block(block: Block) -> str:
             return f"{f'**{escape(lead)}**' if lead else ''} {escape(text)}".strip()
         case Aside(title, text):
             return _block(Paragraph(text, lead=title))
+        case Code(text):
+            return f"```python\n{text}\n```"
         case Picture(_, stand_ins):
             return "\n\n".join(map(_block, stand_ins))
         case TextTable(titles, rows):

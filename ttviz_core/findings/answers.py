@@ -7,10 +7,13 @@ from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer, to_json
 from ttviz_core.basics.figure import Figure
 from ttviz_core.memory.answers.usage import Peak
+from ttviz_core.perf.answers.configs import MatmulConfigs
 from ttviz_core.structure.answers.whole_model import WholeModel
 
 Level = Literal["failure", "doubt", "saving", "risk", "note"]
 OP_ADVICE_OPENING = "At ID "
+# The kind of the finding that leads when a trace is a benchmark.
+SWEEP_TRACE = "sweep_trace"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +36,7 @@ class Place(Answer):
 
 @dataclass(frozen=True, kw_only=True)
 class RankedFinding(Answer):
-    """The view `findings` describes the fields."""
+    """The view `findings` describes the fields. `configs` are for the matmul that its next step speaks of."""
 
     position: int
     level: Level
@@ -48,11 +51,17 @@ class RankedFinding(Answer):
     page_query: str
     location: str | None
     places: list[Place]
+    configs: MatmulConfigs | None = None
 
     @property
     def is_about_waits(self) -> bool:
         """The times of its places are the waits before those ops, not what the ops took."""
         return self.kind in ("cold_run", "dispatch_gaps", "stalls", "traced_gaps", "replay_gaps")
+
+    @property
+    def is_sweep(self) -> bool:
+        """Its places are the configs that were timed."""
+        return self.kind in ("sweep", SWEEP_TRACE)
 
     @property
     def quotes_op_advice(self) -> bool:

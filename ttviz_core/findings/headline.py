@@ -1,7 +1,7 @@
 """The one sentence that says what to fix first."""
 
 from ttviz_core.basics import units
-from ttviz_core.findings.answers import PassTime, RankedFinding
+from ttviz_core.findings.answers import SWEEP_TRACE, PassTime, RankedFinding
 from ttviz_core.findings.wording import in_sentence
 
 # With part of the run missing, what looks largest may not be.
@@ -10,11 +10,17 @@ _OVERTURNING = ("cut_off", "still_writing", "stopped_early")
 _SILENCING = ("empty_report", "no_buffers", "no_timings")
 
 
+def main_sweep(findings: list[RankedFinding]) -> RankedFinding | None:
+    """The largest sweep of a trace that is a benchmark, which has a winner rather than something to fix."""
+    return next((finding for finding in findings if finding.kind == SWEEP_TRACE), None)
+
+
 def lead(findings: list[RankedFinding]) -> RankedFinding | None:
     """The finding to act on first."""
     candidates = [
         *(finding for finding in findings if finding.level == "failure"),
         *(finding for finding in findings if finding.kind in _OVERTURNING),
+        *(finding for finding in findings if finding.kind == SWEEP_TRACE),
         *(finding for finding in findings if finding.level == "saving" and finding.saving),
         *(finding for finding in findings if finding.level == "risk"),
         *(finding for finding in findings if finding.level == "saving"),
@@ -25,6 +31,8 @@ def lead(findings: list[RankedFinding]) -> RankedFinding | None:
 
 def about(finding: RankedFinding, time: PassTime | None, on_rank: str) -> str:
     """`on_rank` names the host that was judged, if it is one of several."""
+    if finding.kind == SWEEP_TRACE:
+        return f"{finding.title}."
     problem = in_sentence(finding.title).replace(": ", ", because ")
     if finding.level == "doubt":
         return f"This run cannot be judged yet: {problem}."

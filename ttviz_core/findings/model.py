@@ -7,6 +7,7 @@ from typing import Literal
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Query
 from ttviz_core.findings.answers import Level
+from ttviz_core.perf.answers.configs import MatmulConfigs
 
 # Columns of `performance.waits`. They never overlap, so an op's three times can be claimed apart.
 Budget = Literal["device_time_us", "wait_us", "host_time_us"]
@@ -50,5 +51,6 @@ class Finding:
     saving_bytes: int | None = None
     places: Sequence[Row] = ()
     location: str | None = None
+    configs: MatmulConfigs | None = None
     page: str | None = None
     page_query: dict[str, object] = field(default_factory=dict)

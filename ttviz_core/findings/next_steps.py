@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ttviz_core.basics.answer import Row
 from ttviz_core.findings.answers import OP_ADVICE_OPENING
 from ttviz_core.findings.model import Claim
 from ttviz_core.findings.time_study import TimeStudy
 from ttviz_core.perf.advice import choice, facts
+from ttviz_core.perf.advice.configs import proposals
 from ttviz_core.perf.advice.facts import OpFacts
+from ttviz_core.perf.answers.configs import MatmulConfigs
 
 _MOST_OPS = 3
 _MOST_TIPS = 3
@@ -27,9 +30,19 @@ class Advised(NamedTuple):
 
 def for_claim(study: TimeStudy, claim: Claim, otherwise: str, *, topic: str | None = None) -> Advised:
     """Speaks of the kinds of op that could save most. Among them, that of the largest single saving leads."""
-    cases = sorted(claim.rows.then(_LARGEST_CASES).rows(), key=lambda case: case["id"] != claim.top["id"])
+    cases = _largest_cases(claim)
     ops = facts.load(study.database, [case["id"] for case in cases])
     return Advised(ops[0], cases[0]["ops"], quote(ops, topic=topic) or f"{otherwise} This is a guess.")
+
+
+def configs(study: TimeStudy, claim: Claim) -> MatmulConfigs | None:
+    """Those of the first matmul that the next step speaks of and that has any, or else why it has none."""
+    ops = facts.load(study.database, [case["id"] for case in _largest_cases(claim)])
+    return min(filter(None, map(proposals.propose, ops)), key=lambda own: not own.proposals, default=None)
+
+
+def _largest_cases(claim: Claim) -> list[Row]:
+    return sorted(claim.rows.then(_LARGEST_CASES).rows(), key=lambda case: case["id"] != claim.top["id"])
 
 
 def quote(ops: Sequence[OpFacts], *, topic: str | None = None, most: int = _MOST_TIPS) -> str | None:

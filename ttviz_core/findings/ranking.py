@@ -1,6 +1,7 @@
 """Runs every rule, counts each op's time under one finding only, and puts the findings in order."""
 
 import importlib
+import json
 import pkgutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -59,6 +60,7 @@ def evaluate(study: Study) -> Evaluation:
         rows.append(
             {name: getattr(finding, name) for name in plain}
             | {"position": position, "saving_us": saving_us, "page_query": urlencode(_link(finding, study))}
+            | {"configs": finding.configs and json.dumps(finding.configs.as_json())}
         )
         places += [row | {"position": position, "place": n} for n, row in enumerate(finding.places[:MAX_PLACES], 1)]
         parts += [row | {"position": position} for row in own_parts]

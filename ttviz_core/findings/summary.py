@@ -1,5 +1,6 @@
 """The verdict on a run: a few sentences and figures, above its findings."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -12,11 +13,12 @@ from ttviz_core.findings.answers import Place, RankedFinding, Summary
 from ttviz_core.findings.study import Study
 from ttviz_core.findings.whole_model_study import WholeModelStudy
 from ttviz_core.findings.wording import in_sentence
+from ttviz_core.perf.answers.configs import MatmulConfigs, ProposedConfig
 from ttviz_core.structure.answers.whole_model import ModelSize
 from ttviz_core.structure.link_status import about_link
 from ttviz_core.structure.whole_model import estimate, weights
 
-_STORED = ("FROM findings", "FROM finding_places", "FROM _finding_parts")
+_STORED = ("FROM _findings ORDER BY position", "FROM finding_places", "FROM _finding_parts")
 _SOURCES = "SELECT _file_line(unnest($files::VARCHAR[]), unnest($lines::INTEGER[]))"
 
 
@@ -40,11 +42,14 @@ def _of_study(study: Study, time_facts: list[str]) -> Summary:
     facts = [*time_facts, *memory_summary.facts(study)] or _about_the_rest(study)
     is_timed = study.has("ops") and bool(study.split.device_us)
     is_checked = bool(study.l1_peak) or study.has("timeline") or is_timed
-    is_clean = is_checked and all(finding.level == "note" for finding in findings)
+    sweep = headline.main_sweep(findings)
+    is_clean = is_checked and not sweep and all(finding.level == "note" for finding in findings)
     unjudged = [*time_summary.unjudged(study), *memory_summary.unjudged(study)] if is_clean else []
     is_healthy = is_clean and not unjudged
     if failures:
         verdict = [f"{failures[0].title}.", *facts[:1], "Start with the first finding below."]
+    elif sweep:
+        verdict = [f"{sweep.title}.", sweep.evidence]
     elif is_healthy:
         verdict = [*facts[:2], "This run looks healthy: no check found anything worth changing."]
     elif is_clean:
@@ -98,7 +103,17 @@ def _ranked(database: Database, rows: list[Row], places: list[Row]) -> list[Rank
     for place, source in zip(places, sources, strict=True):
         known = {field.name: place.get(field.name) for field in fields(Place)} | {"source": source}
         by_position[place["position"]].append(Place(**known))
-    return [RankedFinding(**row, places=by_position[row["position"]]) for row in rows]
+    return [
+        RankedFinding(**row | {"configs": _configs(row["configs"])}, places=by_position[row["position"]])
+        for row in rows
+    ]
+
+
+def _configs(text: str | None) -> MatmulConfigs | None:
+    if text is None:
+        return None
+    stored = json.loads(text)
+    return MatmulConfigs(stored["op_id"], [ProposedConfig(**own) for own in stored["proposals"]], stored["notes"])
 
 
 def about_op(database: Database, op_id: int) -> list[RankedFinding]:

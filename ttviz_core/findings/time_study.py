@@ -6,8 +6,9 @@ import re
 from ttviz_core.basics import units
 from ttviz_core.engine.database import Database, Query
 from ttviz_core.findings.model import WORTHWHILE_SHARE, Budget, Claim
-from ttviz_core.perf import passes, performance
+from ttviz_core.perf import passes, performance, sweeps
 from ttviz_core.perf.answers.passes import Passes
+from ttviz_core.perf.answers.sweeps import Sweep
 from ttviz_core.perf.answers.time import OpCodeTime, TimeSplit
 from ttviz_core.perf.answers.trace import Window
 from ttviz_core.perf.window import ResolvedWindow, resolve
@@ -36,6 +37,10 @@ class TimeStudy:
     def op_codes(self) -> list[OpCodeTime]:
         return performance.by_op_code(self.window) if self.database.has("ops") else []
 
+    @functools.cached_property
+    def sweeps(self) -> list[Sweep]:
+        return sweeps.find(self.database)
+
     def spends_time_in(self, pattern: str) -> bool:
         """Whether ops whose code matches take enough time for a finding. Asking costs no query."""
         return (
@@ -62,6 +67,10 @@ class TimeStudy:
             budget, 0
         )
         ops = ops or (performance.waits(self.window) if budget == "wait_us" else self.window.ops())
+        if self.sweeps:
+            # The calls of a sweep are trials, and not a model's ops.
+            trials = [op_id for sweep in self.sweeps for op_id in sweep.ids]
+            ops = ops.then("FROM this WHERE id NOT IN (SELECT unnest($trials::BIGINT[]))", trials=trials)
         rows = ops.then(
             f"""SELECT id, label, op_code, cores, available_cores, flops_pct, dram_pct, {budget} AS time_us,
                 least({budget}, greatest(0, {saving})) AS saving_us, ({detail})::VARCHAR AS detail, 1::DOUBLE AS weight

@@ -18,8 +18,10 @@ from ttviz_core.perf import (
     program_cache,
     side_by_side,
     stacked,
+    sweeps,
 )
 from ttviz_core.perf.advice import choice
+from ttviz_core.perf.answers.configs import MatmulConfigs
 from ttviz_core.perf.answers.device_log import DeviceLog, LaunchCores, LoggedCore, LoggedLaunch
 from ttviz_core.perf.answers.ops import (
     OpAdvice,
@@ -35,6 +37,7 @@ from ttviz_core.perf.answers.ops import (
 from ttviz_core.perf.answers.passes import Passes
 from ttviz_core.perf.answers.program_cache import ProgramCache
 from ttviz_core.perf.answers.stacked import MEANINGS, SideBySide, StackedReport, TreemapLeaf
+from ttviz_core.perf.answers.sweeps import Sweep
 from ttviz_core.perf.answers.time import ChipTimes, TimeSplit
 from ttviz_core.perf.answers.trace import Coverage, TraceOutline, Window
 from ttviz_core.perf.doubts import trace_doubts
@@ -184,6 +187,15 @@ class PerfQuestions(Questions):
     def op_advice(self, op_id: int, *, merged: bool = True) -> OpAdvice | None:
         """What to try on the op with this ID. Findings give the same advice."""
         return choice.for_row(self._database, op_id, merged=merged)
+
+    def matmul_configs(self, op_id: int, *, merged: bool = True) -> MatmulConfigs | None:
+        """Up to three program configs to try on the op with this ID, if it is a slow matmul."""
+        advice = self.op_advice(op_id, merged=merged)
+        return advice.configs if advice else None
+
+    def sweeps(self) -> list[Sweep]:
+        """The ops that the whole trace times with several configs, each with its winner."""
+        return sweeps.find(self._database)
 
     def trace_op_part(self, op_id: int, part: OpPart) -> Table:
         """An op's `tensors`, or the names and values of its `attributes`, `kernels` or `other_columns`."""

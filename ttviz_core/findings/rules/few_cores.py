@@ -7,6 +7,7 @@ from ttviz_core.findings import next_steps
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
 from ttviz_core.findings.time_study import SHORTEST_OP_US
+from ttviz_core.perf.advice.configs import proposals
 
 # Work is dealt out in tiles, and for ops that sum along a row, in whole rows of tiles.
 # Older traces do not say how many cores the chip has, so only as many as some op used are counted on.
@@ -38,6 +39,7 @@ def find(study: Study) -> Iterator[Finding]:
         detail="cores || ' of ' || grid_cores || ' cores'",
         ops=study.window.ops().then(_WITH_ROOM),
     ):
+        advised = next_steps.for_claim(study, claim, _OTHERWISE, topic="cores")
         yield Finding(
             level="saving",
             kind="few_cores",
@@ -47,7 +49,8 @@ def find(study: Study) -> Iterator[Finding]:
                 f"The most to gain is in {claim.top['label']}, on {claim.top['detail']}."
             ),
             basis="Four times the cores is taken to halve an op's time, as far as DRAM bandwidth allows.",
-            next_step=next_steps.for_claim(study, claim, _OTHERWISE, topic="cores").next_step,
+            next_step=advised.next_step,
+            configs=proposals.propose(advised.op),
             claim=claim,
             page="performance",
             page_query={"row": claim.top["id"]},

@@ -58,6 +58,7 @@ def find(study: Study) -> Iterator[Finding]:
             basis=basis if is_rated else f"A third of the time of those without a rate. Others: {basis.lower()}",
             next_step=next_step,
             claim=claim,
+            configs=next_steps.configs(study, claim) if model == "matmul" else None,
             page="performance",
             page_query={"q": family.search} if family.search else {"row": top.id},
         )

@@ -1,6 +1,8 @@
+-- `configs` is JSON.
 CREATE TABLE _findings (
     position INTEGER, level VARCHAR, kind VARCHAR, title VARCHAR, evidence VARCHAR, basis VARCHAR, next_step VARCHAR,
-    saving_us DOUBLE, saving_bytes BIGINT, page VARCHAR, page_query VARCHAR, location VARCHAR
+    saving_us DOUBLE, saving_bytes BIGINT, page VARCHAR, page_query VARCHAR, location VARCHAR,
+    configs VARCHAR
 );
 
 CREATE TABLE _finding_places (

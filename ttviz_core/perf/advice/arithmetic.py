@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from ttviz_core.basics import padding, units
 from ttviz_core.basics.hardware import REACHABLE_PCT, TILE
+from ttviz_core.perf.advice.configs import blocks, proposals
+from ttviz_core.perf.advice.configs.matmul import shard_width
 from ttviz_core.perf.advice.facts import OpFacts
 from ttviz_core.perf.answers.ops import Tip
 
@@ -43,9 +45,9 @@ def matmul(op: OpFacts) -> Iterator[Tip]:
 
 
 def _inner_block(op: OpFacts) -> Iterator[Tip]:
-    if op.sizes and (larger := _next_divisor(op.sizes[1] // TILE, 1, most=8)):
+    if larger := blocks.deeper(op):
         name, config = ("K_block_size", "config") if op.named("Minimal") else ("in0_block_w", "program_config")
-        action = f"Set {name}={larger} in {config} in place of 1"
+        action = f"Set {name}={larger[0]} in {config} in place of 1{_if_shards_allow(op, larger[0])}"
         yield Tip("blocks", action, _BLOCK_GAIN)
 
 
@@ -79,6 +81,10 @@ def _grid(op: OpFacts) -> Iterator[Tip]:
         unknown = "" if op.attributes else ", or widen the grid of its program_config if it has one"
         if not op.setting("user_core_coord"):
             yield Tip("cores", f"{uses}: pass core_grid=device.core_grid{unknown}")
+    elif (layout := proposals.first_layout(op)) and layout.cores > (op.cores or 0):
+        share = blocks.spelled(dict(zip(("per_core_M", "per_core_N"), layout.config.share, strict=True)))
+        grid = f"compute_with_storage_grid_size={layout.config.grid}"
+        yield Tip("cores", f"{uses}: pass a {layout.config.kind} with {grid}, {share}, which uses {layout.cores}")
     else:
         yield Tip(
             "cores",
@@ -133,23 +139,24 @@ def _input_in_l1(op: OpFacts) -> Iterator[Tip]:
 
 
 def _blocks(op: OpFacts) -> Iterator[Tip]:
-    # A larger subblock has hung the sparse kernel.
-    if "A-SUB-SMALL" in op.advice_codes and not op.named("Sparse"):
-        for name, block in (
-            ("w", op.number("out_block_w") or op.number("per_core_N")),
-            ("h", op.number("out_block_h") or op.number("per_core_M")),
-        ):
-            if larger := _next_divisor(block or 1, 1, most=4):
-                yield Tip("blocks", f"Set out_subblock_{name}={larger} in program_config in place of 1")
-                break
+    if "A-SUB-SMALL" in op.advice_codes and (larger := blocks.larger_subblock(op)):
+        changed = {name: size for name, size in larger.items() if size > 1}
+        yield Tip("blocks", f"Set {blocks.spelled(changed)} in program_config in place of 1")
     if "A-NOCONFIG" in op.advice_codes and op.sizes:
-        depth = max(size for size in (1, 2, 3, 4) if op.sizes[1] // TILE % size == 0)
+        layout = proposals.first_layout(op)
+        depth = layout.config.values["in0_block_w"] if layout else max(blocks.usable_depths(op), default=1)
         config = (
             "config=ttnn.MinimalMatmulConfig with K_block_size"
             if op.named("Minimal")
             else "a program_config with in0_block_w"
         )
-        yield Tip("blocks", f"Pass {config}={depth}, so that you choose the block sizes")
+        yield Tip("blocks", f"Pass {config}={depth}{_if_shards_allow(op, depth)}, so that you choose the block sizes")
+
+
+def _if_shards_allow(op: OpFacts, depth: int) -> str:
+    if depth > 1 and "SHARDED" in (op.input_0_memory or "") and not shard_width(op):
+        return f", if the width of input 0's shards is a multiple of {depth * TILE}"
+    return ""
 
 
 def _padding(op: OpFacts) -> Iterator[Tip]:

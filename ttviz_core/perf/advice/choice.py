@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from ttviz_core.engine.database import Database
 from ttviz_core.perf.advice import arithmetic, calls, collectives, facts, movement, spreading
+from ttviz_core.perf.advice.configs import proposals
 from ttviz_core.perf.advice.facts import OpFacts
 from ttviz_core.perf.answers.ops import OpAdvice, Tip
 
@@ -24,7 +25,7 @@ def advise(op: OpFacts) -> OpAdvice:
     notes = [f"{line}." for code, line in lines if code in _NOTE_CODES]
     if rate := collectives.link_rate(op):
         notes.append(f"It reaches {rate}.")
-    return OpAdvice(calls.of(op), list(_tips(op)) if op.device_time_us else [], notes)
+    return OpAdvice(calls.of(op), list(_tips(op)) if op.device_time_us else [], notes, proposals.propose(op))
 
 
 def _tips(op: OpFacts) -> Iterable[Tip]:

@@ -13,11 +13,18 @@ _OPS = """
     SELECT o.*, c.tensors, s.inner_block, s.subblock_h, s.subblock_w, s.weight_share, s.waits_for_weights,
         s.waits_for_math, setup.arch, (SELECT bool_or(model = 'conv') FROM _perf_cases) AS is_among_convolutions,
         (SELECT arg_max(op_code, position) FROM {scores} b WHERE b.position < o.position AND b.kind = 'device')
-            AS previous_op_code
+            AS previous_op_code,
+        (SELECT min(available_cores)::BIGINT FROM _perf_rows WHERE available_cores BETWEEN 1 AND 1e6) AS recorded_cores,
+        (SELECT max(cores) FROM {scores}) AS most_cores
     FROM (FROM {ops} WHERE list_contains($ids, id)) o
     JOIN {scores} s USING (id) JOIN _perf_cases c ON c.case_id = s.case_id, _perf_setup setup"""
 _ATTRIBUTES = "SELECT id, name, value FROM perf_attributes WHERE list_contains($ids, id) ORDER BY id, name"
 _CALLS = "SELECT rank, operation_id, name FROM operations WHERE list_contains($operation_ids, operation_id)"
+_SHARDS = """
+    SELECT rank, operation_id, memory_layout, shard_shape
+    FROM operation_tensors JOIN tensors USING (rank, tensor_id)
+    WHERE list_contains($operation_ids, operation_id) AND role = 'input' AND slot = 0 AND len(shard_shape) = 2"""
+_MATMUL_CALLS = ("ttnn.matmul", "ttnn.linear")
 _KIB = 1024
 # Tensors can have about a third of each core's L1. The op's own buffers and its neighbours need the rest.
 _L1_ROOM_BYTES = 512 * _KIB
@@ -42,7 +49,11 @@ class Tensor:
 
 @dataclass(frozen=True, kw_only=True)
 class OpFacts:
-    """The columns of `perf_ops` that have these names, and the op's rows of `perf_attributes`."""
+    """The columns of `perf_ops` that have these names, and the op's rows of `perf_attributes`.
+
+    `recorded_cores` is the chip's count if the trace states it, and `most_cores` the most that any op ran on.
+    `input_0_shard` is the shape of a matmul's shards, from the memory report.
+    """
 
     id: int
     op_code: str
@@ -53,6 +64,8 @@ class OpFacts:
     device_time_us: float | None
     cores: int | None
     available_cores: int | None
+    recorded_cores: int | None
+    most_cores: int | None
     fidelity: str | None
     fidelity_verdict: str | None
     flops_pct: float | None
@@ -66,6 +79,7 @@ class OpFacts:
     input_1_dtype: str | None
     output_dtype: str | None
     input_0_memory: str | None
+    input_0_shard: list[int] | None
     is_dram_sharded: bool | None
     inner_block: int | None
     subblock_h: int | None
@@ -125,9 +139,13 @@ def load(database: Database, ids: Sequence[int], *, merged: bool = True) -> list
     linked = [row["operation_id"] for row in rows.values() if row["operation_id"] is not None]
     recorded = database.query(_CALLS, operation_ids=linked).rows() if linked else []
     calls = {(call["rank"], call["operation_id"]): call["name"] for call in recorded}
+    sharded = database.query(_SHARDS, operation_ids=linked).rows() if linked else []
+    shards = {(own["rank"], own["operation_id"], f"L1_{own['memory_layout']}"): own["shard_shape"] for own in sharded}
     for row in rows.values():
         row["attributes"] = attributes[row["id"]]
         row["recorded_call"] = calls.get((row["rank"], row["operation_id"]))
+        shard = shards.get((row["rank"], row["operation_id"], row["input_0_memory"]))
+        row["input_0_shard"] = shard if row["recorded_call"] in _MATMUL_CALLS else None
         row["tensors"] = {
             tensor.pop("slot"): Tensor(**tensor)
             for tensor in row["tensors"] or []

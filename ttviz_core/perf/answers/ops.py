@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from ttviz_core.basics import hardware, padding, units
 from ttviz_core.basics.answer import Answer, Table, to_json
+from ttviz_core.perf.answers.configs import MatmulConfigs
 from ttviz_core.perf.answers.stacked import StackedGroup
 from ttviz_core.perf.answers.time import TimeSplit
 
@@ -198,6 +199,7 @@ class OpAdvice(Answer):
     call: str
     tips: list[Tip]
     notes: list[str]
+    configs: MatmulConfigs | None
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import streamlit as st
 from ttviz_core.charts import overview
 from ttviz_core.findings.answers import MemoryCourse, RankedFinding, Summary
 from ttviz_core.ui import controls, navigation, view, widgets
+from ttviz_core.ui.perf import configs_view
 from ttviz_core.ui.text import literal
 
 _BADGES = {
@@ -70,9 +71,14 @@ def _advice(finding: RankedFinding) -> None:
 
 def _ways_on(finding: RankedFinding, basis: str | None = None) -> None:
     """`basis` is shown with the places."""
+    label = "Show the configs" if finding.is_sweep else "Show where"
     with st.container(horizontal=True, vertical_alignment="center"):
-        is_open = finding.places and controls.toggle("Show where", key=f"where_{finding.position}")
+        is_open = finding.places and controls.toggle(label, key=f"where_{finding.position}")
+        configs = finding.configs
+        shows_configs = configs and configs.proposals and controls.toggle(configs.title, key=f"try_{finding.position}")
         _link(finding)
+    if configs and shows_configs:
+        configs_view.proposals(configs)
     if is_open:
         if basis:
             st.caption(literal(f"Estimate: {basis}"))

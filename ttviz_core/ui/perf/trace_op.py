@@ -7,7 +7,7 @@ from ttviz_core.basics import units
 from ttviz_core.charts import performance as charts
 from ttviz_core.perf.answers.ops import OpPart, TraceOp
 from ttviz_core.ui import columns, controls, navigation, view, widgets
-from ttviz_core.ui.perf import device_log_view
+from ttviz_core.ui.perf import configs_view, device_log_view
 from ttviz_core.ui.perf.trace_controls import ChosenTrace
 from ttviz_core.ui.text import literal
 
@@ -72,6 +72,10 @@ def _advice(run: Run, op: TraceOp, *, merged: bool) -> None:
         sentences.append(f"To try in {advice.call}:")
     if opening := " ".join(filter(None, sentences)):
         st.info(literal(opening) + "".join(f"\n- {literal(tip.text)}" for tip in tips), icon=":material/lightbulb:")
+    if advice and advice.configs:
+        if advice.configs.proposals:
+            st.markdown("**Configs to try**")
+        configs_view.proposals(advice.configs)
 
 
 def _tab(run: Run, op: TraceOp, name: str) -> None:
