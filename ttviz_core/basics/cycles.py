@@ -35,7 +35,10 @@ def outermost(text: str, accepts: Callable[[Cycle], bool], may_lie_between: Call
 
     `may_lie_between` says whether items that part the copies, but do not follow the last, can be left out of them.
     """
-    found = [cycle for places in _anchors(text) if (cycle := _around(text, places, may_lie_between)) and accepts(cycle)]
+    # Many anchors lead to the same copies, which need to be judged only once.
+    cycles = (_around(text, places, may_lie_between) for places in _anchors(text))
+    distinct = {(cycle.block, *cycle.copies): cycle for cycle in cycles if cycle}
+    found = list(filter(accepts, distinct.values()))
     if not found:
         return None
     most = max(cycle.covered for cycle in found)
@@ -76,12 +79,18 @@ def _around(text: str, anchors: list[int], may_lie_between: Callable[[str], bool
 def _copies(text: str, anchors: list[int], head: str, tail: str) -> Cycle:
     """`head` comes before the anchor in a copy, and `tail` from it on."""
     copies: list[range] = []
+    # In a long run, most anchors have the same surroundings as an earlier one.
+    extents: dict[tuple[str, str], tuple[int, int] | None] = {}
     for anchor in anchors:
-        before, after = _backward(head, text, anchor), _forward(tail, text, anchor)
-        is_whole = (before.in_pattern, after.in_pattern) == (len(head), len(tail))
-        copy = range(anchor - before.in_text, anchor + after.in_text)
-        if is_whole and copy and (not copies or copy.start >= copies[-1].stop):
-            copies.append(copy)
+        around = text[max(0, anchor - 2 * len(head)) : anchor], text[anchor : anchor + 2 * len(tail)]
+        if around not in extents:
+            before, after = _backward(head, text, anchor), _forward(tail, text, anchor)
+            is_whole = (before.in_pattern, after.in_pattern) == (len(head), len(tail))
+            extents[around] = (before.in_text, after.in_text) if is_whole else None
+        if extent := extents[around]:
+            copy = range(anchor - extent[0], anchor + extent[1])
+            if copy and (not copies or copy.start >= copies[-1].stop):
+                copies.append(copy)
     return Cycle(head + tail, copies)
 
 
@@ -101,8 +110,10 @@ def _reach(pattern: str, text: str) -> _Reach:
     while True:
         same = Prefix.similarity(pattern[ours:], text[theirs:])
         ours, theirs = ours + same, theirs + same
+        if ours == len(pattern):
+            return _Reach(ours, theirs, edits)
         for dropped, added in _SKIPS:
-            if ours == len(pattern) or edits + max(dropped, added) > TOLERANCE * len(pattern):
+            if edits + max(dropped, added) > TOLERANCE * len(pattern):
                 continue
             following = pattern[ours + dropped : ours + dropped + _AGREEING]
             if len(following) == min(_AGREEING, len(pattern) - ours) and text.startswith(following, theirs + added):
