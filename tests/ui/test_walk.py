@@ -46,7 +46,8 @@ def pick(page, selector, dice):
         return False
     page.wait_for_timeout(200)
     is_picked = click_any(page, '[role="option"]', dice)
-    page.keyboard.press("Escape")
+    # Escape would close a list that stays open, but it also empties one that has closed.
+    page.locator(f"{MAIN} h1").first.click(force=True)
     return is_picked
 
 
@@ -92,7 +93,7 @@ ON_THE_PAGE = {
 def step(page, dice):
     """Makes one move, and returns its name."""
     while True:
-        moves = ANYWHERE if ONLY_SEEN.search(page.url) else ANYWHERE | ON_THE_PAGE
+        moves = ANYWHERE if ONLY_SEEN.search(page.url) or dice.random() < 0.2 else ON_THE_PAGE
         if page.locator(DIALOG).count():
             moves = {"back": back, "close": lambda page, _: page.keyboard.press("Escape") or True}
         name = dice.choice(list(moves))

@@ -11,6 +11,7 @@ TOLERANCE = 0.1
 _AGREEING = 3
 _SKIPS = sorted(product(range(9), repeat=2), key=sum)[1:]
 _COUNTS_TRIED, _ANCHORS_TRIED = 12, 2
+_NEARLY_ALL = 0.95
 
 
 class Cycle(NamedTuple):
@@ -35,10 +36,20 @@ def outermost(text: str, accepts: Callable[[Cycle], bool], may_lie_between: Call
 
     `may_lie_between` says whether items that part the copies, but do not follow the last, can be left out of them.
     """
-    # Many anchors lead to the same copies, which need to be judged only once.
-    cycles = (_around(text, places, may_lie_between) for places in _anchors(text))
-    distinct = {(cycle.block, *cycle.copies): cycle for cycle in cycles if cycle}
-    found = list(filter(accepts, distinct.values()))
+    found: list[Cycle] = []
+    judged: set[tuple[object, ...]] = set()
+    most_copies = float(len(text))
+    for places in _anchors(text):
+        cycle = _around(text, places, may_lie_between) if len(places) <= most_copies else None
+        # Many anchors lead to the same copies, which need to be judged only once.
+        if cycle is None or (key := (cycle.block, *cycle.copies)) in judged:
+            continue
+        judged.add(key)
+        if accepts(cycle):
+            found.append(cycle)
+            if cycle.covered >= _NEARLY_ALL * len(text):
+                # Anchors that come much more often can only give a block too short to be chosen.
+                most_copies = min(most_copies, 2 * len(text) / len(cycle.block))
     if not found:
         return None
     most = max(cycle.covered for cycle in found)

@@ -1,6 +1,7 @@
 """The `ttviz` command: one module per subcommand, each with `configure(parser)` and `run(arguments)`."""
 
 import argparse
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -31,9 +32,12 @@ COMMANDS = {
     "remove": "remove runs or reports from the library",
 }
 BAD_INPUT = 1
+# A long trace makes an object for each op. Python's default would search them all for cycles again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         with output.streams():
             return _run(list(sys.argv[1:] if argv is None else argv))

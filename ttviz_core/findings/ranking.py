@@ -21,12 +21,31 @@ MAX_PLACES = 50
 _COUNTED_ONCE = """
     SELECT *, row_number() OVER (PARTITION BY budget, id ORDER BY saving_us DESC, size DESC, finding) = 1 AS is_counted
     FROM this"""
-_PARTS = """
-    SELECT finding, budget, op_code, sum(saving_us) AS saving_us FROM this WHERE is_counted
-    GROUP BY ALL ORDER BY finding, saving_us DESC, op_code"""
-_MODULE_SAVINGS = """
-    SELECT finding, module, _steady_sum(saving_us) AS saving_us
-    FROM this JOIN (SELECT id, module FROM perf_ops) USING (id) WHERE is_counted GROUP BY ALL ORDER BY ALL"""
+# One query gives all three lists, so that the claims are worked out once. The same op in every layer is one place.
+_SUMS = f"""
+    WITH placed AS (FROM this JOIN (SELECT id, rank, operation_id, module FROM perf_ops) USING (id)),
+    grouped AS (
+        SELECT finding, label AS what, source_file, source_line, round(sum(weight))::BIGINT AS ops,
+            sum(time_us) AS time_us, sum(saving_us) FILTER (is_counted) AS saving_us,
+            sum(sum(saving_us) FILTER (is_counted)) OVER (PARTITION BY finding) AS total_us,
+            list(DISTINCT module) FILTER (module IS NOT NULL) AS modules,
+            unnest(first({{'id': id, 'rank': rank, 'operation_id': operation_id, 'detail': detail}}
+                ORDER BY is_counted DESC, time_us DESC, id))
+        FROM placed
+        LEFT JOIN (SELECT rank, operation_id, source_file, source_line FROM operations) USING (rank, operation_id)
+        GROUP BY finding, what, source_file, source_line, _folded(module),
+            CASE WHEN source_file IS NULL AND module IS NULL THEN detail END
+    ),
+    places AS (
+        SELECT *, row_number() OVER (PARTITION BY finding ORDER BY saving_us DESC NULLS LAST, time_us DESC, id) AS n
+        FROM grouped QUALIFY n <= {MAX_PLACES}
+    ),
+    parts AS (SELECT finding, budget, op_code, sum(saving_us) AS saving_us FROM placed WHERE is_counted GROUP BY ALL),
+    by_module AS (SELECT finding, module, _steady_sum(saving_us) AS saving_us FROM placed WHERE is_counted GROUP BY ALL)
+    SELECT
+        (SELECT list(p ORDER BY finding, n) FROM places p) AS places,
+        (SELECT list(p ORDER BY finding, saving_us DESC, op_code) FROM parts p) AS parts,
+        (SELECT list(m ORDER BY finding, module) FROM by_module m) AS by_module"""
 
 
 class _Settled(NamedTuple):
@@ -101,9 +120,7 @@ def _settle(database: Database, findings: list[Finding]) -> Iterator[_Settled]:
         for number, claim in enumerate(claims)
     )
     parameters = {name: value for claim in claims for name, value in claim.rows.parameters.items()}
-    claimed = Query(database, union, parameters).then(_COUNTED_ONCE)
-    groups, parts = _grouped(claimed).rows(), claimed.then(_PARTS).rows()
-    by_module = claimed.then(_MODULE_SAVINGS).rows()
+    groups, parts, by_module = Query(database, union, parameters).then(_COUNTED_ONCE).then(_SUMS).one().values()
     for number, (finding, claim) in enumerate(zip(findings, claims, strict=True)):
         own = [in_model.place_of_group(row) for row in groups if row["finding"] == number]
         saving_us = own[0]["total_us"] or 0
@@ -117,27 +134,3 @@ def _settle(database: Database, findings: list[Finding]) -> Iterator[_Settled]:
         elif finding.stands_alone:
             places = [row | {"saving_us": None} for row in sorted(own, key=lambda row: -row["time_us"])]
             yield _Settled(replace(finding, basis=f"No saving is added: {counted}", places=places))
-
-
-def _grouped(claimed: Query) -> Query:
-    """The same op in every layer is one place."""
-    return claimed.then(
-        """
-        SELECT finding, c.label AS what, source_file, source_line, round(sum(weight))::BIGINT AS ops,
-            sum(time_us) AS time_us,
-            sum(saving_us) FILTER (is_counted) AS saving_us,
-            sum(sum(saving_us) FILTER (is_counted)) OVER (PARTITION BY finding) AS total_us,
-            list(DISTINCT placed) FILTER (placed IS NOT NULL) AS modules,
-            unnest(first({'id': id, 'rank': rank, 'operation_id': operation_id, 'detail': detail}
-                ORDER BY is_counted DESC, time_us DESC, id))
-        FROM this c
-        JOIN (SELECT id, rank, operation_id, module AS placed FROM perf_ops) USING (id)
-        LEFT JOIN (SELECT rank, operation_id, source_file, source_line FROM operations) USING (rank, operation_id)
-        GROUP BY finding, what, source_file, source_line, _folded(placed),
-            CASE WHEN source_file IS NULL AND placed IS NULL THEN detail END"""
-    ).then(
-        f"""FROM (
-            SELECT *, row_number() OVER (PARTITION BY finding ORDER BY saving_us DESC NULLS LAST, time_us DESC, id) AS n
-            FROM this
-        ) WHERE n <= {MAX_PLACES} ORDER BY finding, n"""
-    )

@@ -9,16 +9,25 @@ from dataclasses import dataclass, fields
 from ttviz_core.basics import hardware
 from ttviz_core.engine.database import Database
 
+# Ids are written into the query, since DuckDB then reads only the parts of a long table that hold them.
 _OPS = """
+    WITH chosen AS (FROM {ops} WHERE id IN ({ids})),
+    previous AS (
+        SELECT chosen_id AS id, arg_max(op_code, position) AS previous_op_code
+        FROM (SELECT id AS chosen_id, unnest(range(position - {near}, position)) AS position FROM chosen)
+        JOIN {scores} USING (position) WHERE kind = 'device' GROUP BY chosen_id
+    )
     SELECT o.*, c.tensors, s.inner_block, s.subblock_h, s.subblock_w, s.weight_share, s.waits_for_weights,
         s.waits_for_math, setup.arch, (SELECT bool_or(model = 'conv') FROM _perf_cases) AS is_among_convolutions,
-        (SELECT arg_max(op_code, position) FROM {scores} b WHERE b.position < o.position AND b.kind = 'device')
-            AS previous_op_code,
         (SELECT min(available_cores)::BIGINT FROM _perf_rows WHERE available_cores BETWEEN 1 AND 1e6) AS recorded_cores,
-        (SELECT max(cores) FROM {scores}) AS most_cores
-    FROM (FROM {ops} WHERE list_contains($ids, id)) o
-    JOIN {scores} s USING (id) JOIN _perf_cases c ON c.case_id = s.case_id, _perf_setup setup"""
-_ATTRIBUTES = "SELECT id, name, value FROM perf_attributes WHERE list_contains($ids, id) ORDER BY id, name"
+        (SELECT max(cores) FROM {scores}) AS most_cores, previous_op_code
+    FROM chosen o JOIN (FROM {scores} WHERE id IN ({ids})) s USING (id) LEFT JOIN previous USING (id)
+    JOIN _perf_cases c ON c.case_id = s.case_id, _perf_setup setup"""
+# The op before lies within this many rows, even where each of many chips has a row for it.
+_NEAR_ROWS = 512
+_ATTRIBUTES = """
+    SELECT id, name, value FROM (SELECT id, case_id FROM {scores} WHERE id IN ({ids}))
+    JOIN _case_attributes USING (case_id) ORDER BY id, name"""
 _CALLS = "SELECT rank, operation_id, name FROM operations WHERE list_contains($operation_ids, operation_id)"
 _SHARDS = """
     SELECT rank, operation_id, memory_layout, shard_shape
@@ -132,9 +141,10 @@ class OpFacts:
 def load(database: Database, ids: Sequence[int], *, merged: bool = True) -> list[OpFacts]:
     """In the order of `ids`, without those that the trace lacks."""
     ops, scores = ("perf_ops", "_merged_scores") if merged else ("perf_device_ops", "_unmerged_scores")
-    rows = {row["id"]: row for row in database.query(_OPS.format(ops=ops, scores=scores), ids=list(ids)).rows()}
+    blanks = {"ops": ops, "scores": scores, "ids": ", ".join(f"{number:d}" for number in ids) or "NULL"}
+    rows = {row["id"]: row for row in database.query(_OPS.format(near=_NEAR_ROWS, **blanks)).rows()}
     attributes: dict[int, dict[str, str | None]] = defaultdict(dict)
-    for row in database.query(_ATTRIBUTES, ids=list(ids)).rows():
+    for row in database.query(_ATTRIBUTES.format(**blanks)).rows():
         attributes[row["id"]][row["name"]] = row["value"]
     linked = [row["operation_id"] for row in rows.values() if row["operation_id"] is not None]
     recorded = database.query(_CALLS, operation_ids=linked).rows() if linked else []

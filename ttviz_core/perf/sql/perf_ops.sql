@@ -13,22 +13,33 @@ CREATE TABLE _perf_default_window (first_position BIGINT, last_position BIGINT, 
 CREATE TABLE _perf_iterations (iteration INTEGER, first_position BIGINT, last_position BIGINT, found_by VARCHAR);
 
 CREATE MACRO _in_context(scores) AS TABLE
-WITH used AS (
-    SELECT *,
-        position = min(position) OVER () AS is_first,
-        launch_position = min(launch_position) OVER (PARTITION BY case_id) AS is_new_case,
-        launch_position = min(launch_position) OVER (PARTITION BY coalesce(program, case_id::VARCHAR)) AS is_new_program
-    FROM query_table(scores) JOIN (SELECT file_row_number + 2 AS id, program_hash AS program FROM _perf_rows) USING (id)
+-- What depends on other ops is worked out on a few columns, since sorting whole rows takes several times as long.
+WITH narrow AS (
+    SELECT id, position, launch_position, case_id, gap_us, if(program_hash IS NULL, case_id, hash(program_hash)) AS program
+    FROM query_table(scores) JOIN (SELECT file_row_number + 2 AS id, program_hash FROM _perf_rows) USING (id)
     WHERE kind != 'signpost'
+), used AS (
+    SELECT narrow.*,
+        position = (SELECT min(position) FROM narrow) AS is_first,
+        launch_position = of_case AS is_new_case,
+        launch_position = of_program AS is_new_program
+    FROM narrow
+    JOIN (SELECT case_id, min(launch_position) AS of_case FROM narrow GROUP BY case_id) USING (case_id)
+    JOIN (SELECT program, min(launch_position) AS of_program FROM narrow GROUP BY program) USING (program)
 ), waited AS (
-    SELECT *,
-        NOT is_new_program AND gap_us > _stall_us() AND gap_us / max(gap_us) FILTER (is_new_program)
-            OVER (PARTITION BY coalesce(program, case_id::VARCHAR)) BETWEEN 0.5 AND 2 AS waits_as_at_first
-    FROM used
+    SELECT used.*,
+        NOT is_new_program AND gap_us > _stall_us() AND gap_us / first_gap_us BETWEEN 0.5 AND 2 AS waits_as_at_first
+    FROM used JOIN (SELECT program, max(gap_us) AS first_gap_us FROM used WHERE is_new_program GROUP BY program) USING (program)
+), context AS (
+    SELECT id, is_first, is_new_case, is_new_program,
+        -- A wait or two in each pass is the host's own code. Before many programs, it is a program cache that is off.
+        waits_as_at_first AND (SELECT count(DISTINCT case_id) FROM waited WHERE waits_as_at_first) > 2 AS is_rebuilt,
+        s.section_id, i.iteration AS latest_iteration, i.last_position AS iteration_end
+    FROM waited o
+    ASOF LEFT JOIN _perf_stretches s ON o.launch_position >= s.first_position
+    ASOF LEFT JOIN _perf_iterations i ON o.launch_position >= i.first_position
 ), ops AS (
-    -- A wait or two in each pass is the host's own code. Before many programs, it is a program cache that is off.
-    SELECT *, waits_as_at_first AND (SELECT count(DISTINCT case_id) FROM waited WHERE waits_as_at_first) > 2 AS is_rebuilt
-    FROM waited
+    FROM query_table(scores) JOIN context USING (id)
 )
 SELECT
     id,
@@ -43,7 +54,7 @@ SELECT
     -- Repeats of a program copy its first row's miss.
     coalesce(NOT is_first AND gap_us > _stall_us() AND r.trace_id IS NULL AND CASE
         WHEN lower(r.cache_hit) = 'true' THEN false
-        WHEN is_rebuilt AND i.iteration > 1 THEN true
+        WHEN is_rebuilt AND latest_iteration > 1 THEN true
         WHEN lower(r.cache_hit) = 'false' THEN is_new_program
         ELSE is_new_case OR r.compile_ns > 1e7 END, false
     ) AS is_compile_gap,  --: The gap is inferred to be compilation: it is over 20 ms, before a program's first use, or as long again in each pass.
@@ -92,7 +103,7 @@ SELECT
     o.launch_position,  --: The position that all chips' rows of one launch share.
     section.section_id,  --: The innermost section that holds the op.
     section.name AS section,  --: Name of that section, from its signpost.
-    CASE WHEN o.launch_position <= i.last_position THEN i.iteration END AS iteration,  --: Which repeated pass the op belongs to, from 1.
+    CASE WHEN o.launch_position <= iteration_end THEN latest_iteration END AS iteration,  --: Which repeated pass the op belongs to, from 1.
     o.launch_position BETWEEN w.first_position AND w.last_position AS in_default_window,  --: Whether reports include the op unless told otherwise: the last section, when there are signposts.
     l.rank,
     l.operation_id,  --: The memory report's operation that launched it. NULL unless linked.
@@ -106,9 +117,7 @@ SELECT
 FROM ops o
 JOIN _perf_rows r ON r.file_row_number = o.id - 2
 CROSS JOIN _perf_default_window w
-ASOF LEFT JOIN _perf_stretches s ON o.launch_position >= s.first_position
-ASOF LEFT JOIN _perf_iterations i ON o.launch_position >= i.first_position
-LEFT JOIN _perf_sections section ON section.section_id = s.section_id
+LEFT JOIN _perf_sections section ON section.section_id = o.section_id
 LEFT JOIN (SELECT launch_position, rank, operation_id FROM _links) l ON l.launch_position = o.launch_position
 LEFT JOIN _op_modules placed ON placed.launch_position = o.launch_position
 ORDER BY o.position;
