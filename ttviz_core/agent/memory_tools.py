@@ -21,6 +21,16 @@ def memory(paths: Paths, error: str | None = None, rank: Rank = None, limit: Lim
         return brief({"verdict": run.summary(rank).headline, **hosts, "doubts": run.doubts()}, limit)
 
 
+def fix(paths: Paths, rank: Rank = None) -> Json:
+    """Safe edits of the source that make a failed run fit, or lower its peak, and their patch. It writes no file."""
+    with opened(paths, "db") as run:
+        found = run.fix(rank)
+    edits = [edit.as_json() | {"buffer_ids": None, "times": len(edit.buffer_ids)} for edit in found.edits]
+    answer = found.as_json() | {"edits": edits, "changes": None, "patch": None, "doubts": found.doubts}
+    # A patch that is cut or reworded would not apply.
+    return brief({"verdict": answer.pop("summary"), **answer}, max(DEFAULT_ROWS, len(edits))) | {"patch": found.patch}
+
+
 def operations(
     paths: Paths,
     text: str = "",

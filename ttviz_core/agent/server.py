@@ -31,6 +31,7 @@ _TOOLS: dict[str, Callable[..., Json]] = {
     "zones": time_tools.zones,
     "npe": time_tools.npe,
     "memory": memory_tools.memory,
+    "fix": memory_tools.fix,
     "operations": memory_tools.operations,
     "operation": memory_tools.operation,
     "tensor": memory_tools.tensor,

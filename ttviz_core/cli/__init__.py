@@ -16,6 +16,7 @@ COMMANDS = {
     "summary": "the verdict and ranked findings",
     "perf": "per-op performance table, advice and stacked report",
     "memory": "memory peaks, late allocations and errors",
+    "fix": "a patch that makes a run fit in memory, or lowers its peak",
     "npe": "the hottest links of a NoC timeline",
     "diff": "what changed between two runs",
     "check": "fail on a regression against baselines",

@@ -9,6 +9,7 @@ from ttviz_core.memory import buffers, error_messages, freeing, out_of_memory, p
 from ttviz_core.memory.answers.failures import Failure, Resident
 from ttviz_core.memory.answers.request import Request
 from ttviz_core.memory.answers.usage import Allocation, extent
+from ttviz_core.memory.fixing import plan
 from ttviz_core.memory.replay import replayer
 from ttviz_core.memory.scope import HostOperations
 
@@ -186,7 +187,7 @@ def _usable_addresses(
 def _account(scope: HostOperations, error: Row, request: Request | None) -> Failure:
     failure = _at_failure(scope, error, request)
     if request:
-        return proposals.explained(scope, failure, request)
+        return _with_the_patch(scope, failure, proposals.explained(scope, failure, request))
     if error["error_type"] == "unfinished":
         return replace(
             failure,
@@ -208,6 +209,18 @@ def _account(scope: HostOperations, error: Row, request: Request | None) -> Fail
             remedy="Paste the error from the run's log on the Buffers page, or give it to `ttviz memory --error`.",
         )
     return failure
+
+
+def _with_the_patch(scope: HostOperations, state: Failure, failure: Failure) -> Failure:
+    """`ttviz fix` is about the first request that was refused."""
+    first = replayed(scope)
+    if not replayer.can_replay(state) or replayer.of(scope, state) is not first:
+        return failure
+    offer = plan.of(scope, first).offer()
+    if offer is None:
+        return failure
+    by_hand = f" Or, by hand and for this request alone: {failure.remedy}" if failure.proposal else ""
+    return replace(failure, remedy=offer + by_hand)
 
 
 def _state(scope: HostOperations, failure: Failure) -> str:

@@ -1,6 +1,7 @@
-"""Where in the user's code a tensor can safely be freed.
+"""Says in words where in the user's code a tensor can be freed.
 
 That is in the function that owns it. The line that last reads it is often in a helper that many tensors go through.
+A free is called safe only if `ttviz fix` could write it. For the rest, the source may still tell what is in the way.
 """
 
 import re
@@ -12,6 +13,8 @@ from ttviz_core.basics.answer import Row
 from ttviz_core.memory import fellows, last_mention
 from ttviz_core.memory.answers.host import LateTensor
 from ttviz_core.memory.answers.usage import Allocation
+from ttviz_core.memory.fixing import sites
+from ttviz_core.memory.fixing.sites import Site
 from ttviz_core.memory.last_mention import LastMention
 from ttviz_core.memory.scope import HostOperations
 
@@ -61,6 +64,8 @@ def advise(scope: HostOperations, buffers: Sequence[Allocation], failed_id: int 
     stacks = {row["operation_id"]: row["stack_trace"] or "" for row in scope.query(_STACKS, ids=ids).rows()}
     sources = {row["path"]: row["contents"] for row in scope.query("FROM _source_files ORDER BY ALL").rows()}
     mentions: dict[tuple[str, int, str | None], LastMention | None] = {}
+    known = sites.recorded(scope)
+    edits = known.freed(known.frees)
     advice = {}
     for owner in scope.query(_OWNERS, ids=list(read)).rows():
         buffer = read[owner["allocation_id"]]
@@ -68,7 +73,10 @@ def advise(scope: HostOperations, buffers: Sequence[Allocation], failed_id: int 
         if key not in mentions:
             mentions[key] = last_mention.find(sources[file], line, variable) if sources.get(file) else None
         reading = stacks.get(buffer.last_read_operation_id, "")
-        if mention := mentions[key]:
+        after, needed = edits.get(buffer.allocation_id, (0, []))
+        if needed and (failed_id is None or after < failed_id):
+            free = _from_edits(needed)
+        elif mention := mentions[key]:
             free = _from_source(buffer, owner, mention, reading, stacks.get(failed_id))
         else:
             free = _from_reads(buffer, owner)
@@ -93,6 +101,11 @@ def late_tensors(scope: HostOperations, late: Sequence[Allocation]) -> list[Late
     ]
 
 
+def _from_edits(needed: list[Site]) -> Freeing:
+    lines = (f"{site.text} after {PurePosixPath(site.source_file).name}:{site.source_line}" for site in needed)
+    return Freeing(True, f"with {' and '.join(lines)}", needed[-1].source_file, needed[-1].source_line)
+
+
 def _from_reads(buffer: Allocation, owner: Row) -> Freeing:
     how = f"after {buffer.last_read}, its last read, {_UNLESS_NEEDED}"
     if owner["is_line_shared"]:
@@ -101,7 +114,7 @@ def _from_reads(buffer: Allocation, owner: Row) -> Freeing:
 
 
 def _from_source(buffer: Allocation, owner: Row, mention: LastMention, reading: str, failing: str | None) -> Freeing:
-    file, variable, end = owner["source_file"], owner["variable"], mention.statement[-1]
+    file, end = owner["source_file"], mention.statement[-1]
     place = f"{PurePosixPath(file).name}:{end}"
     read_line = _line_within(reading, file, mention)
     # A read from outside the function, or after its last mention, came through another reference or a view.
@@ -112,11 +125,8 @@ def _from_source(buffer: Allocation, owner: Row, mention: LastMention, reading: 
         failed_line = _line_within(failing, file, mention)
         if failed_line and owner["source_line"] <= failed_line <= end:
             return Freeing(False, f"until {place}, which still needs it", file, end)
-        # A call that took it and ran nothing on it, as a dropout does, may have handed it back under another name.
-        if mention.fate == "dropped" and (failed_line is None or read_line < mention.statement[0]):
-            return Freeing(None, f"after {place}, {_UNLESS_NEEDED}", file, end)
     if mention.fate == "dropped":
-        return Freeing(True, f"with ttnn.deallocate({variable}) after {place}", file, end)
+        return Freeing(None, f"after {place}, {_UNLESS_NEEDED}", file, end)
     if read_line < mention.statement[0]:
         return Freeing(False, f"until {place}, which still needs it", file, end)
     how = f"inside the function that {place} hands it to, and only if no caller of that function needs it again"

@@ -11,7 +11,7 @@ _BORROWERS = (ast.Call, ast.Attribute, ast.BinOp, ast.Subscript)
 _KEEPING_METHODS = ("append", "extend", "insert", "setdefault", "update", "put")
 
 Fate = Literal[
-    "dropped",  # nothing needs it after the statement, so it can be freed there
+    "dropped",  # nothing needs it after the statement, as far as this function shows
     "passed",  # the statement holds it until it ends, and then no variable does
     "kept",  # it is stored, or read in ways that the function does not show
 ]

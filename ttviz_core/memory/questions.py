@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ttviz_core.basics.answer import Table
@@ -24,6 +25,7 @@ from ttviz_core.memory import (
 from ttviz_core.memory.answers.changes import Change
 from ttviz_core.memory.answers.dram import DramRoles
 from ttviz_core.memory.answers.failures import Failure
+from ttviz_core.memory.answers.fix import Fix
 from ttviz_core.memory.answers.host import HostMemory
 from ttviz_core.memory.answers.operations import (
     CoreContent,
@@ -43,6 +45,7 @@ from ttviz_core.memory.answers.usage import (
     OperationRange,
 )
 from ttviz_core.memory.answers.what_if import WhatIf
+from ttviz_core.memory.fixing import fix, sites
 from ttviz_core.memory.replay import what_if
 from ttviz_core.memory.replay.replayer import Replayer
 
@@ -107,6 +110,17 @@ class MemoryQuestions(Questions):
         if rank not in self._replayers:
             self._replayers[rank] = failures.replayed(self._whole_host(rank))
         return what_if.answer(self._replayers[rank], list(changes))
+
+    def fix(self, rank: int | None = None, *, local_folder: Path | None = None) -> Fix:
+        """The fewest safe edits of the source that make a failed run fit, or else that give the lowest peak.
+
+        With `local_folder`, the files there are compared with the recorded ones, and give the patch its line ends.
+        """
+        return fix.answer(self._whole_host(rank), local_folder)
+
+    def has_editable_source(self, rank: int | None = None) -> bool:
+        """Whether the report stores source with a place for an edit. That is quicker to tell than `fix`."""
+        return sites.exist(self._whole_host(rank))
 
     @functools.cached_property
     def _replayers(self) -> dict[int | None, Replayer]:

@@ -44,7 +44,8 @@ def find(study: Study) -> Iterator[Finding]:
         ),
         basis=f"The peak worked out again with each freed after its last read: {units.size(lowered)}.",
         next_step=(
-            f"Call ttnn.deallocate on each in the function that owns it. Start with {fellows.name(first)}. {free}"
+            f"Free each in the function that owns it. Start with {fellows.name(first)}. {free}"
+            + (" `ttviz fix` writes those that lower the peak as a patch." if free.is_safe else "")
         ),
         saving_bytes=peak.peak_bytes - lowered,
         places=[_place(host, *pair) for pair in advised],

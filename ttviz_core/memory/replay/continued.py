@@ -76,6 +76,7 @@ class _Builder:
         self.program = replace(
             failed, buffers=self._buffers, calls=failed.calls[:-1], is_whole=sequel.is_whole, is_continued=True
         )
+        self.program.dry_outputs = {}
         uses = self._adopt(sequel, start)
         for row in sequel.calls:
             if (number := row["operation_id"]) >= start:
@@ -163,7 +164,9 @@ class _Builder:
         if found in fresh:
             fresh.remove(found)
             form = {name: use[name] for name in ("tensor_id", "written_as", "dtype", "layout")}
-            self._buffers[found.buffer_id] = replace(found, **form)
+            role = "activation" if any(buffer.role == "activation" for buffer in inputs) else None
+            self._buffers[found.buffer_id] = replace(found, role=role, **form)
+        self.program.dry_outputs[use["operation_id"], use["slot"]] = found.buffer_id
         self._name(found.buffer_id, use)
 
     def _mark_failed_step(self, failed: Program) -> None:

@@ -43,6 +43,7 @@ class Program:
     """`failed_step` is the request that the recorded run was refused: its operation, and its place among the steps.
 
     `is_whole` says that the calls reach the program's end, and `is_continued` that a dry capture gave the last ones.
+    `dry_outputs` has the buffer behind each output of those, by operation and slot.
     """
 
     rooms: dict[str, Room]
@@ -51,3 +52,4 @@ class Program:
     failed_step: tuple[int, int] | None = None
     is_whole: bool = True
     is_continued: bool = False
+    dry_outputs: dict[tuple[int, int], int] = field(default_factory=dict)

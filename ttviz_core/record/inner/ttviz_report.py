@@ -59,5 +59,7 @@ def _add_callers(database: sqlite3.Connection) -> None:
     for path in sorted({Path(name).resolve() for name in names}):
         if path.suffix == ".py" and not any(map(path.is_relative_to, installed)):
             with contextlib.suppress(OSError, UnicodeError):
-                row = (str(path), path.read_text(encoding="utf-8"))
-                database.execute("INSERT OR IGNORE INTO source_files (path, contents) VALUES (?, ?)", row)
+                row = (path.read_bytes().decode(), str(path))
+                database.execute("INSERT OR IGNORE INTO source_files (contents, path) VALUES (?, ?)", row)
+                # ttnn's own copy has lost the file's line ends, which a patch needs.
+                database.execute("UPDATE source_files SET contents = ? WHERE path = ?", row)

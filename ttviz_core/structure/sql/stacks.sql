@@ -18,3 +18,13 @@ SELECT rank, operation_id, min(hash(stack_trace)) AS stack FROM _stack_traces WH
 
 -- One row per tensor whose name in the source comes to an end: an estimate of the last operation during which it is held.
 CREATE TABLE _tensor_holds (rank INTEGER, tensor_id BIGINT, last_operation_id BIGINT);
+
+-- A line that can safely be added after `source_line`, once for each time that it would run and each output that its
+-- variable then holds. `after_operation_id` is NULL where the capture ends first; the output too, if it is not made yet.
+CREATE TABLE _source_edits (
+    rank INTEGER, source_file VARCHAR, source_line INTEGER, indentation VARCHAR, kind VARCHAR, variable VARCHAR,
+    text VARCHAR, function VARCHAR, removed_line INTEGER, operation_id BIGINT, slot INTEGER, after_operation_id BIGINT
+);
+
+-- How long the source keeps a name for each output, views included. One that is stored, or lost from sight, has no row.
+CREATE TABLE _output_holds (rank INTEGER, operation_id BIGINT, slot INTEGER, last_operation_id BIGINT);

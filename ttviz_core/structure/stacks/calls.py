@@ -19,6 +19,7 @@ class Scope:
     name: str
     class_name: str | None = None
     is_whole: bool = True
+    node: ast.FunctionDef | ast.Module | None = None
     parameters: tuple[str, ...] = ()
     loop_lengths: dict[ast.AST, int | None] = field(default_factory=dict)
     bindings: Bindings = field(default_factory=dict)
@@ -71,6 +72,8 @@ class Listing:
     """The calls of one file, and what it says of its classes."""
 
     def __init__(self, tree: ast.Module, scope: Scope) -> None:
+        self.tree = tree
+        scope.node = tree if scope.is_whole else None
         self.calls: list[Call] = []
         self.bases: dict[str, list[str]] = {}
         self.functions: set[tuple[str | None, str]] = set()  # class and name, with imported names
@@ -93,7 +96,9 @@ class Listing:
                 owner = scope.class_name if scope.name == scope.class_name else None
                 self.functions.add((owner, node.name))
                 parameters = tuple(parameter.arg for parameter in node.args.args if parameter.arg != "self")
-                self._block(node.body, Place(Scope(node.name, owner, parameters=parameters), node))
+                inner = Scope(node.name, owner, parameters=parameters)
+                inner.node = node if isinstance(node, ast.FunctionDef) and scope.is_whole else None
+                self._block(node.body, Place(inner, node))
             case ast.Import() | ast.ImportFrom():
                 self.functions.update((None, alias.asname or alias.name) for alias in node.names)
             case ast.For():

@@ -14,7 +14,7 @@ def holds(model: Model, operations: Sequence[Operation]) -> dict[int, int]:
 
     A tensor is left out if an object keeps it, or if the source does not show where it goes.
     """
-    namer, rebindings = Namer(model), _Rebindings()
+    namer, rebindings = Namer(model), Rebindings()
     owners: dict[int, Owner | None] = {}
     ends: dict[int, int] = {}
     for position, (operation, visit) in enumerate(zip(operations, model.innermost, strict=True)):
@@ -24,12 +24,12 @@ def holds(model: Model, operations: Sequence[Operation]) -> dict[int, int]:
         for slot, tensor_id in enumerate(operation.outputs):
             if tensor_id not in owners:
                 owner = owners[tensor_id] = namer.owner(visit, slot, len(operation.outputs)) if visit else None
-                if owner and not _is_kept(owner):
+                if owner and not is_kept(owner):
                     ends[tensor_id] = rebindings.end(owner)
     return ends
 
 
-def _is_kept(owner: Owner) -> bool:
+def is_kept(owner: Owner) -> bool:
     home = owner.visit.site.scope.kept_as.get(owner.variable or "", ())
     return any(len(place) > 1 and place[0] == "self" for place in (owner.call.use.home, home))
 
@@ -40,7 +40,7 @@ def _end_under_another_name(owner: Owner, reader: Visit) -> int:
     return frame.fellows[-1].end - 1
 
 
-class _Rebindings:
+class Rebindings:
     def __init__(self) -> None:
         self._by_frame: dict[int, dict[str, list[int]]] = {}
 

@@ -37,6 +37,8 @@ class Sources:
         self._classes: dict[tuple[object, ...], set[str]] = defaultdict(set)
         self._read: dict[Frame, tuple[Scope, list[Call]]] = {}
         self._sites: dict[tuple[Frame, Frame | str], Site] = {}
+        self._homes: dict[Scope, str] = {}
+        self._trees: dict[str, ast.Module] = {}
         for path, text in files.items():
             if listing := _listing(text, Scope("<module>")):
                 self._index(path, listing)
@@ -51,10 +53,32 @@ class Sources:
                 self._sites[key] = self._site(*key)
         return tuple(self._sites[key] for key in keys)
 
+    def __bool__(self) -> bool:
+        return bool(self._trees)
+
+    def path(self, scope: Scope) -> str:
+        """The stored file of a function that is whole."""
+        return self._homes[scope]
+
+    def tree(self, scope: Scope) -> ast.Module:
+        return self._trees[self.path(scope)]
+
+    def lines(self, scope: Scope) -> list[str]:
+        first, *rest = self._lines[self.path(scope)]
+        return [first.removeprefix("\ufeff"), *rest]
+
+    def is_imported(self, module: str) -> bool:
+        """Whether any file imports a module of this name."""
+        nodes = (node for tree in self._trees.values() for node in ast.walk(tree))
+        names = (node.name if isinstance(node, ast.alias) else getattr(node, "module", None) for node in nodes)
+        return module == "__init__" or any(name and module in name.split(".") for name in names)
+
     def _index(self, path: str, listing: Listing) -> None:
+        self._trees[path] = listing.tree
         self._bases |= listing.bases
         self._functions |= listing.functions
         for call in listing.calls:
+            self._homes[call.place.scope] = path
             # Pythons differ on which line a chained call is on: where it starts, or where its name stands.
             lines = (
                 {call.node.lineno, call.node.func.end_lineno} if isinstance(call.node, ast.Call) else {call.node.lineno}

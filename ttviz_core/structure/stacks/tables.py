@@ -32,21 +32,30 @@ _OPERATIONS = """
     WHERE stack_trace != '' ORDER BY rank, operation_id, name, stack"""
 
 
-def read_stacks(job: Job) -> None:
+def stored_sources(job: Job) -> Sources:
     files = job.rows("FROM _source_files WHERE path IS NOT NULL AND contents IS NOT NULL ORDER BY ALL")
-    sources = Sources({file["path"]: file["contents"] for file in files})
+    return Sources({file["path"]: file["contents"] for file in files})
+
+
+def hosts(job: Job, sources: Sources) -> Iterator[tuple[int, list[Row], list[Operation]]]:
+    """Each rank with its operations that have a stack: as rows, and placed in the source."""
     stacks = {row["stack"]: row["stack_trace"] for row in job.rows(_STACKS)}
     sites = functools.cache(lambda stack, name: sources.sites(stacks[stack], name))
+    for rank, group in groupby(job.rows(_OPERATIONS), key=lambda row: row["rank"]):
+        rows = list(group)
+        operations = [
+            Operation(row["name"], sites(row["stack"], row["name"]), row["inputs"], row["outputs"]) for row in rows
+        ]
+        yield rank, rows, operations
+
+
+def read_stacks(job: Job) -> None:
     with (
         job.appending("_stack_modules") as add_module,
         job.appending("_tensor_names") as add_name,
         job.appending("_tensor_holds") as add_hold,
     ):
-        for rank, group in groupby(job.rows(_OPERATIONS), key=lambda row: row["rank"]):
-            rows = list(group)
-            operations = [
-                Operation(row["name"], sites(row["stack"], row["name"]), row["inputs"], row["outputs"]) for row in rows
-            ]
+        for rank, rows, operations in hosts(job, stored_sources(job)):
             model = Model(operations)
             for row, visit in zip(rows, model.innermost, strict=True):
                 if visit and (module := model.module(visit)):

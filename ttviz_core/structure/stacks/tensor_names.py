@@ -21,11 +21,9 @@ class Owner:
     variable: str | None
 
 
-class Namer:
-    def __init__(self, model: Model) -> None:
-        self._model = model
+class Owners:
+    def __init__(self) -> None:
         self._last_assignments: dict[int, dict[str, Visit]] = {}
-        self._texts: dict[Call, str] = {}
 
     def owner(self, innermost: Visit, slot: int, outputs: int) -> Owner | None:
         """For one of the outputs of the operation that ran at `innermost`. None where the source does not show it."""
@@ -50,6 +48,21 @@ class Namer:
                 break
         return found
 
+    def _last_assignment(self, visit: Visit, variable: str) -> Visit:
+        key = id(visit.fellows)
+        if key not in self._last_assignments:
+            self._last_assignments[key] = {
+                name: fellow for fellow in visit.fellows if fellow.call for name in fellow.call.variables
+            }
+        return self._last_assignments[key][variable]
+
+
+class Namer(Owners):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self._model = model
+        self._texts: dict[Call, str] = {}
+
     def name(self, owner: Owner) -> str:
         """Such as `gate = self.w1(x) in layers[2].mlp`."""
         if owner.call not in self._texts:
@@ -66,14 +79,6 @@ class Namer:
         turns = (turn for visit in visits for run, turn in reversed(visit.turns.values()) if len(run.starts) > 1)
         turn = next(turns, None)
         return text if turn is None else f"{text}, turn {turn + 1}"
-
-    def _last_assignment(self, visit: Visit, variable: str) -> Visit:
-        key = id(visit.fellows)
-        if key not in self._last_assignments:
-            self._last_assignments[key] = {
-                name: fellow for fellow in visit.fellows if fellow.call for name in fellow.call.variables
-            }
-        return self._last_assignments[key][variable]
 
 
 def _variable(variables: list[str], position: int | None) -> str | None:

@@ -11,6 +11,7 @@ from ttviz_core.memory.answers.changes import Change, Free, FreeLate, MoveToDram
 from ttviz_core.memory.answers.usage import OperationRange
 from ttviz_core.memory.answers.what_if import Buffer, Replayed, WhatIf
 from ttviz_core.ui import controls, view, widgets
+from ttviz_core.ui.memory import fix_view
 from ttviz_core.ui.text import literal
 
 _CHANGES = "try"
@@ -26,20 +27,22 @@ _ABOUT = (
 def show(run: Run, part: OperationRange, memory: str) -> None:
     changes = list(dict.fromkeys(filter(None, map(kinds.parse, view.get_all(_CHANGES)))))
     st.subheader("What if", anchor=False, help=_ABOUT)
-    if not changes and not controls.toggle("Try freeing, moving or shrinking tensors", key="what_if"):
+    fix = run.fix(part.rank) if run.has_editable_source(part.rank) else None
+    edits = fix.changes if fix and fix.edits and fix.memory == memory and fix_view.show(fix) else []
+    if not changes and not edits and not controls.toggle("Try freeing, moving or shrinking tensors", key="what_if"):
         return
     recorded = run.what_if(rank=part.rank)
     if memory in recorded.addresses and recorded.before:
         _picker(recorded, recorded.before, changes, memory)
     _chosen(changes, recorded)
     try:
-        answer = run.what_if(changes, part.rank)
+        answer = run.what_if([*edits, *changes], part.rank)
     except ReportError as error:
         st.warning(literal(error), icon=":material/warning:")
         return
     if answer.before is None or answer.after is None or memory not in answer.addresses:
         widgets.warnings(str(doubt) for doubt in answer.doubts if doubt.kind == "not_reproduced")
-    elif changes:
+    elif answer.changes:
         _verdict(answer, answer.before, answer.after, memory)
         _maps(answer, answer.before, answer.after, memory, part if view.get("range") else None)
 
