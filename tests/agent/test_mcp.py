@@ -9,6 +9,7 @@ import pandas as pd
 from mcp import Client, StdioServerParameters
 
 from tests.support import build, needs, saved
+from tests.support.mock_reports import packed
 from ttviz_core.agent.brief import brief
 from ttviz_core.basics.answer import Table
 
@@ -49,6 +50,7 @@ def test_every_tool_answers_briefly_and_keeps_its_doubts(tmp_path, cli):
         "zones": {"paths": [str(log)]},
         "npe": {"paths": [str(build.timeline(tmp_path / "noc.json"))]},
         "memory": memory,
+        "fix": {"paths": [str(packed("decoder_b8_oom"))]},
         "operations": memory | {"only_failed": True},
         "operation": memory | {"operation_id": 14},
         "tensor": memory | {"tensor_id": 18},
@@ -74,6 +76,8 @@ def test_every_tool_answers_briefly_and_keeps_its_doubts(tmp_path, cli):
     assert found["op"]["op"]["device_time_us"] == found["diff"]["device_time_delta_us"] == 500
     assert found["program_cache"]["op_codes"][0]["misses"] == 1
     assert "ran out of L1" in found["memory"]["verdict"]
+    assert "+        ttnn.deallocate(gate)\n" in found["fix"]["patch"]
+    assert len(found["fix"]["edits"]) == found["fix"]["patch"].count("\n+ ")
     assert [row["operation_id"] for row in found["operations"]["operations"]] == [14]
     assert {row["hops"] for row in found["tensor"]["flow"]} >= {-1, 1}
     assert found["check"]["status"] == "passed"

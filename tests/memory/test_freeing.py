@@ -52,6 +52,9 @@ class Net:
     def __call__(self, x):
         for layer in self.layers:
             x = layer(x)
+import ttnn
+def build(self):
+    self.w1, self.w2, self.w3 = Linear(), Linear(), Linear()
 """
 SLOT = L1_SIZE // 4
 FULL = (

@@ -16,3 +16,11 @@ def test_a_change_goes_into_the_link_and_is_judged():
 
     stale = apps.link("buffers", run="dram_oom", kind="DRAM", **{"try": ["free:99", "nonsense"]})
     assert "The replay has no buffer 99" in apps.text(stale)
+
+
+def test_the_patch_is_offered_and_its_edits_can_be_tried():
+    library.add_path(packed("dram_oom"))
+    app = apps.link("buffers", run="dram_oom", kind="DRAM", try_fix="true")
+    assert "Download the patch" in [button.label for button in app.get("download_button")]
+    assert "+second = ttnn.move(second)" in "".join(code.value for code in app.code)
+    assert "The failed request now fits." in apps.text(app)

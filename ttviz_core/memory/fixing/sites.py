@@ -20,9 +20,18 @@ from ttviz_core.memory.scope import HostOperations
 Output = tuple[int, int]
 
 _OUTPUTS = """
-    SELECT operation_id, slot, allocation_id
-    FROM _allocation_uses JOIN _snapshots USING (rank, seq) JOIN operation_tensors USING (rank, operation_id, role, tensor_id)
+    SELECT operation_id, slot, tensor_id, allocation_id
+    FROM _allocation_uses JOIN _snapshots USING (rank, seq)
+    JOIN operation_tensors USING (rank, operation_id, role, tensor_id)
     WHERE rank = $rank AND role = 'output' ORDER BY ALL"""
+# A reshape that copies nothing returns a tensor with no address, which is a view of its input.
+_VIEWS = """
+    SELECT o.operation_id, o.slot, o.tensor_id, i.tensor_id AS input_id
+    FROM operation_tensors o JOIN _placed_tensors t USING (rank, tensor_id)
+    JOIN operation_tensors i ON (i.rank, i.operation_id, i.role, i.slot) = (o.rank, o.operation_id, 'input', 0)
+    ANTI JOIN allocations a ON a.rank = o.rank AND a.first_operation_id = o.operation_id
+    WHERE o.rank = $rank AND o.role = 'output' AND t.address IS NULL AND t.memory IS DISTINCT FROM 'HOST'
+    ORDER BY ALL"""
 _EDITS = "SELECT * EXCLUDE (rank) FROM _source_edits WHERE rank = $rank ORDER BY ALL"
 _HOLDS = "SELECT operation_id, slot, last_operation_id FROM _output_holds WHERE rank = $rank"
 _RECORDED: WeakKeyDictionary[Database, dict[int, "Sites"]] = WeakKeyDictionary()
@@ -149,7 +158,16 @@ def replayed(scope: HostOperations, program: Program) -> Sites:
 
 
 def _outputs(scope: HostOperations) -> list[tuple[Output, int]]:
-    return [(_output(row), row["allocation_id"]) for row in scope.query(_OUTPUTS).rows()]
+    """Each with its buffer, in the order of the run."""
+    outputs = []
+    by_tensor: dict[int, set[int]] = defaultdict(set)
+    for row in scope.query(_OUTPUTS).rows():
+        outputs.append((_output(row), row["allocation_id"]))
+        by_tensor[row["tensor_id"]].add(row["allocation_id"])
+    for row in scope.query(_VIEWS).rows():
+        by_tensor[row["tensor_id"]] = by_tensor[row["input_id"]]
+        outputs += [(_output(row), buffer_id) for buffer_id in by_tensor[row["input_id"]]]
+    return sorted(outputs)
 
 
 def _output(row: Row) -> Output:

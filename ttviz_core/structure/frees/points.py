@@ -95,8 +95,11 @@ class Points:
         late = next((one for one in frees if one and one.lineno > statement.lineno), None)
         if late is None or self.flow.block_of[late] is not block or late not in self.flow.after:
             return None
-        between = (node for one in block[block.index(statement) + 1 : block.index(late)] for node in ast.walk(one))
-        if any(isinstance(node, _JUMPS) or getattr(node, "id", None) == variable for node in between):
+        between = block[block.index(statement) + 1 : block.index(late)]
+        parts = (node for one in between for node in ast.walk(one))
+        if all(map(freed_by, between)) or any(
+            isinstance(node, _JUMPS) or getattr(node, "id", None) == variable for node in parts
+        ):
             return None
         is_plain = self._has_its_lines(late) and late.lineno == late.end_lineno
         return late if is_plain and not self.flow.is_needed(variable, self.flow.after[late]) else None

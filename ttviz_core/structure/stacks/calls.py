@@ -25,6 +25,7 @@ class Scope:
     bindings: Bindings = field(default_factory=dict)
     returned: dict[str, int | None] = field(default_factory=dict)  # variable: its place in a returned tuple
     kept_as: Bindings = field(default_factory=dict)  # variable: the attribute or list that it is put in
+    deletions: dict[str, list[tuple[int, "Place"]]] = field(default_factory=dict)  # variable: each `del`, by line
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,9 @@ class Listing:
                 self._resize(node.target, scope)
                 self._expression(node.value, place)
                 self._add(node, _OPERATORS.get(type(node.op), ""), place, Use(node.target))
+            case ast.Delete(targets=targets):
+                for name in (target.id for target in targets if isinstance(target, ast.Name)):
+                    scope.deletions.setdefault(name, []).append((node.lineno, place))
             case ast.Return(value=ast.Tuple(elts=values)):
                 for position, value in enumerate(values):
                     self._expression(value, place, Use(is_returned=True, position=position))

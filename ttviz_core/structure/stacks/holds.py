@@ -52,7 +52,8 @@ class Rebindings:
         ends = self._assignments(fellows).get(name, [])
         later = bisect_left(ends, visit.end + 1)
         is_rebound = later < len(ends) and name not in visit.site.scope.kept_as
-        return (ends[later] if is_rebound else fellows[-1].end) - 1
+        end = ends[later] if is_rebound else fellows[-1].end
+        return _until_deleted(visit, name, end) - 1
 
     def _assignments(self, fellows: list[Visit]) -> dict[str, list[int]]:
         if id(fellows) not in self._by_frame:
@@ -61,6 +62,23 @@ class Rebindings:
                 for name in fellow.call.variables if fellow.call else ():
                     found.setdefault(name, []).append(fellow.end)
         return self._by_frame[id(fellows)]
+
+
+def _until_deleted(visit: Visit, name: str, end: int) -> int:
+    """Cuts a name's life short at the next `del`, unless that is in a branch which the run need not take."""
+    scope, branches = visit.site.scope, set(visit.call.place.branches if visit.call else ())
+    ahead = (one for one in scope.deletions.get(name, ()) if one[0] > visit.site.frame.line)
+    line, place = next((one for one in ahead if branches.issuperset(one[1].branches)), (0, None))
+    if place is None or name in scope.kept_as:
+        return end
+    fellows, last = visit.fellows, visit
+    for index in range(bisect_left(fellows, visit.end, key=lambda fellow: fellow.start), len(fellows)):
+        fellow = fellows[index]
+        is_same_turn = all(fellow.turns.get(loop) == visit.turns.get(loop) for loop in place.loops)
+        if fellow.site.frame.line > line or not is_same_turn or last.end >= end:
+            break
+        last = fellow
+    return min(end, last.end)
 
 
 def _last_of_statement(owner: Owner) -> Visit:
