@@ -15,6 +15,7 @@ from ttviz_core.memory import (
     doubts,
     dram,
     failures,
+    fix,
     freeing,
     operations,
     peaks,
@@ -45,7 +46,7 @@ from ttviz_core.memory.answers.usage import (
     OperationRange,
 )
 from ttviz_core.memory.answers.what_if import WhatIf
-from ttviz_core.memory.fixing import fix, sites
+from ttviz_core.memory.fixing import sites
 from ttviz_core.memory.replay import what_if
 from ttviz_core.memory.replay.replayer import Replayer
 

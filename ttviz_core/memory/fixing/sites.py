@@ -120,7 +120,8 @@ class Sites:
         return max(ends.values())
 
     def _is_allowed(self, site: Site) -> bool:
-        for output, after in [*site.passings, *((output, math.inf) for output in site.unreached if output)]:
+        unreached = [(output, math.inf) for output in site.unreached if output]
+        for output, after in (*site.passings, *unreached):
             for buffer in map(self.buffers.__getitem__, self._buffer_ids[output]):
                 is_view = output != self._holders[buffer.buffer_id][0]
                 if site.kind == "deallocate" and (is_view or after < _last_use(buffer)):
