@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tests.support import apps
+from tests.support import apps, warm_demo
 from tests.support.build import matmul, row, rows, signpost, trace
 from ttviz_core import ReportError, demo, library, open_run
 from ttviz_core.charts import icicle, listing
@@ -20,7 +20,7 @@ def demo_home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TTVIZ_HOME", str(folder))
-        return folder, demo.install()[demo.DECODER].name
+        return folder, warm_demo.install()[demo.DECODER].name
 
 
 @pytest.fixture

@@ -14,6 +14,8 @@ from streamlit.util import calc_hash
 from tests.support import needs
 
 _LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+# A machine without a graphics card would imitate one, at great cost.
+_NO_GPU = "--disable-gpu"
 _IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]'
 
 
@@ -103,7 +105,7 @@ def chromium():
 
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=[_LOOPBACK_ONLY])
+        browser = playwright.chromium.launch(executable_path=program, args=[_LOOPBACK_ONLY, _NO_GPU])
         try:
             yield browser
         finally:
@@ -112,7 +114,7 @@ def chromium():
 
 def tab(browser, url):
     """A new visitor."""
-    opened = browser.new_context(viewport={"width": 1280, "height": 800}).new_page()
+    opened = browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce").new_page()
     opened.set_default_timeout(30_000)
     opened.goto(url)
     return opened

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import apps, needs
+from tests.support import apps, needs, warm_demo
 from tests.support.build import buffer, host_op, memory_report, op, row, signpost, tensor, trace
 from ttviz_core import demo, library
 from ttviz_core.ui import navigation
@@ -35,7 +35,7 @@ def test_upload_a_report_and_click_through_to_an_operation(browser, tmp_path):
 
 
 def test_charts_and_tables_lead_to_details_across_pages(browser):
-    demo.install()
+    warm_demo.install()
     with apps.server(env={"TTVIZ_DEFAULT_REPORTS": f"{demo.MEMORY}\n{demo.TRACE}"}) as url:
         page = apps.tab(browser, f"{url}/performance")
         apps.click_row(page, 0)

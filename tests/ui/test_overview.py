@@ -4,12 +4,12 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
-from tests.support import apps
+from tests.support import apps, warm_demo
 from ttviz_core import demo
 
 
 def test_the_answer_fits_the_window_and_a_saving_is_one_click_from_its_ops():
-    address = urlencode({"run": demo.install()[demo.MEMORY].name})
+    address = urlencode({"run": warm_demo.install()[demo.MEMORY].name})
     with apps.chromium() as browser, apps.server() as url:
         page = apps.tab(browser, f"{url}/?{address}")
         expect(page.locator(".st-key-answer h4")).to_contain_text("Fix first: matrix multiplications")

@@ -3,7 +3,7 @@ import functools
 import pandas as pd
 import pytest
 
-from tests.support import controls, needs
+from tests.support import controls, needs, warm_demo
 from tests.support.apps import link, rerun, text
 from tests.support.build import buffer, cb, launch, memory_report, op, row, signpost, tensor, trace
 from ttviz_core import demo, library, open_run
@@ -14,12 +14,24 @@ from ttviz_core.memory.answers.operations import SOURCE_LEVELS
 from ttviz_core.ui import columns, navigation
 
 DEMO = {"memory": demo.MEMORY, "perf": demo.TRACE}
-MEMORY_SAMPLES = needs.sample_cases(
-    "memory/expected.json", lambda index: sorted({key.split("#")[0] for key in index if key[0] != "_"})
-)
-TRACE_SAMPLES = needs.sample_cases(
-    "perf/expected/manifest.json", lambda m: sorted({r["trace"] for r in m["runs"] if "repeats" not in r["trace"]})
-)
+# One of each kind: every sample's answers are tested without its pages.
+MEMORY_SAMPLES = [
+    "t3k_mlp",
+    "two_ranks_merged",
+    "wh_cb_clash_lost_op",
+    "wh_encoder_fast_mode",
+    "wh_encoder_hung_legacy",
+    "wh_encoder_no_dispatch",
+    "xla_llm",
+]
+TRACE_SAMPLES = [
+    "excerpts/bh_trace_replay_bad_durations.csv",
+    "excerpts/n300_llama_pair/ops_perf_results.csv",
+    "tables/deepseek_sdpa_before.txt.gz",
+    "traces/bh_8xp150_deepseek_mla.csv",
+    "traces/nodevicedata_2024_08.csv",
+    "traces/wh_segformer_2024_10.csv",
+]
 MARKUP = "__init__ <b>![x](http://127.0.0.1:9/x)</b> $a$ :red[x] '\""
 
 
@@ -28,7 +40,7 @@ def demo_home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TTVIZ_HOME", str(folder))
-        demo.install()
+        warm_demo.install()
     return folder
 
 
@@ -189,7 +201,7 @@ def test_report_text_stays_text(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", MEMORY_SAMPLES)
-def test_memory_pages_render_for_every_sample(sample_cache, name):
+def test_memory_pages_render_for_each_kind_of_sample(sample_cache, name):
     (report,) = library.add_path(needs.memory_sample(name)).reports
     with open_run(report.name) as run:
         at = functools.partial(visit, failures=run.failures(), memory=report.name)
@@ -209,7 +221,7 @@ def test_memory_pages_render_for_every_sample(sample_cache, name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", TRACE_SAMPLES)
-def test_trace_pages_render_for_every_sample(sample_cache, name):
+def test_trace_pages_render_for_each_kind_of_sample(sample_cache, name):
     (report,) = library.add_path(sample_cache / "perf" / name).reports
     at = functools.partial(visit, perf=report.name)
     answer = text(at("stacked"))

@@ -5,9 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import apps
+from tests.support import apps, warm_demo
 from tests.support.build import matmul, memory_report, op, row, trace
-from ttviz_core import demo, library
+from ttviz_core import library
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +15,7 @@ def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("state")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TTVIZ_HOME", str(folder / "home"))
-        demo.install()
+        warm_demo.install()
         slow = [matmul(4096, 4096, 4096, 9e6), row("Untilize", 4e6), row("Reshard", 3e6)]
         library.add_path(trace(folder / "slow.csv", slow))
         library.add_path(trace(folder / "other.csv", [row("Softmax"), row("Unary")]))

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import apps
+from tests.support import apps, warm_demo
 from tests.support.build import buffer, memory_report, op, tensor
 from ttviz_core import Run, demo, library
 from ttviz_core.basics.answer import Table
@@ -60,14 +60,14 @@ def test_an_error_inside_a_drawer_is_a_message(monkeypatch):
     def fail(*_):
         raise ReportError("db.sqlite has gone. Add it again.")
 
-    demo.install()
+    warm_demo.install()
     row = int(apps.link("performance", perf=demo.TRACE).dataframe[0].value["id"][0])
     monkeypatch.setattr(Run, "trace_op_part", fail)
     assert "db.sqlite has gone" in apps.text(apps.link("performance", perf=demo.TRACE, row=row))
 
 
 def test_sort_and_zoom_survive_opening_a_row():
-    demo.install()
+    warm_demo.install()
     with apps.chromium() as browser, apps.server() as url:
         page = apps.tab(browser, f"{url}/tensors?run=wh_encoder&range=2&range=40")
         apps.settle(page)

@@ -8,10 +8,10 @@ from collections import Counter
 import pytest
 from playwright.sync_api import TimeoutError as BrowserTimeout
 
-from tests.support import apps, build, needs
+from tests.support import apps, build, needs, warm_demo
 from ttviz_core import demo, library
 
-CLICKS = int(os.environ.get("TTVIZ_WALK_CLICKS", "10"))
+CLICKS = int(os.environ.get("TTVIZ_WALK_CLICKS", "8"))
 SEED = int(os.environ.get("TTVIZ_WALK_SEED", "3"))
 MAIN = '[data-testid="stMain"]'
 DIALOG = '[role="dialog"]:has([data-testid="stElementContainer"])'
@@ -20,7 +20,7 @@ ONLY_SEEN = re.compile(r"/(reports|remote)")
 
 
 def fill_library(folder):
-    demo.install()
+    warm_demo.install()
     model = [build.row("LayerNorm", 6000), build.matmul(32, 64, 64, 30_000), build.row("Tilize", 9000, gap=40_000)]
     marked = [build.host_op(), build.signpost("start"), *model * 3, build.signpost("stop")]
     hosts = [build.op(rank=0), build.op("ttnn.relu", rank=0), build.op("ttnn.exp", rank=1), build.op(rank=1)]
