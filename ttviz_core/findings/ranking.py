@@ -5,13 +5,14 @@ import json
 import pkgutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from types import ModuleType
 from typing import NamedTuple, get_args
 from urllib.parse import urlencode
 
 from ttviz_core.basics import progress, units
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.database import Database, Query
-from ttviz_core.findings import in_model, rules
+from ttviz_core.findings import in_model, patterns, rules
 from ttviz_core.findings.answers import Level
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
@@ -103,10 +104,17 @@ def _link(finding: Finding, study: Study) -> dict[str, object]:
 
 
 def _run_rules(study: Study) -> Iterator[Finding]:
-    names = sorted(module.name for module in pkgutil.iter_modules(rules.__path__))
+    rewrites = list(_run_package(patterns, study))
+    study.rewritten_ids = sorted({op_id for finding in rewrites if finding.claim for op_id in finding.claim.ids})
+    yield from rewrites
+    yield from _run_package(rules, study)
+
+
+def _run_package(package: ModuleType, study: Study) -> Iterator[Finding]:
+    names = sorted(module.name for module in pkgutil.iter_modules(package.__path__))
     for done, name in enumerate(names):
-        progress.report("Looking for findings", done, len(names))
-        yield from importlib.import_module(f"{rules.__name__}.{name}").find(study)
+        progress.report(f"Looking for {'patterns' if package is patterns else 'findings'}", done, len(names))
+        yield from importlib.import_module(f"{package.__name__}.{name}").find(study)
 
 
 def _settle(database: Database, findings: list[Finding]) -> Iterator[_Settled]:

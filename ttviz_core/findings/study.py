@@ -2,10 +2,10 @@
 
 from ttviz_core.engine.database import Database
 from ttviz_core.findings.memory_study import MemoryStudy
-from ttviz_core.findings.time_study import TimeStudy
+from ttviz_core.findings.pattern_study import PatternStudy
 
 
-class Study(TimeStudy, MemoryStudy):
+class Study(PatternStudy, MemoryStudy):
     """The run under study. Where a report is absent, its queries are empty and its lists too.
 
     Memory is judged on the host of that `rank`, or else on all. A failure counts on whichever host it happened.

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Sequence
 
 from ttviz_core.basics import units
 from ttviz_core.engine.database import Database, Query
@@ -15,10 +16,13 @@ from ttviz_core.perf.window import ResolvedWindow, resolve
 
 # Launching and draining a kernel takes about this long, however little it does.
 SHORTEST_OP_US = 3
+_NOT_REWRITTEN = "FROM this WHERE id NOT IN (SELECT unnest($rewritten_ids::VARCHAR::BIGINT[]))"
 
 
 class TimeStudy:
     database: Database
+    # Ops that a pattern would rewrite. Advice on tuning them as they are would be wasted.
+    rewritten_ids: Sequence[int] = ()
 
     @functools.cached_property
     def window(self) -> ResolvedWindow:
@@ -71,6 +75,8 @@ class TimeStudy:
             # The calls of a sweep are trials, and not a model's ops.
             trials = [op_id for sweep in self.sweeps for op_id in sweep.ids]
             ops = ops.then("FROM this WHERE id NOT IN (SELECT unnest($trials::BIGINT[]))", trials=trials)
+        if self.rewritten_ids and budget == "device_time_us":
+            ops = ops.then(_NOT_REWRITTEN, rewritten_ids=str(list(self.rewritten_ids)))
         rows = ops.then(
             f"""SELECT id, label, op_code, cores, available_cores, flops_pct, dram_pct, {budget} AS time_us,
                 least({budget}, greatest(0, {saving})) AS saving_us, ({detail})::VARCHAR AS detail, 1::DOUBLE AS weight
