@@ -172,7 +172,7 @@ def test_a_traced_run_that_is_idle_half_of_the_time_says_where_it_waits(tmp_path
 
 
 def test_small_tensors_are_kept_out_of_dram(tmp_path):
-    entries = [moving("Unary", 6000, (32, 2048)), moving("Binary", 6000, (32, 2048), OUTPUT_0_MEMORY=L1)]
+    entries = [moving("Softmax", 6000, (32, 2048)), moving("Binary", 6000, (32, 2048), OUTPUT_0_MEMORY=L1)]
     with opened(tmp_path, entries, WORMHOLE) as run:
         finding = by_kind(run)["dram_trips"]
     assert (finding.saving_us, [place.id for place in finding.places]) == (1.5, [2])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import needs
+from tests.support import mock_device, needs
 from tests.support.build import buffer, launch, matmul, memory_report, op, row, slot, tensor, trace
 from ttviz_core import open_run
 from ttviz_core.findings.patterns import (
@@ -250,3 +250,27 @@ def test_a_chain_that_nothing_reads_is_found_but_no_result_or_write(tmp_path):
         (alone,) = unread_outputs.find(Study(run._database))
     assert [place["what"] for place in alone.places] == ["ttnn.topk", "ttnn.exp"]
     assert "Delete ttnn.topk at operation 4 (/model/net.py:40)" in alone.next_step
+
+
+TWO_RESULTS = """
+import torch, ttnn
+device = ttnn.open_device(device_id=0)
+w, x = (ttnn.from_torch(torch.zeros(64, 64), ttnn.bfloat16, layout=ttnn.TILE_LAYOUT, device=device) for _ in "wx")
+def forward(x):
+    h = ttnn.linear(x, w)
+    ttnn.sum(ttnn.reshape(ttnn.exp(h), (1, 64, 64)), dim=-1, keepdim=True)
+    second = ttnn.sigmoid(h)
+    return ttnn.linear(h, w), second
+forward(x)
+results = forward(x)
+ttnn.close_device(device)
+"""
+
+
+@pytest.mark.slow
+def test_in_a_real_recording_the_results_that_a_warm_up_drops_are_not_unread(tmp_path):
+    (tmp_path / "model.py").write_text(TWO_RESULTS)
+    mock_device.record("--out", "run", "--", "python", "model.py", cwd=tmp_path)
+    with open_run(tmp_path / "run") as run:
+        (finding,) = unread_outputs.find(Study(run._database))
+    assert [place["what"] for place in finding.places] == ["ttnn.sum", "ttnn.exp", "ttnn.reshape"]

@@ -85,7 +85,8 @@ def _by_data_flow(steps: list[Step], calls: dict[int, Call]) -> Iterator[_Pair]:
 
 def _by_order(steps: list[Step], calls: dict[int, Call]) -> Iterator[_Pair]:
     for place, unary in enumerate(steps):
-        if unary.id in calls or not unary.named(_UNARY):
+        # A shared table gives at least the data types. Without even those, nothing says what feeds what.
+        if unary.id in calls or not unary.named(_UNARY) or not unary.input_0_dtype:
             continue
         for step in steps[place + 1 : place + 2 + _MOST_BETWEEN]:
             operands = (("a", step.first), ("b", step.second))

@@ -1,5 +1,6 @@
 """Outputs that nothing reads, and the chains of operations that only lead to them."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,12 +16,20 @@ from ttviz_core.perf.answers.ops import Tip
 _WRITES = re.compile("(?i)cache|update|fill|copy|assign|write|send|dump|save|print|to_torch|from_device|cpu|_$")
 _MOVES = re.compile("(?i)from_torch|as_tensor|to_device|to_layout|to_memory_config|to_dtype|tilize|typecast|allocate")
 _VIEWS = re.compile("reshape|view|squeeze")
+# An input of unknown origin and address could be any buffer that was held at the time.
 _FREED_UNREAD = """
-    SELECT first_operation_id AS operation_id, tensor_id, last_operation_id AS held_until
-    FROM _allocations JOIN _output_tensors o USING (rank, tensor_id)
-    WHERE rank = $rank AND o.operation_id = first_operation_id AND last_read_operation_id IS NULL AND NOT is_preloaded
-        AND last_operation_id < (
-            SELECT max(operation_id) FROM _calls WHERE rank = $rank AND NOT _is_deallocate(name))"""
+    WITH made AS (
+        SELECT first_operation_id AS operation_id, max(last_operation_id) AS held_until
+        FROM _allocations WHERE rank = $rank AND NOT is_preloaded AND memory != 'L1_SMALL'
+        GROUP BY ALL HAVING count(last_read_operation_id) = 0
+    ),
+    untraced AS (
+        SELECT operation_id AS read_id FROM operation_tensors JOIN tensors USING (rank, tensor_id)
+        WHERE rank = $rank AND role = 'input' AND memory != 'HOST' AND address IS NULL AND producer_id IS NULL
+    )
+    SELECT operation_id, held_until FROM made ASOF LEFT JOIN untraced ON operation_id < read_id
+    WHERE coalesce(read_id > held_until + 1, true)
+        AND held_until < (SELECT max(operation_id) FROM _calls WHERE rank = $rank AND NOT _is_deallocate(name))"""
 _OPERATIONS = """
     WITH ends AS (
         SELECT operation_id,
@@ -29,7 +38,9 @@ _OPERATIONS = """
             list((memory, address)::VARCHAR) FILTER (role = 'input' AND memory != 'HOST') AS read_places
         FROM operation_tensors JOIN tensors USING (rank, tensor_id) WHERE rank = $rank GROUP BY ALL
     )
-    SELECT rank, operation_id, name, module, source_file, source_line, status,
+    SELECT rank, operation_id, name, source_file, source_line, status,
+        -- Layers that were found by repetition alone may be passes.
+        if(starts_with(module, 'layer['), _folded(module), module) AS module,
         coalesce(outputs, []) AS outputs, coalesce(read_places, []) AS read_places
     FROM operations LEFT JOIN ends USING (operation_id)
     WHERE rank = $rank AND NOT _is_deallocate(name) ORDER BY operation_id"""
@@ -75,7 +86,7 @@ def find(study: Study) -> Iterator[Finding]:
 
 def _unread(host: HostOperations) -> tuple[list[Row], list[Row]]:
     """The operations whose outputs nothing reads, and those together with all that only lead to them."""
-    held_until = {row["tensor_id"]: row["held_until"] for row in host.query(_FREED_UNREAD).rows()}
+    held_until = {row["operation_id"]: row["held_until"] for row in host.query(_FREED_UNREAD).rows()}
     if not held_until:
         return [], []
     operations = {row["operation_id"]: row for row in host.query(_OPERATIONS).rows()}
@@ -105,7 +116,7 @@ def _dead_ends(operations: list[Row], held_until: dict[int, int], activations: s
             not row["readers"]
             and not _has_effects(row)
             and busy_until > row["operation_id"]
-            and all(held_until.get(out["id"], 1 << 62) < computing[-1]["operation_id"] for out in row["outputs"])
+            and held_until.get(row["operation_id"], math.inf) < computing[-1]["operation_id"]
         )
         site = row["name"], row["source_file"], row["source_line"], row["module"], row["outputs"][0]["shape"]
         sites[site].append(row if is_dead else None)
