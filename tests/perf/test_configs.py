@@ -94,6 +94,20 @@ def test_the_inner_block_divides_the_shards_and_stays_where_they_are_unknown(ops
     assert "in0_block_w" not in tips(replace(op, input_0_shard=[32, 32]))
 
 
+def test_a_memory_report_gives_the_shards(tmp_path):
+    shape = (1, 1, 32, 2048)
+    memory = (
+        "MemoryConfig(memory_layout=TensorMemoryLayout::WIDTH_SHARDED,buffer_type=BufferType::L1,shard_spec="
+        "ShardSpec(grid={[(x=0,y=0) - (x=7,y=3)]},shape={32, 64},orientation=ShardOrientation::ROW_MAJOR))"
+    )
+    call = build.op("ttnn.linear", inputs=[1], graph=build.launch("MatmulDeviceOperation", shape=shape))
+    first = build.tensor(1, 200_000, shape=shape, memory_config=memory)
+    report = build.memory_report(tmp_path / "memory", [call], tensors=[first])
+    with open_run(report, build.trace(tmp_path / "ops.csv", [ROWS["sharded"]])) as run:
+        (op,) = facts.load(run._database, [2])
+    assert values(op, "in0_block_w") == [2, 1]
+
+
 def test_an_activation_that_core_grid_fused_moves_into_the_config(ops):
     assert all("UnaryOpType.GELU" in own.code for own in choice.advise(ops["core grid"]).configs.proposals)
     assert "Take core_grid and activation" in notes(ops["core grid"])

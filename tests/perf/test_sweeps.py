@@ -57,7 +57,10 @@ def test_warm_ups_turns_and_other_ops_and_settings(tmp_path):
     fidelity, attention = sweeps(tmp_path, [other("LayerNorm", 5), *moved, *chunks])
     assert (fidelity.winner.config, fidelity.winner.calls, fidelity.winner.warm_ups) == ("math_fidelity=HiFi2", 3, 1)
     assert "check accuracy" in fidelity.next_step()
-    assert attention.winner.config == "k_chunk_size=128" and "no config of SDPAOperation wins" in attention.verdict()
+    assert (
+        attention.winner.config == "k_chunk_size=128"
+        and "no config of SDPAOperation [1, 1, 32, 64] wins" in attention.verdict()
+    )
 
 
 @pytest.mark.parametrize(

@@ -103,10 +103,8 @@ def _ranked(database: Database, rows: list[Row], places: list[Row]) -> list[Rank
     for place, source in zip(places, sources, strict=True):
         known = {field.name: place.get(field.name) for field in fields(Place)} | {"source": source}
         by_position[place["position"]].append(Place(**known))
-    return [
-        RankedFinding(**row | {"configs": _configs(row["configs"])}, places=by_position[row["position"]])
-        for row in rows
-    ]
+    decoded: list[Row] = [row | {"configs": _configs(row["configs"])} for row in rows]
+    return [RankedFinding(**row, places=by_position[row["position"]]) for row in decoded]
 
 
 def _configs(text: str | None) -> MatmulConfigs | None:

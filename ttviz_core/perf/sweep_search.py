@@ -18,7 +18,8 @@ _EVEN_SHARE = 0.75
 # A benchmark is a trace that does little else than one kind of op.
 _CALLS = f"""
     WITH timed AS (
-        SELECT id, position, o.op_code, o.label, o.category, o.case_id, fidelity, cores, device_time_us, section,
+        SELECT id, position, o.op_code, o.category, o.case_id, fidelity, cores, device_time_us, section,
+            if(o.label = o.op_code, concat_ws(' ', o.label, c.input_0_shape::VARCHAR), o.label) AS label,
             hash(o.label, [t.padded FOR t IN tensors]) AS look, o.category IN ('DM', 'TM') AS only_moves,
             c.input_0_shape[4] IS NOT NULL OR o.model = 'matmul' AS has_shape
         FROM perf_ops o JOIN _perf_cases c ON c.case_id::VARCHAR = o.case_id

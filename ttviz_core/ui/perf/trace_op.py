@@ -66,7 +66,7 @@ def _advice(run: Run, op: TraceOp, *, merged: bool) -> None:
     for finding in run.op_findings(op.id):
         step = "" if tips and finding.quotes_op_advice else f" {finding.next_step}"
         saving = f" Over all its ops, this finding could save {finding.saving}." if finding.saving else ""
-        st.info(f"**{literal(finding.title)}.**{literal(step + saving)}", icon=":material/flag:")
+        st.info(f"**{literal(finding.title)}.** {literal(step + saving)}", icon=":material/flag:")
     sentences = [op.limit(), *(advice.notes if advice else [])]
     if advice and tips:
         sentences.append(f"To try in {advice.call}:")

@@ -105,7 +105,7 @@ def _cautions(op: OpFacts) -> Iterator[str]:
         also = " and activation, which the config holds," if op.attributes.get(_CALL_ACTIVATION) else ""
         yield f"Take core_grid{also} out of the call."
     elif op.fidelity == "HiFi2" and not op.named("Sparse"):
-        yield "A call with a program_config defaults to LoFi: pass a compute_kernel_config to keep HiFi2."
+        yield "To keep HiFi2, the call needs a compute_kernel_config: with a program_config, it defaults to LoFi."
 
 
 def _limits(known: Matmul) -> Iterator[str]:
