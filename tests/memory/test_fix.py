@@ -50,6 +50,17 @@ def test_without_a_dry_capture_every_free_is_taken_and_nothing_is_promised():
     assert "cannot be sure" in fix.sentence()
 
 
+def test_a_buffer_with_views_goes_with_its_last_name_and_what_is_kept_stays():
+    with open_run(packed("plain_functions")) as run:
+        fix = run.fix()
+        advice = {tensor.name.split()[0]: tensor.advice for tensor in run.memory_account().late_tensors}
+    texts = {edit.text for edit in fix.edits}
+    assert texts >= {"del gated", "del folded", "del same", "del left", "del right", "tt.deallocate(extra)"}
+    assert {edit.function for edit in fix.edits} <= {"mixer", "network"}
+    assert not any(name in text for text in texts for name in ("wide", "tap", "total"))
+    assert advice["gated"].count("del ") == 3 and "unless later code needs it" in advice["wide"]
+
+
 def test_a_buffer_of_unknown_role_is_moved_and_without_source_there_are_only_words(tmp_path):
     with open_run(packed("dram_oom")) as run:
         assert [(edit.line, edit.text) for edit in run.fix().edits] == [(7, "second = ttnn.move(second)")]

@@ -20,7 +20,9 @@ from ttviz_core.memory.scope import HostOperations
 # What two launches can share, best first: all arguments, the kinds of their inputs, or only the name.
 _LIKENESSES = ("signature", "family", "name")
 _USES = """
-    SELECT u.operation_id, role, slot, _is_deallocate(name) AS is_deallocate, f.*
+    SELECT u.operation_id, role, slot, _is_deallocate(name) AS is_deallocate, f.*,
+        _call_kind(_bare_name(name)) NOT IN ('rearranges', 'prepares weights')
+            AND bool_or(role = 'input') OVER (PARTITION BY u.operation_id) AS is_computed
     FROM operation_tensors u JOIN _tensor_forms f USING (rank, tensor_id) JOIN _calls USING (rank, operation_id)
     WHERE rank = $rank ORDER BY operation_id, role, slot"""
 # The buffer behind each input and output. The failed call has no snapshot, so addresses are used throughout.
@@ -164,7 +166,8 @@ class _Builder:
         if found in fresh:
             fresh.remove(found)
             form = {name: use[name] for name in ("tensor_id", "written_as", "dtype", "layout")}
-            role = "activation" if any(buffer.role == "activation" for buffer in inputs) else None
+            is_data = use["is_computed"] or any(buffer.role == "activation" for buffer in inputs)
+            role = "activation" if is_data else None
             self._buffers[found.buffer_id] = replace(found, role=role, **form)
         self.program.dry_outputs[use["operation_id"], use["slot"]] = found.buffer_id
         self._name(found.buffer_id, use)
