@@ -18,6 +18,7 @@ def may_free(t, consume=False):
     y = tt.exp(t)
     if consume: tt.deallocate(t)
     return y
+def remembers(t): cache.append(t)
 def stores(t):
     cache.last = t
     return tt.exp(t)
@@ -25,7 +26,7 @@ def stores(t):
 
 
 def lines_for_a(body):
-    """`body` starts on line 3. Each helper that it names is taken to have run."""
+    """`body` starts on line 3. Each helper with an operation that it names is taken to have run."""
     text = "import ttnn as tt\ndef forward(x):\n" + textwrap.indent(body, "    ") + HELPERS
     lines, sources = text.split("\n"), Sources({"/m.py": text})
 
@@ -75,6 +76,7 @@ FORCED, NAME_ONLY = "tt.deallocate(a)", "del a"
         ("if x:\n  a = tt.to_layout(x)\nb = tt.exp(a)\nreturn b", [(NAME_ONLY, 6)]),
         # It is kept, read later, or freed already.
         ("b = stores(a)\nreturn b", []),
+        ("remembers(a)\nb = tt.exp(a)\nreturn b", []),
         ("b = tt.exp(a)\nreturn b, a", []),
         ("skip = a\nb = tt.exp(a)\nreturn b", []),
         ("x.cache = a\nb = tt.exp(a)\nreturn b", []),

@@ -127,14 +127,20 @@ class Judge:
         return self._through(scope, call, as_parameter)
 
     def _through(self, scope: Scope, call: ast.Call, judge: Callable[[Scope], Sharing]) -> Sharing:
-        callees = [callee for callee in self._callees.get(call, ()) if isinstance(callee.node, ast.FunctionDef)]
+        reached = self._callees.get(call) or self._by_name(scope, call)
+        callees = [callee for callee in reached if isinstance(callee.node, ast.FunctionDef)]
         verdicts = [judge(callee) for callee in callees]
         # Names within the callee end with it.
         verdicts = [Sharing.POSSIBLE if verdict == Sharing.NAMED else verdict for verdict in verdicts]
-        is_certain = (
-            len(callees) == 1 and self._always_reaches(scope, call, callees[0]) and self._names_no_output(scope, call)
-        )
+        is_seen = call in self._callees and len(reached) == len(callees) == 1
+        is_certain = is_seen and self._always_reaches(scope, call, callees[0]) and self._names_no_output(scope, call)
         return max([Sharing.NONE if is_certain else Sharing.POSSIBLE, *verdicts])
+
+    def _by_name(self, scope: Scope, call: ast.Call) -> set[Scope]:
+        """A helper that runs no operation is in no stack, and may still keep what it is given."""
+        name, path = called_name(call), ast.unparse(call.func)
+        found = self._sources.neighbour(scope, name, is_method=path != name)
+        return {found} if found and path in (name, f"self.{name}") else set()
 
     def _remembered(self, callee: Scope, parameter: str | None) -> Sharing:
         """What a function does with a parameter or, for None, what it returns."""

@@ -38,6 +38,7 @@ class Sources:
         self._read: dict[Frame, tuple[Scope, list[Call]]] = {}
         self._sites: dict[tuple[Frame, Frame | str], Site] = {}
         self._homes: dict[Scope, str] = {}
+        self._scopes: dict[tuple[str, str | None, str], Scope] = {}
         self._trees: dict[str, ast.Module] = {}
         for path, text in files.items():
             if listing := _listing(text, Scope("<module>")):
@@ -60,6 +61,10 @@ class Sources:
         """The stored file of a function that is whole."""
         return self._homes[scope]
 
+    def neighbour(self, scope: Scope, name: str, *, is_method: bool) -> Scope | None:
+        """Another function of its file, or method of its class."""
+        return self._scopes.get((self.path(scope), scope.class_name if is_method else None, name))
+
     def tree(self, scope: Scope) -> ast.Module:
         return self._trees[self.path(scope)]
 
@@ -78,7 +83,8 @@ class Sources:
         self._bases |= listing.bases
         self._functions |= listing.functions
         for call in listing.calls:
-            self._homes[call.place.scope] = path
+            scope = call.place.scope
+            self._homes[scope], self._scopes[path, scope.class_name, scope.name] = path, scope
             # Pythons differ on which line a chained call is on: where it starts, or where its name stands.
             lines = (
                 {call.node.lineno, call.node.func.end_lineno} if isinstance(call.node, ast.Call) else {call.node.lineno}
