@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import inspect
 import itertools
 import re
 import shlex
@@ -9,6 +10,7 @@ import shlex
 import pytest
 
 from tests.support import needs
+from ttviz_core import Run
 from ttviz_core.cli import COMMANDS, parse
 from ttviz_core.ui import recording
 
@@ -18,19 +20,22 @@ PAGES = {path.name: path for path in (needs.ROOT / "README.md", *sorted(DOCS.glo
 # What each example must say, or write to the file that it names. The key is how the example starts.
 ANSWERS = {
     "demo": "wh_encoder_tidy (modelled timings)",
-    "list": "wh_encoder_tidy (modelled timings)",
+    "summary decoder_b2+trace --layers": "With 32 layers",
+    "summary decoder_b2+trace": "1.54 ms",
     "summary wh_oom": "too fragmented",
-    "summary wh_encoder": "194 µs",
     "perf": "EmbeddingsDeviceOperation",
-    "memory wh_oom": "L1 is fragmented",
+    "memory decoder_b8_oom": "L1 is fragmented",
     "memory --error": "524,288 bytes",
-    "diff wh_encoder wh_encoder_tidy": "from 400 KiB to 344 KiB",
-    "diff 'wh_encoder (modelled timings)'": "7.68 µs",
-    "sql 'SELECT name": "409600",
+    "fix": "+        ttnn.deallocate(gate)",
+    "diff": "7.68 µs",
+    "check": "194 µs",
+    "sql 'SELECT run": "352256",
     "sql 'SELECT title": "57344",
     "views findings": "`saving_bytes`",
     "export": "ttnn.layer_norm",
 }
+OUTPUT_FLAGS = ("-o", "--csv", "--patch", "--markdown")
+REGRESSED = 3
 
 
 def text(name):
@@ -41,32 +46,42 @@ def blocks(name, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text(name), re.DOTALL | re.MULTILINE)
 
 
-def commands(name):
-    lines = (line for block in blocks(name, "sh") for line in block.replace("\\\n", " ").splitlines())
+def commands(name, language="sh"):
+    lines = (line for block in blocks(name, language) for line in block.replace("\\\n", " ").splitlines())
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("ttviz ")]
 
 
-@pytest.mark.parametrize("name", ["README.md", "tour.md", "cli.md"])
-def test_the_examples_run_on_the_demo(name, cli, tmp_path, monkeypatch, capsys):
+def test_the_examples_run_on_the_demo(cli, tmp_path, monkeypatch, capsys):
+    """Those that need the reader's own model are in `bash` blocks, and are only parsed."""
     monkeypatch.chdir(tmp_path)
-    assert commands(name)
-    for words in commands(name):
+    pages = ("slow.md", "fit.md", "ci.md", "cli.md")
+    assert [commands(name)[0] for name in pages] == [["demo"]] * len(pages)
+    for words in dict.fromkeys(tuple(words) for name in pages for words in commands(name)):
         result = cli(*words)
-        assert (words, result.status) == (words, 0), result.err
+        assert (words, result.status) == (words, REGRESSED if words[0] == "check" else 0), result.err
         answers = [answer for start, answer in ANSWERS.items() if shlex.join(words).startswith(start)]
         assert answers, f"Add what `ttviz {shlex.join(words)}` should say to ANSWERS."
-        files = [tmp_path / word for flag, word in itertools.pairwise(words) if flag in ("-o", "--csv")]
+        files = [tmp_path / word for flag, word in itertools.pairwise(words) if flag in OUTPUT_FLAGS]
         said = files[0].read_text(encoding="utf-8") if files else result.out
         assert answers[0] in said, words
-    for code in blocks(name, "python"):
-        exec(code, {})
-        printed = capsys.readouterr().out
-        assert "194 µs" in printed and "7.68 µs" in printed
+    (code,) = blocks("cli.md", "python")
+    exec(code, {})
+    printed = capsys.readouterr().out
+    assert "194 µs" in printed and "7.68 µs" in printed
+
+
+def test_the_table_of_run_names_real_methods_and_arguments():
+    table = text("cli.md").partition("| On a `Run` |")[2]
+    calls = [call for cell in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE) for call in re.findall("`(.*?)`", cell)]
+    assert calls
+    for call in calls:
+        method, *arguments = re.findall(r"\w+", call)
+        assert set(arguments) <= set(inspect.signature(getattr(Run, method)).parameters), call
 
 
 @pytest.mark.parametrize("name", PAGES)
 def test_commands_parse_and_links_lead_somewhere(name):
-    for command, *words in commands(name):
+    for command, *words in commands(name) + commands(name, "bash"):
         parser = argparse.ArgumentParser()
         importlib.import_module(f"ttviz_core.cli.{command}_command").configure(parser)
         parse(command, parser, words)

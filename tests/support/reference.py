@@ -1,4 +1,4 @@
-"""Turns tt-perf-report's outputs into the right ones, one named fault at a time (docs/differences.md).
+"""Turns tt-perf-report's outputs into the right ones, one fault at a time, as docs/differences.md describes them.
 
 Each correction is worked out here from the trace, apart from ttviz's own code.
 """
