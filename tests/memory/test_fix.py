@@ -50,6 +50,17 @@ def test_without_a_dry_capture_every_free_is_taken_and_nothing_is_promised():
     assert "cannot be sure" in fix.sentence()
 
 
+@pytest.mark.slow
+def test_a_lack_of_l1_in_unknown_words_gets_every_free_and_no_promise(tmp_path):
+    refusal = "LayerNorm streaming circular buffers require 112640 bytes, but only 109592 bytes are available"
+    with closing(sqlite3.connect(unpacked("decoder_b8_oom", tmp_path / "run") / "db.sqlite")) as database, database:
+        database.execute("UPDATE errors SET error_message = ?", [refusal])
+    with open_run(tmp_path / "run") as run:
+        fix = run.fix()
+    assert {edit.text for edit in fix.edits} >= {"ttnn.deallocate(qkv)", "ttnn.deallocate(up)"}
+    assert fix.sentence().endswith("cannot tell whether that cures the run's failure.")
+
+
 def test_a_buffer_with_views_goes_with_its_last_name_and_what_is_kept_stays():
     with open_run(packed("plain_functions")) as run:
         fix = run.fix()

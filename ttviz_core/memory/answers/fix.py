@@ -44,7 +44,8 @@ class Fix(Answer):
     peak_bytes: int | None
     peak_bytes_after: int | None
     is_lower_bound: bool
-    is_out_of_memory: bool
+    has_failed: bool
+    is_failure_replayed: bool
     runs_to_end: bool | None
     stop: Stop | None
     edits: list[Edit]
@@ -56,13 +57,14 @@ class Fix(Answer):
 
     def sentence(self) -> str:
         if not self.edits:
-            aim = "makes the run fit" if self.is_out_of_memory else f"lowers the {self.memory} peak"
+            aim = "gets the run past its failure" if self.has_failed else f"lowers the {self.memory} peak"
             return f"ttviz finds no edit that is provably safe and {aim}."
         edits = f"With {units.count(len(self.edits), 'edit')}"
         bound = "at least " if self.is_lower_bound else ""
         after = f"{bound}{units.size(self.peak_bytes_after)} per {units.bank(self.memory)}"
-        if not self.is_out_of_memory:
-            return f"{edits}, the {self.memory} peak goes from {bound}{units.size(self.peak_bytes)} to {after}."
+        if not self.is_failure_replayed:
+            peak = f"{edits}, the {self.memory} peak goes from {bound}{units.size(self.peak_bytes)} to {after}."
+            return f"{peak} ttviz cannot tell whether that cures the run's failure." if self.has_failed else peak
         if self.stop:
             return f"{edits}, the failed request fits, but that is not enough: {self.stop}."
         if self.runs_to_end:

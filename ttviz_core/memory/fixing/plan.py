@@ -21,6 +21,8 @@ Goal = Callable[[Outcome], bool]
 # Each stage of the search may replay this many calls in all, so a long run takes no more tries than a second's worth.
 _MOST_CALLS = 100_000
 _FEWEST_TRIES = 12
+# Some ops check the free L1 themselves, and refuse in words that give no request to replay.
+_SHORT_OF_L1 = "SELECT 1 FROM errors WHERE rank = $rank AND regexp_matches(message, '(?i)circular buffer|L1 sp')"
 _MADE: WeakKeyDictionary[Database, dict[int, tuple[Replayer, "Plan"]]] = WeakKeyDictionary()
 
 
@@ -34,7 +36,7 @@ class Plan:
 
     def offer(self) -> str | None:
         """For the advice on a failed run."""
-        if not self.chosen:
+        if not self.chosen or not self.trial.before or not self.trial.before.stop:
             return None
         patch = f"`ttviz fix` writes a patch of {units.count(len(self.chosen), 'line')}"
         if self.trial.runs_to_end:
@@ -59,6 +61,8 @@ def _plan(scope: HostOperations, replayer: Replayer) -> Plan:
     search = _Search(replayer, known)
     if replayer.baseline.stop:
         chosen = search.to_fit() if replayer.program.is_whole else search.best_chance(memory)
+    elif not replayer.program.is_whole and scope.query(_SHORT_OF_L1).rows():
+        chosen = search.everything(memory)
     else:
         has_l1 = any(one.memory == "L1" and one.tensor_id is not None for one in known.buffers.values())
         memory = "L1" if has_l1 or "DRAM" not in rooms else "DRAM"
@@ -107,14 +111,18 @@ class _Search:
             return few
         return pool if best.request_fits else []
 
-    def best_chance(self, memory: str) -> list[Site]:
-        """Nothing tells what the rest needs, so every line that helps is taken, also those still ahead of the run."""
+    def everything(self, memory: str) -> list[Site]:
+        """Every line that frees something there, also those still ahead of the run."""
         ahead = [
             site
             for site in self._known.frees
             if site.unreached and all(one.memory == memory for one in self._known.holding(site))
         ]
-        pool = self._with_a_move(list(dict.fromkeys([*self._pool(memory), *ahead])))
+        return list(dict.fromkeys([*self._pool(memory), *ahead]))
+
+    def best_chance(self, memory: str) -> list[Site]:
+        """Nothing tells what the rest of the run needs, so no line that helps is left out."""
+        pool = self._with_a_move(self.everything(memory))
         if self._play(pool).request_fits:
             return pool
         return self._smallest_set(pool, lambda outcome: outcome.request_fits, len(pool)) or []
