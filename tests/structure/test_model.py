@@ -82,7 +82,6 @@ def test_a_pattern_names_the_layers_that_it_was_made_from():
     chosen = ["layer_0", "layer_1", "layer_2", "layer_10"]
     assert names.matching(names.pattern(chosen), family) == chosen
     assert names.matching("a[*][*]", ["a[0][1]", "a[2]"]) == ["a[0][1]"]
-    assert names.segments("blocks['a.b'].mlp") == ["blocks['a.b']", "mlp"]
 
 
 def test_the_view_adds_up_at_every_level(decoder):

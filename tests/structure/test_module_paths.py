@@ -18,6 +18,14 @@ def test_python_and_sql_fold_alike(path, expected):
     assert re.match(module_paths.pattern(expected), path)
 
 
+def test_python_and_sql_keep_a_dot_inside_a_key():
+    path, steps = "blocks['a.b'].mlp", ["blocks['a.b']", "mlp"]
+    with Run([]) as run:
+        assert run._database.query("SELECT _path_segments($path)", path=path).column() == [steps]
+    assert module_paths.segments(path) == steps
+    assert module_paths.choices([path]) == ["blocks['a.b']", path]
+
+
 def test_only_indexes_that_differ_are_folded_in_a_name():
     assert module_paths.folded("stages[1].blocks[12].conv2") == "stages[*].blocks[*].conv2"
     assert named(["layers[0].fc[1]", "layers[7].fc[1]"]) == "layers[*].fc[1] (2 layers)"

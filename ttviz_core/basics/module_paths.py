@@ -1,6 +1,6 @@
 """Paths of a model's modules, such as `layers[2].mlp.w3`. Folded, `layers[*].mlp.w3` is that module in every layer.
 
-SQL has the same fold as the macro `_folded`.
+SQL has `folded` and `segments` too, as the macros `_folded` and `_path_segments`.
 """
 
 import re
@@ -10,10 +10,12 @@ from collections.abc import Collection, Iterable
 from ttviz_core.basics import units
 
 NO_MODULE = "(no module)"
-
-_INDEX = re.compile(r"\[\d+\]")
 # Signposts number layers in words, as in `layer_3`. `w1` and `w2` are two modules.
-_WORDED = re.compile(r"(?i)((?:layer|block|decoder|encoder|expert)s?[ _-]?)\d+([^\d.]*(?:\.|$))")
+NUMBERED_WORD = r"(?:layer|block|decoder|encoder|expert)s?[ _-]?"
+
+_SEGMENT = re.compile(r"(?:\[[^\]]*\]|[^.])+")
+_INDEX = re.compile(r"\[\d+\]")
+_WORDED = re.compile(rf"(?i)({NUMBERED_WORD})\d+([^\d.]*(?:\.|$))")
 _NUMBER = r"(\[\d+\]|\d+)"
 _LAYERS = re.compile(r"(?i)(layer|block|decoder|encoder|\bh)s?[ _-]?\[\*\]")
 # A sum lies "in" a module that has the first share of it, and "mostly in" one that has the second.
@@ -27,10 +29,21 @@ def folded(path: str) -> str:
     return _INDEX.sub("[*]", _WORDED.sub(r"\1[*]\2", path))
 
 
+def segments(path: str) -> list[str]:
+    """A dot inside brackets belongs to a key, as in `blocks['a.b']`."""
+    return _SEGMENT.findall(path)
+
+
 def lineage(path: str) -> list[str]:
     """The modules around this one, from the outermost, and then itself."""
-    steps = path.split(".")
+    steps = segments(path)
     return [".".join(steps[:depth]) for depth in range(1, len(steps) + 1)]
+
+
+def choices(innermost: Iterable[str]) -> list[str]:
+    """These modules and all around them, each once. Those that stand for all layers come first."""
+    paths = dict.fromkeys(outer for path in innermost for outer in lineage(path))
+    return list(dict.fromkeys([*map(folded, paths), *paths]))
 
 
 def pattern(path: str) -> str:

@@ -50,8 +50,7 @@ def modules(scope: HostOperations) -> list[str]:
         """SELECT module FROM operations WHERE rank = $rank AND module IS NOT NULL
         GROUP BY module ORDER BY max(operation_id)"""
     ).column()
-    paths = [outer for path in innermost for outer in module_paths.lineage(path)]
-    return list(dict.fromkeys([*map(module_paths.folded, paths), *paths]))
+    return module_paths.choices(innermost)
 
 
 def bare_listing(scope: HostOperations) -> Query | None:

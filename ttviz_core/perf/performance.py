@@ -107,8 +107,7 @@ def filter_choices(resolved: ResolvedWindow) -> dict[str, list[str]]:
 
 def module_choices(resolved: ResolvedWindow) -> list[str]:
     used = resolved.ops().then("SELECT module FROM this WHERE module NOT NULL GROUP BY module ORDER BY min(position)")
-    paths = dict.fromkeys(outer for path in used.column() for outer in module_paths.lineage(path))
-    return list(dict.fromkeys([*map(module_paths.folded, paths), *paths]))
+    return module_paths.choices(used.column())
 
 
 def filtered(resolved: ResolvedWindow, only: OpFilter) -> Query:

@@ -40,6 +40,9 @@ CREATE MACRO _folded(path) AS regexp_replace(
     '\[\d+\]', '[*]', 'g'
 );
 
+-- A dot inside brackets belongs to a key, as in `blocks['a.b']`.
+CREATE MACRO _path_segments(module) AS regexp_extract_all(module, '(?:\[[^\]]*\]|[^.])+');
+
 -- A spreadsheet would run text that starts like a formula.
 CREATE MACRO _defused(cell) AS CASE WHEN cell[1] IN ('=', '+', '-', '@', chr(9), chr(13)) THEN '''' || cell ELSE cell END;
 

@@ -1,6 +1,3 @@
--- A dot inside brackets belongs to a key, as in `blocks['a.b']`.
-CREATE MACRO _path_segments(module) AS regexp_extract_all(module, '(?:\[[^\]]*\]|[^.])+');
-
 -- The judged pass. Where modules show that the trace's repeats are different layers, one of each makes up the pass.
 CREATE VIEW _model_passes AS
 WITH named AS (

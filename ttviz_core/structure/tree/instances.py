@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ttviz_core.basics import module_paths
 from ttviz_core.structure.tree import names
 
 
@@ -69,7 +70,7 @@ def build(items: Iterable[Item], work: Iterable[Item], facts: dict[str, Facts]) 
     def instance(path: str | None) -> Instance:
         if not path:
             return root
-        *outer, name = names.segments(path) or [path]
+        *outer, name = module_paths.segments(path) or [path]
         return instance(".".join(outer)).children.setdefault(name, Instance(path, facts.get(path, Facts())))
 
     for item in work:

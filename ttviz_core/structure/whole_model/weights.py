@@ -109,13 +109,13 @@ class _Trace:
 
     def kinds(self) -> list[str]:
         """The outermost modules of the judged pass, below any that holds nearly all of it."""
-        paths = [module_paths.folded(op.module) for op in self.pass_ops if op.module]
+        paths = [module_paths.segments(module_paths.folded(op.module)) for op in self.pass_ops if op.module]
         depth = 1
-        while len(outer := {tuple(path.split(".")[:depth]) for path in paths}) == 1:
-            if "[*]" in next(iter(outer))[-1] or all(path.count(".") < depth for path in paths):
+        while len(outer := {tuple(path[:depth]) for path in paths}) == 1:
+            if "[*]" in next(iter(outer))[-1] or all(len(path) <= depth for path in paths):
                 break
             depth += 1
-        names = dict.fromkeys(path.split(".")[depth - 1] for path in paths if path.count(".") >= depth - 1)
+        names = dict.fromkeys(path[depth - 1] for path in paths if len(path) >= depth)
         found = [name.removesuffix("[*]").rstrip("_ -") for name in names]
         return found or ([_REPEAT] if self.judged["may_be_layers"] else [])
 
@@ -147,7 +147,7 @@ def offered(database: Database) -> dict[str, int]:
     found: dict[str, int] = {}
     for kind, find in finders.items():
         sizes = Counter((op.pass_number, find(op)) for op in ops if find(op) is not None)
-        names = [instance.rpartition(".")[2] for _, instance in sizes if isinstance(instance, str)]
+        names = [module_paths.segments(instance)[-1] for _, instance in sizes if isinstance(instance, str)]
         # A few layers with other ops, such as a dense one and an MoE, were recorded to stand for two kinds.
         are_unlike = len(set(sizes.values())) > 1 and len(set(names)) == len(sizes) <= _MOST_UNLIKE
         found |= dict.fromkeys(names, 1) if are_unlike else {kind: len(sizes)}
