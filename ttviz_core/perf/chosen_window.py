@@ -9,9 +9,9 @@ from ttviz_core.basics.answer import Row
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.job import Job
+from ttviz_core.perf import stretches
 from ttviz_core.perf.answers.trace import Window
-from ttviz_core.perf.sections import END_OF_TRACE
-from ttviz_core.perf.window import SIGNPOSTS, Stretch, between_signposts
+from ttviz_core.perf.stretches import SIGNPOSTS, WHOLE_TRACE, Stretch
 
 _ENDS = """
     SELECT min(launch_position) AS first, max(launch_position) AS last, min(id) AS first_id, max(id) AS last_id
@@ -26,10 +26,7 @@ def as_pass(job: Job, iterations: Sequence[Row]) -> Row | None:
         return None
     window = Window(**orjson.loads(options["chosen_window"]))
     stretch = _stretch(job, window, iterations)
-    first_id, last_id = window.first_id or 0, END_OF_TRACE if window.last_id is None else window.last_id
-    (ends,) = job.rows(
-        _ENDS, first=stretch.first_position, last=stretch.last_position, first_id=first_id, last_id=last_id
-    )
+    (ends,) = job.rows(_ENDS, first=stretch.first_position, last=stretch.last_position, **stretches.id_range(window))
     has_ids = window.first_id is not None or window.last_id is not None
     if ends["first"] is None:
         which = "with these IDs " if has_ids else ""
@@ -41,17 +38,15 @@ def as_pass(job: Job, iterations: Sequence[Row]) -> Row | None:
 
 def _stretch(job: Job, window: Window, iterations: Sequence[Row]) -> Stretch:
     if window.whole:
-        return Stretch(0, END_OF_TRACE, "the whole trace")
+        return WHOLE_TRACE
     if window.section_id is not None:
         sections = job.rows("FROM _perf_sections ORDER BY section_id")
-        section = _numbered(job, sections, window.section_id, "section")
-        return Stretch(section["first_position"], section["last_position"], f"the section '{section['name']}'")
+        return stretches.of_section(_numbered(job, sections, window.section_id, "section"))
     if window.iteration is not None:
-        iteration = _numbered(job, iterations, window.iteration, "iteration")
-        return Stretch(iteration["first_position"], iteration["last_position"], f"iteration {window.iteration}")
+        return stretches.of_iteration(_numbered(job, iterations, window.iteration, "iteration"))
     signposts = job.rows(SIGNPOSTS)
     doubts: list[Doubt] = []
-    stretch = between_signposts(signposts, window, doubts)
+    stretch = stretches.between_signposts(signposts, window, doubts)
     if doubts:
         names = units.listing(list(dict.fromkeys(signpost["name"] for signpost in signposts))) or "none"
         raise ReportError(f"{job.source.name}: {doubts[0].title.lower()}. Choose from its signposts: {names}.")

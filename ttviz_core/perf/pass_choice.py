@@ -8,7 +8,7 @@ from ttviz_core.basics.answer import Row
 from ttviz_core.engine.job import Job
 from ttviz_core.perf import chosen_window, pass_search
 from ttviz_core.perf.pass_search import Marked, PassOp, Repeats
-from ttviz_core.perf.sections import END_OF_TRACE
+from ttviz_core.perf.stretches import END_OF_TRACE, WHOLE_TRACE
 
 TABLES = ("_perf_iterations", "_perf_passes")
 NEEDS = ("_perf_rows", "_merged_scores", "_perf_cases", "_perf_sections", "_perf_default_window", "_options")
@@ -27,7 +27,7 @@ def write(job: Job) -> None:
     sections = [Marked(*row) for row in job.cursor.execute(_SECTIONS).fetchall()]
     (window,) = job.rows("FROM _perf_default_window")
     if pass_search.are_layers(ops, sections):
-        window = {"first_position": 0, "last_position": END_OF_TRACE, "label": "the whole trace"}
+        window = WHOLE_TRACE._asdict()
     marked = pass_search.within(ops, window["first_position"], window["last_position"])
     repeats = _repeats(ops, sections, marked)
     if repeats:

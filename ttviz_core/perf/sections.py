@@ -6,10 +6,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ttviz_core.engine.job import Job
+from ttviz_core.perf.stretches import END_OF_TRACE, WHOLE_TRACE
 
 NEEDS = ("_perf_setup", "_merged_scores")
-
-END_OF_TRACE = 1 << 62
 
 _OPENING = "start|started|starting|begin|begins"
 _CLOSING = "end|ended|ends|finish|finished|stop|stopped|done|complete|completed"
@@ -130,7 +129,7 @@ def pair(signposts: list[Signpost]) -> tuple[list[Section], list[tuple[int, Sect
 def default_window(signposts: list[Signpost], sections: list[Section], ops: int) -> tuple[int, int, str]:
     """The section that the last signpost closes; else what follows it; else the last stretch that holds ops."""
     if not signposts:
-        return 0, END_OF_TRACE, "the whole trace"
+        return WHOLE_TRACE
     last = signposts[-1]
     for section in sections:
         if section.closer == last and last.ops_before > section.opener.ops_before:
