@@ -1,6 +1,5 @@
 """Why a user's query may have returned no rows."""
 
-import re
 from typing import TYPE_CHECKING
 
 from ttviz_core.engine import catalog
@@ -17,8 +16,7 @@ _LINKED_COLUMNS = {"db": "device_time_us", "ops": "operation_id"}
 
 def cause(run: "Run", query: str) -> str:
     """A report that the query reads and the run lacks, else reports that do not link, else its own conditions."""
-    words = set(re.findall(r"\w+", query.lower()))
-    named = [view for view in catalog.public_views() if view.name in words]
+    words, named = catalog.words(query), catalog.views_named(query)
     roles = {"device_log" if view.name in _LOG_VIEWS else _ROLE_OF_SUBJECT.get(view.subject, "") for view in named}
     if any(role in roles and column in words for role, column in _LINKED_COLUMNS.items()):
         roles.update(_LINKED_COLUMNS)

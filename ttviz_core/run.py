@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from ttviz_core import library, subjects
 from ttviz_core.basics import units
+from ttviz_core.basics.closable import Closable
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.basics.kinds import Kind
@@ -43,6 +43,7 @@ class Run(
     FindingsQuestions,
     CompareQuestions,
     HistoryQuestions,
+    Closable,
 ):
     """Immutable and safe to share between threads. Make one with `open_run`.
 
@@ -92,14 +93,6 @@ class Run(
 
     def close(self) -> None:
         self._database.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         return f"<Run of {', '.join(source.name for source in self.sources) or 'nothing'}>"

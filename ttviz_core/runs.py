@@ -1,16 +1,15 @@
 """Several runs, queried together."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Mapping
-from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
+from ttviz_core.basics.closable import Closable
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.basics.query_result import QueryResult
-from ttviz_core.engine import sandbox
+from ttviz_core.engine import catalog, sandbox
 from ttviz_core.run import Run, open_run
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ _MIXED = Doubt(
 )
 
 
-class Runs:
+class Runs(Closable):
     """Every view has the rows of all these runs, and a column `run` with their names. Make one with `open_runs`."""
 
     def __init__(self, runs: Mapping[str, Run]) -> None:
@@ -43,7 +42,7 @@ class Runs:
 
     def mixing(self, query: str) -> Doubt | None:
         """A doubt if the query seems to have been written for one run."""
-        words = set(re.findall(r"\w+", query.lower()))
+        words = catalog.words(query)
         combines = not words.isdisjoint({"join", "group", "sum", "count", "avg", "over"})
         return _MIXED if len(self.runs) > 1 and combines and "run" not in words else None
 
@@ -54,14 +53,6 @@ class Runs:
     def close(self) -> None:
         for run in self.runs.values():
             run.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        self.close()
 
 
 def open_runs(*paths: str | os.PathLike[str]) -> Runs:

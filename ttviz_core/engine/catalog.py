@@ -98,6 +98,17 @@ def public_views() -> list[Relation]:
     return [relation for relation in relations().values() if relation.is_public]
 
 
+def words(sql: str) -> set[str]:
+    """Those of a user's query, in lower case."""
+    return set(re.findall(r"\w+", sql.lower()))
+
+
+def views_named(sql: str) -> list[Relation]:
+    """The public views that a user's query may read."""
+    own = words(sql)
+    return [view for view in public_views() if view.name in own]
+
+
 @functools.lru_cache(maxsize=1024)
 def references(sql: str) -> tuple[str, ...]:
     """The relations that one of our own queries names, in order of mention."""

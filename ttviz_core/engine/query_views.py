@@ -11,7 +11,6 @@ from ttviz_core.engine.catalog import literal
 from ttviz_core.engine.database import Database
 from ttviz_core.engine.registry import SUPPLIED
 
-_WORD = re.compile(r"\w+")
 # A query with one of these words looks at the list of views rather than at named ones.
 _CATALOG_WORDS = re.compile(r"show|describe|information_schema|duckdb_\w+|pragma_\w+|pg_\w+|sqlite_(master|schema)")
 
@@ -50,8 +49,7 @@ def of_runs(databases: Mapping[str, Database], statement: str) -> Views:
 
 
 def _named(statement: str) -> list[str]:
-    words = set(_WORD.findall(statement.lower()))
-    return [view.name for view in catalog.public_views() if view.name in words]
+    return [view.name for view in catalog.views_named(statement)]
 
 
 def _in_schema(database: Database, name: str, views: list[str]) -> Views:
@@ -63,7 +61,7 @@ def _in_schema(database: Database, name: str, views: list[str]) -> Views:
 
 
 def _for_browsing(statement: str) -> list[str]:
-    if not any(map(_CATALOG_WORDS.fullmatch, _WORD.findall(statement.lower()))):
+    if not any(map(_CATALOG_WORDS.fullmatch, catalog.words(statement))):
         return []
     if named := _named(statement):
         return list(schema.comments(named))
