@@ -1,20 +1,19 @@
 """Checks device time: in total, by case and by op."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import replace
 from statistics import median
 from typing import Any
 
-from ttviz_core.basics import module_paths, noise, units
+from ttviz_core.basics import noise, units
 from ttviz_core.basics.align import family
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.compare import added_ops, lost_rows
+from ttviz_core.compare import added_ops, baseline_pairing, lost_rows
 from ttviz_core.compare.answers.check import Change, OpTypePart
+from ttviz_core.compare.baseline_pairing import Pairing
 from ttviz_core.compare.judge import Rules, Tally
-from ttviz_core.compare.pairing import RELATED_SHARE, Match, Op, match, rounding_of, time_of
+from ttviz_core.compare.pairing import RELATED_SHARE, Op, rounding_of, time_of
 
 # The profiler corrupts an odd timing in healthy runs too. Beyond this share of the time, too much is unknown.
 _MOST_CORRUPT_SHARE = 0.1
@@ -22,80 +21,10 @@ _MOST_CORRUPT_SHARE = 0.1
 _LEAST_SHARED_SHARE = 0.5
 
 
-@dataclass(frozen=True)
-class _Pairing:
-    """`pairs` has, for each baseline, the index of each op's partner there, if the two do the same work.
-
-    `earlier` has each op's time in each baseline, or None, and `usual` their median.
-    `last_matches` is the whole pairing with the last baseline.
-    """
-
-    ops: list[Op]
-    baselines: list[list[Op]]
-    pairs: list[dict[int, int]]
-    earlier: list[list[float | None]]
-    usual: list[float | None]
-    last_matches: list[Match]
-
-    def known(self, index: int) -> list[float]:
-        return [time for time in self.earlier[index] if time is not None]
-
-    def spread(self, index: int) -> float:
-        """The op's noise between passes, in the run or in its usual baseline."""
-        earlier = [
-            own[pairs[index]].spread for own, pairs in zip(self.baselines, self.pairs, strict=True) if index in pairs
-        ]
-        return max(self.ops[index].spread, median(earlier))
-
-    def rounding(self, indexes: Sequence[int]) -> float:
-        """How much of a change in these ops' time may be only rounding."""
-        earlier = (
-            rounding_of([own[pairs[i]] for i in indexes if i in pairs])
-            for own, pairs in zip(self.baselines, self.pairs, strict=True)
-        )
-        return rounding_of([self.ops[i] for i in indexes]) + max(earlier) if self.is_rounded else 0
-
-    @cached_property
-    def is_rounded(self) -> bool:
-        return any(own and own[0].rounding_us for own in (self.ops, *self.baselines))
-
-    def is_new(self, index: int) -> bool:
-        return not any(index in pairs for pairs in self.pairs)
-
-    def removed(self, baseline: int) -> list[Op]:
-        taken = set(self.pairs[baseline].values())
-        return [op for index, op in enumerate(self.baselines[baseline]) if index not in taken]
-
-    def location(self, indexes: Sequence[int], removed: Sequence[Op] = ()) -> str | None:
-        """Where in the model these ops moved from their usual times, with the time of `removed` ops taken off."""
-        moves = [(self.ops[i].module, (self.ops[i].device_time_us or 0) - (self.usual[i] or 0)) for i in indexes]
-        # A baseline that was recorded another way has other names for the same modules.
-        names = {module_paths.folded(op.module) for op in self.ops if op.module} if removed else ()
-        for op in removed:
-            is_known = op.module and module_paths.folded(op.module) in names
-            moves.append((op.module if is_known else None, -(op.device_time_us or 0)))
-        return module_paths.location(moves)
-
-    def sums(self, indexes: Sequence[int]) -> tuple[float, list[float]]:
-        """These ops' time in the run and in each baseline. A time that a baseline lacks is taken from the others."""
-        return sum(self.ops[i].device_time_us or 0 for i in indexes), [
-            sum(self.earlier[i][baseline] or self.usual[i] or 0 for i in indexes if i in pairs)
-            for baseline, pairs in enumerate(self.pairs)
-        ]
-
-
 def check(tally: Tally, ops: list[Op], baselines: list[list[Op]], rules: Rules, spread: float = 0) -> None:
     """Adds its results to `tally`. `spread` is the noise of the total between passes."""
-    ops, *baselines = (_above_zero(own) for own in (ops, *baselines))
-    matches = [_match(baseline, ops) for baseline in baselines]
-    pairs = [_same_work(own) for own in matches]
-    earlier = [
-        [baseline[own[i]].device_time_us if i in own else None for baseline, own in zip(baselines, pairs, strict=True)]
-        for i in range(len(ops))
-    ]
-    usual = [median(known) if (known := [time for time in times if time]) else None for times in earlier]
-    pairing = _Pairing(ops, baselines, pairs, earlier, usual, matches[-1])
-    compared = [i for i, op in enumerate(ops) if op.device_time_us is not None and usual[i]]
+    pairing = baseline_pairing.of(ops, baselines)
+    compared = [i for i, op in enumerate(pairing.ops) if op.device_time_us is not None and pairing.usual[i]]
     if not compared:
         raise ReportError(
             f"{tally.run} has no timed op in common with its baselines. Give baselines of the same model or sweep."
@@ -119,38 +48,7 @@ def check(tally: Tally, ops: list[Op], baselines: list[list[Op]], rules: Rules, 
         tally.parts = _parts(pairing, rules)
 
 
-def _above_zero(ops: list[Op]) -> list[Op]:
-    """A time of 0 counts as missing, but in a printed table it only says that the op took under half a µs."""
-    return [
-        op._replace(device_time_us=op.rounding_us / 2) if op.rounding_us and op.device_time_us == 0 else op
-        for op in ops
-    ]
-
-
-def _match(baseline: list[Op], ops: list[Op]) -> list[Match]:
-    matches = match(baseline, ops)
-    fused = {*added_ops.fused(baseline, ops, matches), *_coalesced(baseline, ops, matches)}
-    return [own._replace(is_same_work=False) if own in fused else own for own in matches]
-
-
-def _coalesced(baseline: list[Op], ops: list[Op], matches: list[Match]) -> Iterator[Match]:
-    """Without shapes, an op that at least doubled may be doing the work of the calls of its type that are gone."""
-    gone_us: dict[str, float] = defaultdict(float)
-    for own in matches:
-        if own.before is not None and own.after is None:
-            gone_us[family(baseline[own.before].op_code)] += baseline[own.before].device_time_us or 0
-    for own in matches:
-        if own.before is not None and own.after is not None and ops[own.after].shapes is None:
-            old_us, new_us = baseline[own.before].device_time_us or 0, ops[own.after].device_time_us or 0
-            if 0 < old_us <= new_us - old_us <= gone_us[family(ops[own.after].op_code)]:
-                yield own
-
-
-def _same_work(matches: list[Match]) -> dict[int, int]:
-    return {m.after: m.before for m in matches if m.before is not None and m.after is not None and m.is_same_work}
-
-
-def _account_for_untimed(tally: Tally, pairing: _Pairing) -> bool:
+def _account_for_untimed(tally: Tally, pairing: Pairing) -> bool:
     """Whether the run lacks a time that it should have."""
     ops, usual = pairing.ops, pairing.usual
     lost = [i for i, op in enumerate(ops) if op.device_time_us is None and (usual[i] or pairing.is_new(i))]
@@ -182,7 +80,7 @@ def _account_for_untimed(tally: Tally, pairing: _Pairing) -> bool:
     return True
 
 
-def _account_for_op_changes(tally: Tally, pairing: _Pairing, rules: Rules) -> None:
+def _account_for_op_changes(tally: Tally, pairing: Pairing, rules: Rules) -> None:
     ops, last, pairs, matches = pairing.ops, pairing.baselines[-1], pairing.pairs[-1], pairing.last_matches
     added = [ops[m.after] for m in matches if m.before is None and m.after is not None]
     removed = [last[m.before] for m in matches if m.after is None and m.before is not None]
@@ -206,7 +104,7 @@ def _account_for_op_changes(tally: Tally, pairing: _Pairing, rules: Rules) -> No
         )
 
 
-def _account_for_lost_rows(tally: Tally, pairing: _Pairing) -> bool:
+def _account_for_lost_rows(tally: Tally, pairing: Pairing) -> bool:
     """Whether the run may lack rows."""
     ops, last, matches = pairing.ops, pairing.baselines[-1], pairing.last_matches
     shared = max(map(len, pairing.pairs))
@@ -219,7 +117,7 @@ def _account_for_lost_rows(tally: Tally, pairing: _Pairing) -> bool:
     return time_of(lost_rows.at_the_ends(last, ops, matches)) > noise.least_that_matters(time_of(last))
 
 
-def _totals(pairing: _Pairing, compared: list[int], rules: Rules, spread: float) -> Iterator[Change]:
+def _totals(pairing: Pairing, compared: list[int], rules: Rules, spread: float) -> Iterator[Change]:
     ops = pairing.ops
     if not rules.sweep:
         new = [i for i in range(len(ops)) if pairing.is_new(i)]
@@ -242,7 +140,7 @@ def _totals(pairing: _Pairing, compared: list[int], rules: Rules, spread: float)
         )
 
 
-def _ops_and_cases(pairing: _Pairing, compared: list[int], rules: Rules) -> Iterator[Change]:
+def _ops_and_cases(pairing: Pairing, compared: list[int], rules: Rules) -> Iterator[Change]:
     """Those that moved. A case stands for its calls when most of them moved with it."""
     ops = pairing.ops
     cases: dict[tuple[str, str], list[int]] = {}
@@ -279,7 +177,7 @@ def _ops_and_cases(pairing: _Pairing, compared: list[int], rules: Rules) -> Iter
 
 
 def _case(
-    pairing: _Pairing, calls: list[int], changes: list[Change], rules: Rules, naming: dict[str, Any], least: float
+    pairing: Pairing, calls: list[int], changes: list[Change], rules: Rules, naming: dict[str, Any], least: float
 ) -> Change | None:
     first = pairing.ops[calls[0]]
     model = noise.of_ops(first.category, len(calls)).with_spread(median(map(pairing.spread, calls)))
@@ -297,7 +195,7 @@ def _case(
     return replace(case, ids=ids, location=pairing.location(calls))
 
 
-def _detail(pairing: _Pairing, index: int) -> str:
+def _detail(pairing: Pairing, index: int) -> str:
     op, place = pairing.ops[index], pairing.pairs[-1].get(index)
     before = op if place is None else pairing.baselines[-1][place]
     if not op.is_described_like(before):
@@ -307,7 +205,7 @@ def _detail(pairing: _Pairing, index: int) -> str:
     return op.setup if before.variant == op.variant else f"{op.setup} (its attributes changed)".strip()
 
 
-def _parts(pairing: _Pairing, rules: Rules) -> list[OpTypePart]:
+def _parts(pairing: Pairing, rules: Rules) -> list[OpTypePart]:
     last, ops = pairing.baselines[-1], pairing.ops
     parts: dict[str, OpTypePart] = {}
 
