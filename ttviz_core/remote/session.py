@@ -9,10 +9,11 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import paramiko
 
+from ttviz_core.basics.closable import Closable
 from ttviz_core.remote.connections import Connection
 from ttviz_core.remote.errors import ConnectionLost, RemoteError
 from ttviz_core.remote.ssh_config import Hop
@@ -110,7 +111,7 @@ class Stream(io.RawIOBase):
         super().close()
 
 
-class Session:
+class Session(Closable):
     """`tools` are the usable ones of sh, GNU find, GNU tar, zstd, gzip and python3."""
 
     def __init__(self, connection: Connection, hop: Hop, transport: paramiko.Transport, resources: ExitStack) -> None:
@@ -126,12 +127,6 @@ class Session:
         except BaseException:
             self.close()
             raise
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     @property
     def is_alive(self) -> bool:
