@@ -3,14 +3,13 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import streamlit as st
 
 from ttviz_core import library
 from ttviz_core.basics import progress
 from ttviz_core.basics.errors import TtvizError
-from ttviz_core.ui import access, navigation, run_pickers, selection, toasts, view
+from ttviz_core.ui import access, assets, navigation, run_pickers, selection, toasts, view
 from ttviz_core.ui.text import literal
 
 _QUIET_SECONDS = 0.4
@@ -37,10 +36,7 @@ _STYLE = """<style>
 .time-keys { display: flex; flex-wrap: wrap; gap: 0 1.5rem; margin-top: 0.3rem; font-size: 0.875rem; }
 div:has(> .st-key-progress), div:has(> .st-key-script) { position: absolute; }
 </style>"""
-_SCRIPT = "".join(
-    Path(__file__).with_name(name).read_text(encoding="utf-8")
-    for name in ("history_steps.js", "chart_zoom.js", "table_scroll.js")
-)
+_SCRIPT = assets.read("history_steps.js", "chart_zoom.js", "table_scroll.js")
 
 
 def main() -> None:

@@ -1,14 +1,6 @@
 // Draws a graph that Python has laid out, and tells Python of a click on a box, an operation or a tensor.
 
-const SVG = "http://www.w3.org/2000/svg";
 const INSET = 11, SIGN = 18, HEADER = 25;
-
-function add(parent, tag, attributes = {}, text = null) {
-  const element = document.createElementNS(SVG, tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  if (text !== null) element.textContent = text;
-  return parent.appendChild(element);
-}
 
 function swatch(colour) {
   const element = document.createElement("i");

@@ -1,13 +1,12 @@
 """The graph in the browser, and what a click in it does to the address."""
 
 import functools
-from pathlib import Path
 
 import streamlit as st
 
 from ttviz_core.charts import graph as charts
 from ttviz_core.structure.answers.graph import Graph
-from ttviz_core.ui import navigation, view
+from ttviz_core.ui import assets, navigation, view
 
 _KEY = "graph_canvas"
 # An address cannot hold an empty list, and one with no `open` at all asks for the first look.
@@ -38,8 +37,8 @@ def opened() -> tuple[str, ...] | None:
 
 
 def show(graph: Graph, colour_by: str) -> None:
-    script = _read("camera.js") + _read("canvas.js")
-    canvas = st.components.v2.component("graph", html=_HTML, js=script, css=_read("canvas.css"))
+    script = assets.read("svg.js", "graph/camera.js", "graph/canvas.js")
+    canvas = st.components.v2.component("graph", html=_HTML, js=script, css=assets.read("graph/canvas.css"))
     # The view starts afresh when the subject changes, and stays put when only a box opens or closes.
     subject = repr(view.part(*navigation.RUN_KEYS, "rank", "range", "hops"))
     data = charts.scene(graph, colour_by) | {"subject": subject, "search": repr(view.part("around", "match"))}
@@ -57,7 +56,3 @@ def _picked(graph: Graph) -> None:
             if key in graph.opened and graph.found in graph.within(key):
                 # The match would hold the box open.
                 view.update(around=None, match=None)
-
-
-def _read(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")

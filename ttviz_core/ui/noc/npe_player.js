@@ -1,43 +1,10 @@
 // Draws the chips and plays a window of timesteps. Python is asked only for another window, or told of a pause or a click.
 
-const SVG = "http://www.w3.org/2000/svg";
-const CELL = 40, CORE = 17, CHIP_GAP = 44, TITLE = 24;
+const CELL = 40, CHIP_GAP = 44, TITLE = 24;
 const FRAME_MS = 50;
 const STRIP = { width: 600, height: 36, lane: 14 };
 // Per direction: the step in columns and rows, and the side of the cell on which its NoC is drawn.
 const WAYS = [[1, 0, -1], [0, 1, -1], [-1, 0, 1], [0, -1, 1]];
-
-const CELL_MEANINGS = {
-  Tensix: ["compute core", "A Tensix core, which runs the op's kernels."],
-  DRAM: ["DRAM", "A way into the large memory beside the chip."],
-  Ethernet: ["Ethernet", "A way to another chip."],
-  PCIe: ["PCIe", "The way to the host computer."],
-  Management: ["management", "The controller that looks after clocks and power."],
-  CPU: ["CPU", "General-purpose processors."],
-  Security: ["security", "The security processor."],
-  Router: ["router only", "A cell that only passes traffic on."],
-};
-
-function drawCell(parent, x, y, kind) {
-  const cell = add(parent, "g", { class: `core ${kind}` });
-  add(cell, "rect", { x: x - CORE / 2, y: y - CORE / 2, width: CORE, height: CORE, rx: 3 });
-  if (kind !== "Router" && kind !== "Tensix") add(cell, "text", { x, y: y + 3.5 }, kind[0]);
-  return cell;
-}
-
-function legendEntry(label, meaning, draw) {
-  const entry = Object.assign(document.createElement("span"), { title: meaning });
-  draw(add(entry, "svg", { width: CORE, height: CORE }));
-  entry.append(label);
-  return entry;
-}
-
-function add(parent, tag, attributes = {}, text = null) {
-  const element = document.createElementNS(SVG, tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  if (text !== null) element.textContent = text;
-  return parent.appendChild(element);
-}
 
 class Player {
   constructor(root) {
@@ -154,21 +121,10 @@ class Player {
       const bend = `${(from[0] + to[0]) / 2 + (to[1] - from[1]) / 8} ${(from[1] + to[1]) / 2 + Math.abs(to[0] - from[0]) / 8}`;
       add(add(bridges, "path", { d: `M${from}Q${bend} ${to}`, class: "hop" }), "title", {}, `Ethernet, chip ${hop[0]} to chip ${hop[3]}`);
     }
-    this.drawLegend(new Set([...kinds.values(), ...(kinds.size < rows * cols ? ["Router"] : [])]));
-  }
-
-  drawLegend(kinds) {
-    const line = (attributes) => (svg) => add(svg, "path", { d: `M0 ${CORE / 2}H${CORE}`, ...attributes });
-    const aboutLoad = "What a link is asked to carry, as a share of what it can. Above 100 %, transfers are slowed.";
-    this.part("loads").replaceChildren("Link load:", ...this.data.scale.map((band) => (
-      legendEntry(band.label, aboutLoad, line({ stroke: band.colour, "stroke-width": 6 }))
-    )));
-    const entries = Object.entries(CELL_MEANINGS).filter(([kind]) => kinds.has(kind)).map(([kind, [label, meaning]]) => (
-      legendEntry(label, meaning, (svg) => drawCell(svg, CORE / 2, CORE / 2, kind))
-    ));
-    if (this.board.hops.length) entries.push(legendEntry("chip to chip", "Traffic over Ethernet.", line({ class: "hop" })));
-    entries.push(legendEntry("routes", "The whole way of the transfers through what you clicked.", line({ class: "route" })));
-    this.part("cells").replaceChildren(...entries);
+    const present = new Set(kinds.values());
+    if (kinds.size < rows * cols) present.add("Router");
+    this.part("loads").replaceChildren("Link load:", ...loadLegend(this.data.scale));
+    this.part("cells").replaceChildren(...cellLegend(present, hops.length > 0));
   }
 
   drawCore(layer, chip, row, col, kind) {

@@ -1,12 +1,10 @@
 """The chip grid and its playback, which run in the browser."""
 
-from pathlib import Path
-
 import streamlit as st
 
 from ttviz_core.charts import palette
 from ttviz_core.noc.answers import Playback
-from ttviz_core.ui import navigation
+from ttviz_core.ui import assets, navigation
 
 _KEY = "npe_player"
 _HTML = """<div class="player">
@@ -48,11 +46,7 @@ def _moved() -> None:
         navigation.request("npe", **{name: move[name] for name in ("step", "spot") if name in move})
 
 
-def _read(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
-
-
 def show(scene: Playback) -> None:
-    script = _read("npe_zoom.js") + _read("npe_player.js")
-    player = st.components.v2.component("npe_player", html=_HTML, js=script, css=_read("npe_player.css"))
+    script = assets.read("svg.js", "noc/npe_zoom.js", "noc/npe_legend.js", "noc/npe_player.js")
+    player = st.components.v2.component("npe_player", html=_HTML, js=script, css=assets.read("noc/npe_player.css"))
     player(key=_KEY, data=scene.as_json() | {"scale": _SCALE}, on_move_change=_moved)

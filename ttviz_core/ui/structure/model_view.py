@@ -1,7 +1,6 @@
 """The icicle of the Model page, with the source beside it."""
 
 from html import escape
-from pathlib import Path
 from urllib.parse import parse_qsl
 
 import streamlit as st
@@ -9,7 +8,7 @@ import streamlit as st
 from ttviz_core.charts import icicle, listing
 from ttviz_core.structure.answers.model import Box, ModelTree
 from ttviz_core.structure.answers.source import Listing
-from ttviz_core.ui import navigation, view
+from ttviz_core.ui import assets, navigation, view
 
 _KEY = "model_view"
 
@@ -27,7 +26,10 @@ def show(tree: ModelTree, listings: list[Listing]) -> None:
         source = listing.html(listings, tree, lambda number: _detail_address("operation_id", number))
         panes += f'<div><div class="steps">Source</div>{source}</div>'
     component = st.components.v2.component(
-        _KEY, html='<div class="model"></div>', js=_read("model_view.js"), css=_read("model_view.css")
+        _KEY,
+        html='<div class="model"></div>',
+        js=assets.read("structure/model_view.js"),
+        css=assets.read("structure/model_view.css"),
     )
     component(key=_KEY, data=panes, on_follow_change=_follow)
 
@@ -62,7 +64,3 @@ def _follow() -> None:
 
 def open_module(path: str | None) -> None:
     view.update(module=path, modules_page=None, contents_page=None)
-
-
-def _read(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
