@@ -75,4 +75,4 @@ def chip_detail(chip: SystemChip) -> None:
 
 if chosen := next((chip for chip in system.chips if chip.key == view.get("chip")), None):
     title = charts.chip_name(chosen, has_hosts)
-    st.dialog(title, width=720, position="right", on_dismiss=lambda: open_chip(None))(chip_detail)(chosen)
+    widgets.panel(title, lambda: chip_detail(chosen), on_close=lambda: open_chip(None))

@@ -65,8 +65,7 @@ def _print_model(model: WholeModel) -> None:
         ],
     )
     output.say()
-    floor = (model.floor.sentence(), model.floor.what_if()) if model.floor else ()
-    for text in filter(None, (model.about_wall_time(), *floor, *map(str, model.doubts))):
+    for text in (*model.notes(), *map(str, model.doubts)):
         _paragraph(text)
     output.say()
 

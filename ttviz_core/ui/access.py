@@ -33,6 +33,9 @@ class Access:
         """Renaming and labelling."""
         return report.origin != "folder" and (self.user is None or self.is_admin or report.owner == self.user)
 
+    def may_change_run(self, run: library.StoredRun) -> bool:
+        return all(map(self.may_change, run.reports))
+
     def may_delete(self, report: library.Report) -> bool:
         return settings.allows_delete() and self.may_change(report)
 

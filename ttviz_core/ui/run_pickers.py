@@ -76,7 +76,7 @@ def settings() -> None:
 
 def _set(setting: str, parameter: str, value: Any) -> None:
     stored = selection.chosen().stored
-    if stored and all(map(access.current().may_change, stored.reports)):
+    if stored and access.current().may_change_run(stored):
         try:
             library.configure_run(stored, **{setting: value})
             value = None

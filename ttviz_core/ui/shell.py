@@ -32,8 +32,8 @@ _STYLE = """<style>
 [data-test-script-state="notRunning"] .st-key-progress { display: none; }
 .st-key-answer h4 { font-size: 1.25rem; line-height: 1.3; }
 [role="dialog"] h3, [role="dialog"] h4 { font-size: 1rem; }
-.time-bar { display: flex; height: 1.8rem; border-radius: 0.4rem; overflow: hidden; }
-.time-keys { display: flex; flex-wrap: wrap; gap: 0 1.5rem; margin-top: 0.3rem; font-size: 0.875rem; }
+.share-bar { display: flex; height: 1.8rem; border-radius: 0.4rem; overflow: hidden; }
+.share-keys { display: flex; flex-wrap: wrap; gap: 0 1.5rem; margin-top: 0.3rem; font-size: 0.875rem; }
 div:has(> .st-key-progress), div:has(> .st-key-script) { position: absolute; }
 </style>"""
 _SCRIPT = assets.read("history_steps.js", "chart_zoom.js", "table_scroll.js")

@@ -14,7 +14,6 @@ from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer, Table, to_json
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import TtvizError
-from ttviz_core.charts import palette
 from ttviz_core.ui import columns, controls, navigation, row_order, view
 from ttviz_core.ui.text import literal
 
@@ -44,16 +43,6 @@ def figures(*items: tuple[str, str, str | None]) -> None:
             st.metric(label, literal(value), help=tooltip, border=True)
 
 
-def time_bar(parts: Mapping[str, float]) -> None:
-    """Plain HTML, which spares the first screen from loading Plotly."""
-    bars, keys = "", ""
-    for label, time in parts.items():
-        share, colour = 100 * time / sum(parts.values()), palette.TIME_PARTS[label]
-        bars += f'<div style="width: {share:.3f}%; background: {colour}" title="{label}: {units.duration(time)}"></div>'
-        keys += f'<span><span style="color: {colour}">■</span> {label} {units.percent(share)}</span>'
-    st.html(f'<div class="time-bar">{bars}</div><div class="time-keys">{keys}</div>')
-
-
 def warnings(texts: Iterable[object]) -> None:
     """Doubts share a line, where each title opens its fact and remedy. Any other text is shown in full."""
     found = list(filter(None, texts))
@@ -65,6 +54,10 @@ def warnings(texts: Iterable[object]) -> None:
     for text in found:
         if not isinstance(text, Doubt):
             st.warning(literal(text), icon=":material/warning:")
+
+
+def show_error(error: object) -> None:
+    st.error(literal(error), icon=":material/error:")
 
 
 def file_name(name: str, suffix: str) -> str:
@@ -127,7 +120,9 @@ def table(
     frame = row_order.apply(whole.frame, order)
     grid = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
-        action = f", or a row to open the {_NOUNS[opens]}" if opens else ", or a row for more" if on_click else ""
+        action = ", or a row for more" if on_click else ""
+        if opens:
+            action = f", or a row to open the {_NOUNS[opens]}"
         st.caption(f"{units.count(len(frame), 'row')}. Click a heading to sort{action}.")
         if order:
             controls.clear_button(f"Sorted by {columns.label(order.column)}", f"{name}_sort", f"{name}_page")
@@ -220,7 +215,8 @@ def chart(figure: go.Figure, name: str, *, opens: str | Callable[[Any], None] | 
             data = point.get("customdata") or [point.get("id")]
             value = next(iter(data.values())) if isinstance(data, dict) else data[0]
             if value is not None and opens is not None:
-                navigation.show(opens, value) if isinstance(opens, str) else opens(value)
+                open_value = functools.partial(navigation.show, opens) if isinstance(opens, str) else opens
+                open_value(value)
 
     # By these, chart_zoom.js knows a chart that is drawn again.
     figure.update_layout(meta={"name": name, "run": f"{_run_name()} {view.get('rank')}"})
@@ -247,6 +243,6 @@ def panel(title: str, body: Callable[[], None], *, on_close: Callable[[], None])
         try:
             body()
         except TtvizError as error:
-            st.error(literal(error), icon=":material/error:")
+            show_error(error)
 
     show()

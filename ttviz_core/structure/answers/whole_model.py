@@ -151,6 +151,11 @@ class WholeModel(Answer):
             return f"{opening}. The trace waits longer than that, so it did not run as the timed run did."
         return f"{opening}: {', '.join([*known, f'{units.duration(rest_us)} that the trace does not show'])}."
 
+    def notes(self) -> list[str]:
+        """What comes on top of the device time, and the floor under it."""
+        floor = (self.floor.sentence(), self.floor.what_if()) if self.floor else ()
+        return list(filter(None, (self.about_wall_time(), *floor)))
+
     def figures(self) -> list[Figure]:
         found = [
             Figure(

@@ -7,7 +7,7 @@ import streamlit as st
 from ttviz_core import ReportError, library
 from ttviz_core.basics import units
 from ttviz_core.library import StoredRun, series
-from ttviz_core.ui import access, controls, navigation, view
+from ttviz_core.ui import access, controls, navigation, view, widgets
 from ttviz_core.ui.text import literal
 
 _MOST_LOSSES_SHOWN = 8
@@ -24,15 +24,11 @@ def open_series(name: str | None) -> None:
     view.replace(view.part(*navigation.SHARED_KEYS) | {"series": name})
 
 
-def _may_change(run: StoredRun) -> bool:
-    return all(map(access.current().may_change, run.reports))
-
-
 def order(name: str, ordering: str) -> None:
     """Says which rule gave the series its order, and offers the others that fit its runs."""
     st.caption(ordering, width="content")
     entries = series.require(name)
-    if len(entries) < 2 or not all(_may_change(entry.run) for entry in entries):
+    if len(entries) < 2 or not all(access.current().may_change_run(entry.run) for entry in entries):
         return
     chosen = series.chosen_rule(name)
     with st.popover("Change the order", icon=":material/sort:", type="tertiary"):
@@ -58,7 +54,7 @@ def _reorder(name: str, rule: series.Rule | None) -> None:
 def form(current: str | None) -> None:
     """`current` is the series that is shown."""
     trackable = [run for run in library.runs() if any(map(series.is_trackable, run.reports))]
-    runs = {run.name: run for run in trackable if _may_change(run)}
+    runs = {run.name: run for run in trackable if access.current().may_change_run(run)}
     if len(runs) < len(trackable):
         st.caption(
             f"You cannot label {units.count(len(trackable) - len(runs), 'run')}: shared folders are read-only, "
@@ -109,7 +105,7 @@ def _fields(marked: list[StoredRun], current: str | None) -> None:
             edits = {key: text.strip() for key, text in typed.items() if text != shared(key)}
             _save_or_ask(marked, {"series": name, **edits})
     except ReportError as error:
-        st.error(literal(error), icon=":material/error:")
+        widgets.show_error(error)
 
 
 def _save_or_ask(marked: list[StoredRun], labels: Mapping[str, str]) -> None:

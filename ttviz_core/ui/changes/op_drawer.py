@@ -25,7 +25,7 @@ def show(diff: TraceDiff, run: Run, earlier: Choice) -> None:
     """Draws the op that the address names, if it is one that changed."""
     op = diff.op(view.number("id_before"), view.number("id_after"))
     if op:
-        st.dialog(literal(op.label), width=720, position="right", on_dismiss=_close)(_body)(op, run, earlier)
+        widgets.panel(op.label, lambda: _body(op, run, earlier), on_close=_close)
 
 
 def _close() -> None:

@@ -7,16 +7,12 @@ import streamlit as st
 from ttviz_core import ReportError, library
 from ttviz_core.basics import units
 from ttviz_core.basics.kinds import KIND_LABELS
-from ttviz_core.ui import access, navigation, selection, toasts, view
+from ttviz_core.ui import access, navigation, selection, toasts, view, widgets
 from ttviz_core.ui.text import literal
 
 PARAMETER = "edit"
 _LOCKED = "Shared folders are read-only, and an upload can be changed only by its uploader or an administrator."
 _MOST_NAMED = 8
-
-
-def may_change(run: library.StoredRun) -> bool:
-    return all(map(access.current().may_change, run.reports))
 
 
 def whereabouts(report: library.Report, visitor: access.Access) -> str:
@@ -37,7 +33,7 @@ def show() -> None:
 
 
 def _panel(run: library.StoredRun) -> None:
-    is_editable = may_change(run)
+    is_editable = access.current().may_change_run(run)
     if is_editable:
         _rename(run, "Name of the run", run.name, lambda name: library.rename_run(run, name))
     else:
@@ -85,7 +81,7 @@ def _attach(run: library.StoredRun) -> None:
     offered = {
         f"{report.name} ({KIND_LABELS[report.kind]})": report
         for other in library.runs()
-        if may_change(other)
+        if access.current().may_change_run(other)
         for report in other.reports
         if not run.report(report.kind) or (report.kind == "memory" and other.id != run.id and not run.dry_capture)
     }
@@ -112,7 +108,7 @@ def delete_runs(label: str, runs: Sequence[library.StoredRun]) -> None:
         for run in runs:
             library.remove_run(run)
     except ReportError as error:
-        st.error(literal(error), icon=":material/error:")
+        widgets.show_error(error)
         return
     toasts.say_next(f"Deleted {units.listing([run.name for run in runs], 3)}.")
     if {report.id for report in reports} & {report.id for report in selection.chosen().reports}:
@@ -140,7 +136,7 @@ def _change(run: library.StoredRun, change: Callable[[], object], done: str | No
     try:
         change()
     except ReportError as error:
-        st.error(literal(error), icon=":material/error:")
+        widgets.show_error(error)
         return
     name = next((now.name for now in library.runs() if now.id == run.id), run.name)
     opened = selection.chosen().stored

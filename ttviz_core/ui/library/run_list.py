@@ -81,7 +81,7 @@ def _row(run: library.StoredRun) -> None:
     recorded.text(f"{datetime.fromisoformat(max(report.recorded for report in run.reports)):%Y-%m-%d %H:%M}")
     size.text(units.size(sum(report.size_bytes for report in run.reports)))
     action.button(
-        "Edit" if run_editor.may_change(run) else "Details",
+        "Edit" if access.current().may_change_run(run) else "Details",
         key=f"edit_{run.id}",
         type="tertiary",
         width="stretch",

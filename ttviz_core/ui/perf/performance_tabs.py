@@ -5,6 +5,7 @@ import streamlit as st
 from ttviz_core import Run
 from ttviz_core.basics import units
 from ttviz_core.charts import performance as charts
+from ttviz_core.charts import share_bar
 from ttviz_core.perf.answers.ops import FILTER_COLUMNS, OpCharts, OpFilter, Roofline
 from ttviz_core.perf.answers.stacked import CATEGORY_NAMES, MEANINGS
 from ttviz_core.perf.answers.time import ChipTimes, TimeSplit
@@ -44,7 +45,7 @@ def time_figures(split: TimeSplit) -> None:
     widgets.figures(*figures)
     # In a cold run the bar would be all compilation, which says nothing about the model.
     if split.total_us and not split.is_cold:
-        widgets.time_bar(split.parts())
+        st.html(share_bar.of_time(split.parts()))
 
 
 def filters(choices: dict[str, list[str]], modules: list[str]) -> OpFilter:

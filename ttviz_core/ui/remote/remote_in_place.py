@@ -34,15 +34,13 @@ def choose(report: RemoteReport | None) -> None:
 
 def show(link: Link, reports: list[RemoteReport]) -> None:
     if report := next((report for report in reports if report.key == st.session_state.get(_CHOSEN)), None):
-        st.dialog(literal(report.name), width=720, position="right", on_dismiss=lambda: choose(None))(_panel)(
-            link, report
-        )
+        widgets.panel(report.name, lambda: _panel(link, report), on_close=lambda: choose(None))
 
 
 def _panel(link: Link, report: RemoteReport) -> None:
     st.caption(literal(f"Read on {link.connection.host}, in {report.folder}. Only the answers are sent back."))
     widgets.warnings([in_place.caveat(report)])
-    # A panel reruns without the page around it, so it must show its own errors.
+    # An SSH error may hold a command to copy, which the panel would show as plain text.
     try:
         if not (session := link.open()):
             return

@@ -3,9 +3,7 @@
 import streamlit as st
 
 from ttviz_core import Run
-from ttviz_core.basics import units
-from ttviz_core.charts import palette
-from ttviz_core.memory.answers.dram import ROLE_LABELS, ROLE_MEANINGS
+from ttviz_core.charts import share_bar
 from ttviz_core.ui.text import literal
 
 
@@ -17,16 +15,7 @@ def show(run: Run, rank: int | None = None) -> None:
     st.subheader("What DRAM holds", anchor=False, help="Each buffer's role is inferred from how it is made and read.")
     free = f" {dram.amount(dram.free_bytes)} is free." if dram.free_bytes is not None else ""
     st.markdown(literal(dram.sentence() + free))
-    bars, keys = "", ""
-    for role, size in dram.bytes_per_bank.items():
-        if size:
-            share, colour = 100 * size / sum(dram.bytes_per_bank.values()), palette.ROLES[role]
-            bars += f'<div style="width: {share:.3f}%; background: {colour}" title="{dram.amount(size)}"></div>'
-            keys += (
-                f'<span title="{ROLE_MEANINGS[role]}"><span style="color: {colour}">■</span> '
-                f"{ROLE_LABELS[role]} {units.percent(share)}</span>"
-            )
-    st.html(f'<div class="time-bar">{bars}</div><div class="time-keys">{keys}</div>')
+    st.html(share_bar.of_dram(dram))
     if dram.kv_cache:
         st.markdown(literal(dram.kv_cache.sentence()))
         st.caption(literal(dram.kv_cache.basis))

@@ -33,8 +33,7 @@ def show(run: Run) -> None:
         model = run.whole_model(size)
         widgets.headline(model.sentence())
         widgets.figures(*((figure.label, str(figure), literal(figure.meaning)) for figure in model.figures()))
-        floor = (model.floor.sentence(), model.floor.what_if()) if model.floor else ()
-        st.markdown(literal(" ".join(filter(None, (model.about_wall_time(), *floor)))))
+        st.markdown(literal(" ".join(model.notes())))
         widgets.warnings(model.doubts)
         widgets.table(model.kinds, "layer_kinds", meanings=_KINDS)
         for finding in [own for own in run.summary(size=size).findings if own.saving_us][:_MOST_FINDINGS]:
