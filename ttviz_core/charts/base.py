@@ -44,11 +44,15 @@ def figure(height: int, *, x: str | None = None, y: str | None = None, **layout:
 
 
 def size_scale(largest: float) -> tuple[str, int]:
-    return ("GiB", KIB**3) if largest >= 4 * KIB**3 else ("MiB", KIB**2) if largest >= 4 * KIB**2 else ("KiB", KIB)
+    if largest >= 4 * KIB**3:
+        return "GiB", KIB**3
+    return ("MiB", KIB**2) if largest >= 4 * KIB**2 else ("KiB", KIB)
 
 
 def time_scale(largest_us: float) -> tuple[str, float]:
-    return ("s", 1e6) if largest_us >= 5e6 else ("ms", 1e3) if largest_us >= 5e3 else ("µs", 1)
+    if largest_us >= 5e6:
+        return "s", 1e6
+    return ("ms", 1e3) if largest_us >= 5e3 else ("µs", 1)
 
 
 def core_grid(

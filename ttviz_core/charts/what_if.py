@@ -27,8 +27,10 @@ def address_map(
     chart = base.figure(380, x="Operation", y="Address", barmode="overlay")
     groups: dict[str, list[Placement]] = {"Tensors": [], _CHANGED: [], "Circular buffers": []}
     for one in _visible(placements, addresses, operations):
-        group = "Circular buffers" if one.buffer_id is None else _CHANGED if one.buffer_id in changed else "Tensors"
-        groups[group].append(one)
+        if one.buffer_id is None:
+            groups["Circular buffers"].append(one)
+        else:
+            groups[_CHANGED if one.buffer_id in changed else "Tensors"].append(one)
     for group, boxes in groups.items():
         chart.add_bar(
             x=[(box.first_operation_id + box.last_operation_id) / 2 for box in boxes],

@@ -130,13 +130,9 @@ def table_lines(
 
 def print_table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     def text(value: object) -> str:
-        return (
-            ""
-            if value is None
-            else str(round(value, 3) if abs(value) >= 1 else float(f"{value:.4g}"))
-            if isinstance(value, float)
-            else plain(value)
-        )
+        if isinstance(value, float):
+            return str(round(value, 3) if abs(value) >= 1 else float(f"{value:.4g}"))
+        return "" if value is None else plain(value)
 
     left = [i for i in range(len(titles)) if not any(isinstance(row[i], int | float | Decimal) for row in rows)]
     cells = [[(text(value), None) for value in row] for row in rows]

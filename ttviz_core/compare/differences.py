@@ -10,7 +10,7 @@ CASES = r"""
         [_dimensions_text(t.padded) FOR t IN inputs] AS input_shapes,
         [_dimensions_text(t.logical) FOR t IN tensors] AS shapes,
         [_short_type(t.dtype) FOR t IN tensors] AS dtypes,
-        [regexp_replace(t.memory, '^DEV_\d+_', '') FOR t IN tensors] AS memories,
+        [_memory_text(t.memory) FOR t IN tensors] AS memories,
         [t.layout FOR t IN tensors] AS layouts,
         [lower(replace(t.slot, '_', ' ')) FOR t IN tensors] AS slots,
         _function_words(attributes) AS function, _shard_words(attributes) AS shards,

@@ -18,7 +18,7 @@ _CALLS = f"""
     WHERE {IN_SCOPE} GROUP BY ALL ORDER BY operation_id"""
 # Outputs come first, since the call that makes a tensor says best which one it is.
 _TENSORS = f"""
-    SELECT operation_id, role, slot, tensor_id, array_to_string(shape, ' × ') AS shape, dtype AS type, layout, memory,
+    SELECT operation_id, role, slot, tensor_id, _dimensions_text(shape) AS shape, dtype AS type, layout, memory,
         memory_layout AS sharding, size_bytes, producer_id, written_as
     FROM operation_tensors JOIN tensors USING (rank, tensor_id)
     WHERE {IN_SCOPE} AND memory IS DISTINCT FROM 'HOST' ORDER BY role != 'output', operation_id, slot"""

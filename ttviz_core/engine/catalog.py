@@ -87,7 +87,8 @@ def relations() -> dict[str, Relation]:
             body = _COMMENT.sub("", rest).strip()
             form: Form = "macro"
             if keyword != "MACRO":
-                form = "view" if keyword == "VIEW" else "filled" if body.startswith("(") else "cached"
+                table: Form = "filled" if body.startswith("(") else "cached"
+                form = "view" if keyword == "VIEW" else table
                 body = body.removeprefix("AS")
             description = " ".join(line.removeprefix("--:").strip() for line in doc.splitlines())
             found[name] = Relation(name, form, subject, body, description, dict(_COLUMN_DOC.findall(rest)))

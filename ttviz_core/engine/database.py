@@ -239,6 +239,9 @@ class Query:
     def rows(self) -> list[Row]:
         return self.database.run(self.sql, self.parameters, fetch_rows)
 
+    def tuples(self) -> list[tuple[Any, ...]]:
+        return self.database.run(self.sql, self.parameters, lambda cursor: cursor.fetchall())
+
     def table(self, meanings: Mapping[str, str] | None = None) -> Table:
         """`meanings` describe the columns that the query computes."""
         views = tuple(name for name in catalog.references(self.sql) if catalog.relations()[name].is_public)
@@ -261,7 +264,7 @@ class Query:
         return row
 
     def column(self) -> list[Any]:
-        return self.database.run(self.sql, self.parameters, lambda cursor: [row[0] for row in cursor.fetchall()])
+        return [row[0] for row in self.tuples()]
 
     def then(self, sql: str, **parameters: object) -> "Query":
         """A further query, in which `this` is the result of this one."""

@@ -27,7 +27,9 @@ def _inputs(name: str) -> frozenset[str]:
     """The file roles that a relation derives from, and `_options` if it depends on those."""
     if isinstance(STEP_BY_TABLE.get(name), Derivation):
         return frozenset([OPTIONS, *(role for step in STEP_BY_TABLE.values() for role in step.roles)])
-    own = STEP_BY_TABLE[name].roles if name in STEP_BY_TABLE else (OPTIONS,) if name == OPTIONS else ()
+    if name == OPTIONS:
+        return frozenset([OPTIONS])
+    own = STEP_BY_TABLE[name].roles if name in STEP_BY_TABLE else ()
     return frozenset(own).union(*(_inputs(needed) for needed in needs(name)))
 
 

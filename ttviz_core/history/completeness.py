@@ -47,7 +47,8 @@ def review(traces: Iterable[Trace]) -> Iterator[Reviewed]:
             and _confirms(trace, held.trace)
             and doubt.kind == held.doubt.kind != "lost_rows"
         ):
-            stretch += doubt == _UNLIKE
+            if doubt == _UNLIKE:
+                stretch += 1
             held, doubt = replace(held, doubt=None, stretch=stretch), None
         if held:
             yield held

@@ -3,12 +3,12 @@
 import math
 
 from ttviz_core.basics.answer import Row
+from ttviz_core.basics.hardware import TILE
 from ttviz_core.memory.answers.dram import ROLE_LABELS, CacheRoom, DramRoles, KvCache
 from ttviz_core.memory.answers.usage import MemoryUse, Peak
 from ttviz_core.memory.buffers import FULLEST_DEVICE_THEN
 from ttviz_core.memory.scope import HostOperations
 
-_TILE_ROWS = 32
 _AT_PEAK = f"""(
     FROM allocations WHERE rank = $rank AND memory = $memory AND device_id = {FULLEST_DEVICE_THEN}
         AND $id BETWEEN first_operation_id AND last_operation_id
@@ -95,7 +95,7 @@ def _room(caches: list[Row], tokens: int, batch: int, activations: int, free: in
     more_tokens = int(free / per_token)
     return CacheRoom(
         tokens=tokens + more_tokens,
-        context=tokens // batch + more_tokens // batch // _TILE_ROWS * _TILE_ROWS,
+        context=tokens // batch + more_tokens // batch // TILE * TILE,
         batch=batch + int(free / per_user),
         l1_batch=max(batch, int(batch * 100 / l1.full_pct)) if l1 and l1.full_pct else None,
     )

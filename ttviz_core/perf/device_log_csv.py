@@ -50,9 +50,14 @@ def _preamble(text: str) -> Row:
     arch = re.search(r"ARCH:\s*(\w+)", text, re.IGNORECASE)
     stated = re.search(r"CHIP_FREQ\[MHz\]:\s*(\d+(?:\.\d+)?)", text, re.IGNORECASE)
     old = re.search(r"Chip clock is at (\d+(?:\.\d+)?) GHz", text)
-    mhz = float(stated[1]) if stated else float(old[1]) * 1000 if old else 0
+    mhz = 0.0
+    if stated:
+        mhz = float(stated[1])
+    elif old:
+        mhz = float(old[1]) * 1000
+    by_clock = hardware.arch_for_clock(mhz) if mhz else None
     # A simulator writes a frequency of 0; its times stay in cycles.
-    return {"arch": arch[1] if arch else hardware.arch_for_clock(mhz) if mhz else None, "mhz": mhz or None}
+    return {"arch": arch[1] if arch else by_clock, "mhz": mhz or None}
 
 
 def _layout(header: Header) -> NumberColumns:

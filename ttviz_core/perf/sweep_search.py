@@ -45,7 +45,7 @@ _SETTINGS = """
         SELECT case_id, name, value, place FROM _case_attributes
         UNION ALL
         SELECT case_id, lower(t.slot) || '_' || unnest(['dtype', 'memory']),
-            unnest([t.dtype, regexp_replace(t.memory, '^DEV_\\d+_', '')]), 1000
+            unnest([t.dtype, _memory_text(t.memory)]), 1000
         FROM (SELECT case_id, unnest(tensors) AS t FROM _perf_cases)
     ) WHERE case_id::VARCHAR IN (SELECT unnest($cases::VARCHAR[])) ORDER BY case_id, place, name"""
 # These change from call to call, or repeat another attribute.

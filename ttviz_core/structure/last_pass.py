@@ -99,7 +99,9 @@ class _Search:
         partial = 0
         for rows in (self.text[floor:start], self.text[end:]):
             fewest = min(end_distances(rows[:longest], self.pattern, anchored=True)) + len(rows[longest:])
-            edits, partial = edits + fewest, partial + (2 * fewest < len(rows))
+            edits += fewest
+            if 2 * fewest < len(rows):
+                partial += 1
         return edits, partial
 
     def _aligned(self, start: int, end: int) -> list[Pair]:

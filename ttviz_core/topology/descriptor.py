@@ -172,7 +172,9 @@ def _items(value: Any, key: str) -> list[Any]:
 
 def _fields(value: Any, key: str) -> dict[str, Any]:
     """A map, which the writer often spells as a list of one-entry maps."""
-    parts = value if isinstance(value, list) else [] if _is_null(value) else [value]
+    if _is_null(value):
+        return {}
+    parts = value if isinstance(value, list) else [value]
     if not all(isinstance(part, dict) for part in parts):
         raise ValueError(f"{key} should hold names with values")
     return {name: item for part in parts for name, item in part.items()}

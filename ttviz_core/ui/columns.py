@@ -106,7 +106,9 @@ def _unit(column: str, values: pd.Series) -> Callable[[float], str] | None:
     words = column.split("_")
     if not pd.api.types.is_numeric_dtype(values.convert_dtypes()) or words[-1] in ("pct", "cycle"):
         return None
-    return units.size if "bytes" in words else units.duration if words[-1] == "us" else None
+    if "bytes" in words:
+        return units.size
+    return units.duration if words[-1] == "us" else None
 
 
 def _width(column: str, values: pd.Series) -> int | None:

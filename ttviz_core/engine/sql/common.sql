@@ -32,6 +32,9 @@ CREATE MACRO _steady_sum(amount) AS sum(round(amount * 1e6)) / 1e6;
 
 CREATE MACRO _dimensions_text(dimensions) AS array_to_string(dimensions, ' × ');
 
+-- A trace puts the chip's number before each memory, as in DEV_0_L1_INTERLEAVED.
+CREATE MACRO _memory_text(memory) AS regexp_replace(memory, '^DEV_\d+_', '');
+
 CREATE MACRO _file_line(file, line) AS parse_filename(file) || ':' || line;
 
 -- One name for a module in every layer, as `basics/module_paths.py` has it.

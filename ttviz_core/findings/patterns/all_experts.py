@@ -87,7 +87,8 @@ def _routing(top_k: Step, router: Step | None, k: str) -> _Routing | None:
     experts = next((width for width in widths if width <= _MOST_EXPERTS), None)
     if not experts:
         return None
-    chosen = int(k) if k.isdecimal() else top_k.result.logical[3] if top_k.result else None
+    returned = top_k.result.logical[3] if top_k.result else None
+    chosen = int(k) if k.isdecimal() else returned
     rows = top_k.first.logical if top_k.first else None
     return _Routing(top_k, experts, chosen, rows[0] * rows[1] * rows[2] if rows else None)
 

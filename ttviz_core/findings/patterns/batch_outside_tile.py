@@ -49,7 +49,7 @@ def find(study: Study) -> Iterator[Finding]:
 def _share_left(step: Step) -> float:
     """The share of the rows of tiles that folding leaves."""
     first, weights = step.first, step.second
-    if step.model != "matmul" or step.named("Sparse") or not (first and weights) or weights.padded[:2] != [1, 1]:
+    if step.model != "matmul" or step.named("Sparse") or not (first and weights) or not weights.is_one_matrix:
         return 1
     batch, rows = first.logical[0] * first.logical[1], first.logical[2]
     product = step.product

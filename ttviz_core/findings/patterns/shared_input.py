@@ -120,7 +120,7 @@ def _feeds_attention(group: list[Step], between: list[Step], after: list[Step], 
     if any(step.named("Unary") for step in between) or any(step.case_id in activated for step in group):
         return False
     weights, product = group[0].second, group[0].product
-    if not product or (weights.padded[:2] != [1, 1] if weights else product.batch > 1):
+    if not product or (not weights.is_one_matrix if weights else product.batch > 1):
         return False
     for step in after:
         if step.named(_ATTENTION):
@@ -133,7 +133,7 @@ def _feeds_attention(group: list[Step], between: list[Step], after: list[Step], 
 def _is_worth_fusing(group: list[Step]) -> bool:
     products = [step.product for step in group if step.product]
     weights = group[0].second
-    rows = products[0].m * (products[0].batch if weights and weights.padded[:2] == [1, 1] else 1)
+    rows = products[0].m * (products[0].batch if weights and weights.is_one_matrix else 1)
     return (
         1 < len(group) <= _MOST_MATMULS
         and rows <= _MOST_ROWS

@@ -274,7 +274,8 @@ def _about_cases(runs: list[SeriesRun], shifts: list[LevelShift]) -> list[str]:
     slower = [
         shift
         for shift in latest.values()
-        if shift.run_number + (shift.measure == "call") > since and shift.level_after > shift.level_before
+        if shift.level_after > shift.level_before
+        and (shift.run_number >= since if shift.measure == "call" else shift.run_number > since)
     ]
     if not slower:
         return []

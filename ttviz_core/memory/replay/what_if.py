@@ -24,7 +24,12 @@ def answer(replayer: Replayer, changes: Sequence[Change]) -> WhatIf:
     after = replayer.play(changes) if changes else before
     unsure = unsure_launches(before, after)
     fills_unknown_dram = "DRAM" not in program.rooms and any(isinstance(one, MoveToDram) for one in changes)
-    is_sure = program.is_whole and not unsure and not fills_unknown_dram
+    clashes = runs_to_end = None
+    if after.stop:
+        clashes = True if after.stop.kind == "clash" else None
+        runs_to_end = False
+    elif program.is_whole and not unsure and not fills_unknown_dram:
+        clashes, runs_to_end = False, True
     doubts = [
         *(_not_reproduced(memory, reason) for memory, reason in replayer.mismatches.items() if memory != "L1_SMALL"),
         *_about_the_end(program, changes),
@@ -38,8 +43,8 @@ def answer(replayer: Replayer, changes: Sequence[Change]) -> WhatIf:
         before=_replayed(before, program),
         after=_replayed(after, program),
         request_fits=after.request_fits if before.stop and after.room_at_failure is not None else None,
-        clashes=True if after.stop and after.stop.kind == "clash" else False if is_sure and not after.stop else None,
-        runs_to_end=False if after.stop else True if is_sure else None,
+        clashes=clashes,
+        runs_to_end=runs_to_end,
         is_estimated=program.is_continued or any(isinstance(change, MoveToDram | Retype) for change in changes),
         buffers=program.buffers,
         addresses=addresses,

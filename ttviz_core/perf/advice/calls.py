@@ -45,7 +45,7 @@ def of(op: OpFacts) -> str:
     call = by_op_code(op.op_code)
     if call == "ttnn.matmul":
         weights = op.tensors.get("INPUT_1")
-        is_shared = weights.padded[:2] == [1, 1] if weights else "b={" not in op.label
+        is_shared = weights.is_one_matrix if weights else "b={" not in op.label
         if is_shared and op.is_among_convolutions:
             return "ttnn.linear, or a 1×1 ttnn.conv2d"
         if "INPUT_2" in op.tensors:

@@ -17,7 +17,7 @@ _OPS = """
         FROM (SELECT id AS chosen_id, unnest(range(position - {near}, position)) AS position FROM chosen)
         JOIN {scores} USING (position) WHERE kind = 'device' GROUP BY chosen_id
     )
-    SELECT o.*, c.tensors, s.inner_block, s.subblock_h, s.subblock_w, s.weight_share, s.waits_for_weights,
+    SELECT o.*, c.tensors, s.inner_block, s.subblock_h, s.subblock_w, s.waits_for_weights,
         s.waits_for_math, setup.arch, (SELECT bool_or(model = 'conv') FROM _perf_cases) AS is_among_convolutions,
         (SELECT min(available_cores)::BIGINT FROM _perf_rows WHERE available_cores BETWEEN 1 AND 1e6) AS recorded_cores,
         (SELECT max(cores) FROM {scores}) AS most_cores, previous_op_code
@@ -54,6 +54,11 @@ class Tensor:
     @property
     def in_dram(self) -> bool:
         return "DRAM" in (self.memory or "")
+
+    @property
+    def is_one_matrix(self) -> bool:
+        """It has no batch, so as weights it serves every input of one."""
+        return self.padded[:2] == [1, 1]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +98,6 @@ class OpFacts:
     inner_block: int | None
     subblock_h: int | None
     subblock_w: int | None
-    weight_share: float | None
     waits_for_weights: bool | None
     waits_for_math: bool | None
     previous_op_code: str | None

@@ -83,7 +83,7 @@ SELECT
     input_0_dtype,  --: Number format of the first input.
     input_1_dtype,  --: Number format of the second input.
     output_dtype,  --: Number format of the first output.
-    regexp_replace(input_0_memory, '^DEV_\d+_', '') AS input_0_memory,  --: Memory and memory layout of the first input.
+    _memory_text(input_0_memory) AS input_0_memory,  --: Memory and memory layout of the first input.
     input_0_layout,  --: TILE or ROW_MAJOR, for the first input.
     is_dram_sharded,  --: A matmul whose weights are sharded over the DRAM banks.
     _finite(r.brisc_ns) / 1000 AS brisc_us,  --: Kernel time of the BRISC data-movement processor, usually the writer.

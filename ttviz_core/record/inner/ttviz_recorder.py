@@ -189,6 +189,7 @@ class Recorder:
     def _forget(self) -> None:
         """A forked child must not write its parent's capture."""
         self.capture, self.thread = None, 0
+        # Letting go of the devices would close them.
         self.inherited, self.devices = self.devices, []
 
     def _guard_process(self) -> None:

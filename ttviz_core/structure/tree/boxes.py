@@ -57,7 +57,8 @@ class Boxes:
             for item in instance.items:
                 if item.amount:
                     groups.setdefault((item.label, turns[item.label]), []).append(item)
-                turns[item.label] += len(instance.items) <= _MOST_SINGLE_ITEMS
+                if len(instance.items) <= _MOST_SINGLE_ITEMS:
+                    turns[item.label] += 1
         placed: list[tuple[float, Box]] = []
         small: list[Item] = []
         for items in groups.values():

@@ -74,7 +74,7 @@ class _Trace:
     def __init__(self, database: Database) -> None:
         if not database.has("ops"):
             raise ReportError("The whole model is worked out from a trace, and the run has none. Add an ops CSV.")
-        self.ops = [_Op(*row.values()) for row in database.query(_OPS).rows()]
+        self.ops = [_Op(*row) for row in database.query(_OPS).tuples()]
         self.sections = {row["section_id"]: row for row in database.query("FROM _perf_sections").rows()}
         self.passes = database.query("FROM _perf_passes ORDER BY pass_number").rows()
         self.judged = next(own for own in self.passes if own["is_judged"])
