@@ -1,3 +1,5 @@
+import functools
+
 import streamlit as st
 
 from ttviz_core.basics import units
@@ -75,4 +77,4 @@ def chip_detail(chip: SystemChip) -> None:
 
 if chosen := next((chip for chip in system.chips if chip.key == view.get("chip")), None):
     title = charts.chip_name(chosen, has_hosts)
-    widgets.panel(title, lambda: chip_detail(chosen), on_close=lambda: open_chip(None))
+    widgets.panel(title, functools.partial(chip_detail, chosen), on_close=lambda: open_chip(None))

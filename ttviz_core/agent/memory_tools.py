@@ -61,7 +61,7 @@ def operation(
         found = run.operation(operation_id, rank)
         if found is None:
             raise ReportError(f"The memory report has no operation {operation_id}. The tool operations lists them.")
-        tables = {topic: run.operation_table(found, topic) for topic in topics or ("tensors", "arguments")}
+        tables: Json = {topic: run.operation_table(found, topic) for topic in topics or ("tensors", "arguments")}
         states = {state.memory: state.summary() for state in run.operation_memory(found)}
         return brief({"operation": found, **tables, "memory": states, **_doubts(run)}, limit)
 

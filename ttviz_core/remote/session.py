@@ -121,12 +121,15 @@ class Session(Closable):
         self.identity = f"{hop.user}@{hop.host}:{hop.port}"
         self._transport = transport
         # The app cannot tell when a visitor has left, except by their session being dropped.
-        self.close = weakref.finalize(self, resources.close)
+        self._release = weakref.finalize(self, resources.close)
         try:
             self.home, self.tools = self._probe()
         except BaseException:
             self.close()
             raise
+
+    def close(self) -> None:
+        self._release()
 
     @property
     def is_alive(self) -> bool:
