@@ -9,6 +9,7 @@ from ttviz_core.basics import hardware, noise, progress, units
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
+from ttviz_core.basics.window import Window
 from ttviz_core.compare import check_memory, check_time, one_pass
 from ttviz_core.compare.answers.check import CheckResult
 from ttviz_core.compare.answers.passes import ComparedPasses
@@ -22,7 +23,7 @@ from ttviz_core.engine.source import Source, one_run
 from ttviz_core.memory import dry_capture
 from ttviz_core.perf import passes
 from ttviz_core.perf.doubts import MODELLED
-from ttviz_core.perf.window import Window, resolve
+from ttviz_core.perf.window import resolve
 
 _TRACE_FACTS = """
     SELECT CASE WHEN arch_source != 'assumed' THEN arch END AS arch, devices,

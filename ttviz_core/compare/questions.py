@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Self
 
+from ttviz_core.basics.window import Window
 from ttviz_core.engine.questions import Questions
-from ttviz_core.perf.window import Window
 
 if TYPE_CHECKING:
     from ttviz_core.compare.answers.diff import Diff

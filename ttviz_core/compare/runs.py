@@ -1,10 +1,11 @@
 """Two runs, compared in whatever both have."""
 
 from ttviz_core.basics.errors import ReportError
+from ttviz_core.basics.window import Window
 from ttviz_core.compare import memory, timelines, traces
 from ttviz_core.compare.answers.diff import Diff
 from ttviz_core.engine.database import Database
-from ttviz_core.perf.window import Window, resolve
+from ttviz_core.perf.window import resolve
 
 
 def between(before: Database, after: Database, window: Window, rank: int | None = None) -> Diff:

@@ -6,6 +6,7 @@ from pathlib import Path
 from ttviz_core.basics import noise, progress, units
 from ttviz_core.basics.align import family
 from ttviz_core.basics.doubt import Doubt
+from ttviz_core.basics.window import Window
 from ttviz_core.compare import attribution, differences, lost_rows, modules, one_pass, pairing
 from ttviz_core.compare.answers.passes import ComparedPasses
 from ttviz_core.compare.answers.traces import OpTypeChange, TraceDiff, TraceTotals
@@ -16,7 +17,7 @@ from ttviz_core.engine.catalog import literal, pattern
 from ttviz_core.engine.database import Query, connect
 from ttviz_core.perf import passes, performance
 from ttviz_core.perf.doubts import trace_doubts
-from ttviz_core.perf.window import ResolvedWindow, Window
+from ttviz_core.perf.window import ResolvedWindow
 
 _Side = tuple[ResolvedWindow, Trace]
 

@@ -1,16 +1,13 @@
 """Choices that change how a trace is scored. They are part of the cache key of what depends on them."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import orjson
 
 from ttviz_core.basics import hardware
 from ttviz_core.basics.errors import ReportError
+from ttviz_core.basics.window import Window
 from ttviz_core.engine.catalog import literal
-
-if TYPE_CHECKING:
-    from ttviz_core.perf.answers.trace import Window
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +20,7 @@ class TraceOptions:
     arch: str | None = None
     active_experts: int | None = None
     file_order: bool = False
-    window: "Window | None" = None
+    window: Window | None = None
 
     def __post_init__(self) -> None:
         if self.arch is not None:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from ttviz_core.basics import units
+from ttviz_core.basics.window import Window
 from ttviz_core.charts import performance as time_charts
 from ttviz_core.charts import stacked as stacked_charts
 from ttviz_core.export.blocks import Block, Chart, Heading, Paragraph
 from ttviz_core.export.tables import MOST_ROWS, rest, table
 from ttviz_core.perf.answers.stacked import BY_MODULE
-from ttviz_core.perf.answers.trace import Window
 from ttviz_core.run import Run
 
 _WINDOW = Window(one_pass=True)

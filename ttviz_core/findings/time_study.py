@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 
 from ttviz_core.basics import units
+from ttviz_core.basics.window import Window
 from ttviz_core.engine.database import Database, Query
 from ttviz_core.findings.model import WORTHWHILE_SHARE, Budget, Claim
 from ttviz_core.perf import passes, performance, sweeps
 from ttviz_core.perf.answers.passes import Passes
 from ttviz_core.perf.answers.sweeps import Sweep
 from ttviz_core.perf.answers.time import OpCodeTime, TimeSplit
-from ttviz_core.perf.answers.trace import Window
 from ttviz_core.perf.window import ResolvedWindow, resolve
 
 # Launching and draining a kernel takes about this long, however little it does.

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from ttviz_core.basics import units
 from ttviz_core.basics.figure import Figure
+from ttviz_core.basics.window import Window
 from ttviz_core.findings.model import LARGE_SHARE_PCT
 from ttviz_core.findings.study import Study
 from ttviz_core.findings.wording import in_sentence
 from ttviz_core.perf import device_log, performance
 from ttviz_core.perf.answers.time import TimeSplit
-from ttviz_core.perf.answers.trace import Window
 from ttviz_core.perf.window import resolve
 
 # A run is healthy on evidence: this share of its device time is in ops that come near a limit of the chip.

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from ttviz_core.basics import hardware, units
 from ttviz_core.basics.doubt import Doubt
+from ttviz_core.basics.window import Window
 from ttviz_core.engine.database import Database
 from ttviz_core.ingest.csv_tidy import ORIGINAL
 from ttviz_core.perf import performance
-from ttviz_core.perf.answers.trace import MODELLED, Window
+from ttviz_core.perf.answers.trace import MODELLED
 from ttviz_core.perf.window import ResolvedWindow, resolve
 
 UNTIMED_CAUSES = (

@@ -2,10 +2,10 @@
 
 from ttviz_core.basics import units
 from ttviz_core.basics.errors import ReportError
+from ttviz_core.basics.window import Window
 from ttviz_core.engine.database import Database
 from ttviz_core.perf import performance
 from ttviz_core.perf.answers.passes import Pass, Passes, SetApart
-from ttviz_core.perf.answers.trace import Window
 from ttviz_core.perf.window import resolve
 
 _SET_APART = """

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ttviz_core import outputs
 from ttviz_core.basics.answer import Table
 from ttviz_core.basics.errors import ReportError
+from ttviz_core.basics.window import Window
 from ttviz_core.engine.database import Query
 from ttviz_core.engine.questions import Questions
 from ttviz_core.perf import (
@@ -39,7 +40,7 @@ from ttviz_core.perf.answers.program_cache import ProgramCache
 from ttviz_core.perf.answers.stacked import MEANINGS, SideBySide, StackedReport, TreemapLeaf
 from ttviz_core.perf.answers.sweeps import Sweep
 from ttviz_core.perf.answers.time import ChipTimes, TimeSplit
-from ttviz_core.perf.answers.trace import Coverage, TraceOutline, Window
+from ttviz_core.perf.answers.trace import Coverage, TraceOutline
 from ttviz_core.perf.doubts import trace_doubts
 from ttviz_core.perf.window import ResolvedWindow, resolve
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.doubt import Doubt
-from ttviz_core.perf.answers.trace import Window
+from ttviz_core.basics.window import Window
 
 END_OF_TRACE = 1 << 62
 SIGNPOSTS = "SELECT op_code AS name, position FROM _merged_scores WHERE kind = 'signpost' ORDER BY position"

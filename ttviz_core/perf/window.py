@@ -6,9 +6,9 @@ from ttviz_core.basics import units
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
+from ttviz_core.basics.window import Window
 from ttviz_core.engine.database import Database, Query
 from ttviz_core.perf import stretches
-from ttviz_core.perf.answers.trace import Window
 from ttviz_core.perf.stretches import END_OF_TRACE, SIGNPOSTS, WHOLE_TRACE, Stretch
 
 

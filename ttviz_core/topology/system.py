@@ -3,9 +3,9 @@
 from ttviz_core.basics import units
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
+from ttviz_core.basics.window import Window
 from ttviz_core.engine.database import Database, Query
 from ttviz_core.perf import performance
-from ttviz_core.perf.answers.trace import Window
 from ttviz_core.perf.window import ResolvedWindow, resolve
 from ttviz_core.topology.answers import LinkBundle, SystemChip, TensixCore, Topology
 

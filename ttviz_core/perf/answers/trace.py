@@ -28,25 +28,6 @@ _RAW_TRACE_ADDS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Window:
-    """With no choice made, the default window: the last section, or the whole of a trace without signposts.
-
-    `one_pass` is the pass that the verdict speaks of: a warm one, without set-up and one-time work.
-    """
-
-    whole: bool = False
-    one_pass: bool = False
-    start_signpost: str | None = None
-    end_signpost: str | None = None
-    section_id: int | None = None
-    iteration: int | None = None
-    first_id: int | None = None
-    last_id: int | None = None
-    host_ops: bool = True
-    merge_devices: bool = True
-
-
 def parse_id_range(text: str) -> tuple[int | None, int | None]:
     """The first and the last id, either of which may be open. One id is a range of itself."""
     if _ONE_ID.fullmatch(text.strip()):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from ttviz_core.basics import module_paths, units
 from ttviz_core.basics.errors import ReportError
+from ttviz_core.basics.window import Window
 from ttviz_core.engine.database import Database, Query
-from ttviz_core.perf.answers.trace import Window
 from ttviz_core.perf.window import ResolvedWindow
 
 # The kind that stands for the repeats of a trace in which nothing else names them.
