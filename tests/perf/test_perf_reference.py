@@ -46,7 +46,7 @@ def base_rows(perf, run, ours):
         return [
             r for r in rows if first <= int(r["ID"]) <= last and (shows_signposts or "(signpost)" not in r["OP Code"])
         ], advice
-    if "missing_one_op" in name:  # W5: the whole trace's launches; row 6 is gone, so later IDs are one lower.
+    if "missing_one_op" in name:  # The whole trace's launches; row 6 is gone, so later IDs are one lower.
         rows, advice = load(perf, "bh_8xp150_deepseek_mla/default")
         for row in rows:
             row["ID"] = str(int(row["ID"]) - 1)

@@ -128,7 +128,7 @@ def withhold_impossible(row, advice):
 
 
 def restore_gaps(rows, sources):
-    """W9: a long gap after a host op is a real gap. The first op of a window has none."""
+    """A long gap after a host op is a real gap. The first op of a window has none."""
     ops = [row for row in rows if "(signpost)" not in row["OP Code"]]
     for previous, row in pairwise(ops):
         if previous["Bound"] == "HOST" and row["Bound"] != "HOST":

@@ -1,8 +1,10 @@
 """Reasons not to take the figures at face value: missing or corrupt timings, cut-off files and the like."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ttviz_core.basics.answer import Row
+from ttviz_core.basics.doubt import Doubt
 from ttviz_core.findings.model import Finding
 from ttviz_core.findings.study import Study
 from ttviz_core.memory.doubts import memory_doubts
@@ -17,14 +19,7 @@ def find(study: Study) -> Iterator[Finding]:
     for doubt in doubts:
         # An unfinished operation is reported as a failure.
         if doubt.kind != "unfinished":
-            yield Finding(
-                level="doubt",
-                kind=doubt.kind,
-                title=doubt.title,
-                evidence=doubt.fact,
-                next_step=doubt.remedy,
-                places=_faulty_ops(study, doubt.kind),
-            )
+            yield replace(_finding(doubt), places=_faulty_ops(study, doubt.kind))
     is_linked, why = about_link(database) or (True, "")
     if not is_linked:
         yield Finding(
@@ -39,14 +34,11 @@ def find(study: Study) -> Iterator[Finding]:
     # A large device log takes long to convert, so it is only read when nothing else tells the time.
     if study.has("device_log") and not study.has("ops"):
         for doubt in device_log.facts(database).doubts:
-            yield Finding(
-                level="doubt",
-                kind=doubt.kind,
-                title=doubt.title,
-                evidence=doubt.fact,
-                next_step=doubt.remedy,
-                page="performance",
-            )
+            yield replace(_finding(doubt), page="performance")
+
+
+def _finding(doubt: Doubt) -> Finding:
+    return Finding(level="doubt", kind=doubt.kind, title=doubt.title, evidence=doubt.fact, next_step=doubt.remedy)
 
 
 def _faulty_ops(study: Study, kind: str) -> list[Row]:

@@ -22,7 +22,7 @@ _SAVING = "device_time_us / if(model = 'matmul' OR contains(op_code, 'Softmax'),
 
 
 def find(study: Study) -> Iterator[Finding]:
-    if not any("Softmax" in kind.op_code for kind in study.op_codes):
+    if not study.runs("Softmax"):
         return
     ops = study.window.ops().then(_MARKED)
     if claim := study.claim("is_attention AND category != 'CCL'", _SAVING, ops=ops):

@@ -222,4 +222,4 @@ def attention(op: OpFacts) -> Iterator[Tip]:
 
 
 def _next_divisor(whole: int, above: int, *, most: int) -> int | None:
-    return next((size for size in range(above + 1, min(whole, most) + 1) if whole % size == 0), None)
+    return next((size for size in blocks.divisors(whole, most) if size > above), None)

@@ -37,7 +37,7 @@ class Matmul:
 
     @property
     def shares_weights(self) -> bool:
-        return self.second.padded[:2] == [1, 1]
+        return self.second.is_one_matrix
 
     def fits(self, config: Program) -> bool:
         """Whether the config's circular buffers fit in L1 beside the op's own tensors."""
