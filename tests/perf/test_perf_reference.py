@@ -14,16 +14,17 @@ from ttviz_core.charts import stacked_image
 ALL_RUNS = needs.sample_cases("perf/expected/manifest.json", lambda manifest: manifest["runs"])
 RUNS = [pytest.param(run, id=run and run["table"][9:-4]) for run in ALL_RUNS if run is None or run["table"]]
 
-# Runs whose rows are rightly those of another reference table, within an ID range.
+# Runs whose rows are rightly those of another reference table, within an ID range. The reference scores
+# for the wrong chip, starts its window at a closing signpost, or sorts replayed ops out of their order.
 OTHER_ROWS = {
-    "bh20_oft_2025_09/default": ("W1 W2", "bh20_oft_2025_09/ignore_signposts_bh20", 2, 672),
-    "bh20_oft_2025_09/ignore_signposts": ("W1", "bh20_oft_2025_09/ignore_signposts_bh20", 2, 672),
-    "bh20_oft_2025_12/default": ("W2", "bh20_oft_2025_12/ignore_signposts", 173, 1572),
-    "bh20_integral_image/default": ("W2", "bh20_integral_image/ignore_signposts", 21, 27),
-    "bh20_integral_image/unknown_signpost": ("W2", "bh20_integral_image/ignore_signposts", 21, 27),
-    "derived_trace_replays/default": ("W2 W3", "derived_trace_replays/tracing_start_stop", 9, 26),
-    "derived_trace_replays/sorted_start_stop": ("W3 W4", "derived_trace_replays/tracing_start_stop", 9, 26),
-    "excerpt_bh_trace_replay_bad_durations/default": ("W3", "excerpt_bh_trace_replay_bad_durations/tracing_mode", 3, 8),
+    "bh20_oft_2025_09/default": ("bh20_oft_2025_09/ignore_signposts_bh20", 2, 672),
+    "bh20_oft_2025_09/ignore_signposts": ("bh20_oft_2025_09/ignore_signposts_bh20", 2, 672),
+    "bh20_oft_2025_12/default": ("bh20_oft_2025_12/ignore_signposts", 173, 1572),
+    "bh20_integral_image/default": ("bh20_integral_image/ignore_signposts", 21, 27),
+    "bh20_integral_image/unknown_signpost": ("bh20_integral_image/ignore_signposts", 21, 27),
+    "derived_trace_replays/default": ("derived_trace_replays/tracing_start_stop", 9, 26),
+    "derived_trace_replays/sorted_start_stop": ("derived_trace_replays/tracing_start_stop", 9, 26),
+    "excerpt_bh_trace_replay_bad_durations/default": ("excerpt_bh_trace_replay_bad_durations/tracing_mode", 3, 8),
 }
 
 
@@ -40,7 +41,7 @@ def base_rows(perf, run, ours):
     """The reference's rows and advice, with the faults that change which rows there are set right."""
     name = run["table"][9:-4]
     if name in OTHER_ROWS:
-        _, other, first, last = OTHER_ROWS[name]
+        other, first, last = OTHER_ROWS[name]
         rows, advice = load(perf, other)
         shows_signposts = "--ignore-signposts" in run["options"]
         return [
@@ -56,12 +57,12 @@ def base_rows(perf, run, ours):
     if name == "wh_reduce_sweep_2024_12/no_host_ops" or (
         name.startswith("wh_segformer") and name.endswith("no_host_ops")
     ):
-        return load(perf, name.replace("no_host_ops", "default"))  # W9 needs the host ops that precede each row.
+        return load(perf, name.replace("no_host_ops", "default"))  # Gaps need the host ops before each row.
     return load(perf, name)
 
 
 def aligned_rows(perf, ours):
-    """W5 without ids: one row per op of the busier device, each that op or a slower twin on the other device."""
+    """Merged without call counts: one row per op of the busier device, each that op or a slower twin on the other device."""
     rows, advice = load(perf, "wh_n300_distilbert_2024_09/no_merge_devices")
     by_id = {row["ID"]: row for row in rows}
     leaders = [row for row in rows if row["Device"] == "0"]
@@ -88,7 +89,7 @@ def right_table(perf, run, ours):
         corrected = reference.correct_row(row, sources[row["ID"]], advice.get(row["ID"], []))
         corrected = reference.withhold_impossible(row, corrected)
         codes[row["ID"]] = reference.correct_advice(row, sources[row["ID"]], corrected, is_wormhole=is_wormhole)
-        if is_blackhole_by_clock:  # W1
+        if is_blackhole_by_clock:
             row["Available Cores"] = "110"
     reference.share_out(rows)
     return rows, codes

@@ -9,7 +9,7 @@ from collections import defaultdict
 from itertools import pairwise
 
 BLANK = ("", "nan")
-# W12
+# The reference knows an op only by its exact name, and calls these Other.
 CATEGORIES = {
     "RingJointSDPADeviceOperation": "Compute",
     "Pad": "TM",
@@ -61,24 +61,24 @@ def correct_row(row, source, advice):
     code = source["OP CODE"]
     if row["Op Category"] == "Other":
         row["Op Category"] = CATEGORIES[code]
-    if "Conv" in code:  # W11
+    if "Conv" in code:  # An absent attribute is printed as enabled.
         for key, flag in (("enable_act_double_buffer", " ADB"), ("enable_split_reader", " SR")):
             if key not in source["ATTRIBUTES"]:
                 row["OP Code"] = row["OP Code"].replace(flag, "")
     if "Matmul" not in code or row["FLOPs %"] == "":
         return advice
-    if row["DRAM"] == "":  # W7
+    if row["DRAM"] == "":  # A matmul that is wholly in L1 gets no bound and no advice.
         row["DRAM"] = row["DRAM %"] = "0"
         row["Bound"] = _bound(row)
         assert row["Bound"] == "SLOW"
         advice = ["A-NOCONFIG"] if row["Inner Dim Block Size"] == "" else _block_advice(row) + _note(row)
-    else:  # W6
+    else:  # Block floats are counted without their exponents.
         if "Sparse" in code:
             assert "BFLOAT8_B" not in source.values() and "BFLOAT4_B" not in source.values()
         scale = _bytes(source, {"BFLOAT8_B": 1088 / 1024, "BFLOAT4_B": 576 / 1024}) / _bytes(source, {})
         row["DRAM"], row["DRAM %"] = (str(number(row[column]) * scale) for column in ("DRAM", "DRAM %"))
         assert _bound(row) == row["Bound"]
-    if "MinimalMatmul" in code:  # W8
+    if "MinimalMatmul" in code:  # Its blocks are under `config`, where the reference does not look.
         for column, key in (
             ("Inner Dim Block Size", "K_block_size"),
             ("Output Subblock H", "subblock_h"),
@@ -97,7 +97,7 @@ def _weight_share(source):
 
 
 def correct_advice(row, source, advice, *, is_wormhole):
-    """W22 to W26, for a row whose figures are right."""
+    """The right advice on fidelity and weights, for a row whose figures are right."""
     if advice == ["A-SPARSE"] and number(row["Inner Dim Block Size"]) == 1:
         return [*advice, "A-BLOCK-SMALL"]
     if row["Bound"] in ("", "HOST"):
@@ -119,7 +119,7 @@ def correct_advice(row, source, advice, *, is_wormhole):
 
 
 def withhold_impossible(row, advice):
-    """W18: a rate over 105 % is blank, and takes the bound and advice with it. Returns the advice that is left."""
+    """A rate over 105 % is blank, and takes the bound and advice with it. Returns the advice that is left."""
     for rate in ("DRAM", "FLOPs"):
         if (number(row[f"{rate} %"]) or 0) > 105:
             row[rate] = row[f"{rate} %"] = row["Bound"] = ""
@@ -147,7 +147,7 @@ def share_out(rows):
 
 
 def stack(rows, *, by, per_device, as_reference=False):
-    """The stacked report of a table, keyed by group and device. `as_reference` keeps W13 and W21."""
+    """The stacked report of a table, keyed by group and device. `as_reference` keeps its faults."""
     groups, pooled, totals = defaultdict(list), defaultdict(list), defaultdict(float)
     for row in rows:
         if "(signpost)" in row["OP Code"] or (per_device and row["Device"] == ""):
