@@ -62,7 +62,7 @@ def base_rows(perf, run, ours):
 
 
 def aligned_rows(perf, ours):
-    """Merged without call counts: one row per op of the busier device, each that op or a slower twin on the other device."""
+    """Without call counts: one row per op of the busier device, each that op or a slower twin on the other."""
     rows, advice = load(perf, "wh_n300_distilbert_2024_09/no_merge_devices")
     by_id = {row["ID"]: row for row in rows}
     leaders = [row for row in rows if row["Device"] == "0"]
