@@ -13,6 +13,12 @@ from pathlib import Path
 TTVIZ = (sys.executable, "-m", "ttviz_core")
 
 
+def environment(**settings: object) -> dict[str, str]:
+    """For a measured process: with these settings, and otherwise as a user has it."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("TTVIZ_", "PYTHONDONTWRITE"))}
+    return kept | {name: str(value) for name, value in settings.items()}
+
+
 @dataclass(frozen=True)
 class Cost:
     seconds: float
@@ -30,12 +36,26 @@ def medians(rounds: Sequence[Sequence[Cost]]) -> list[Cost]:
     ]
 
 
+def timed(command: Sequence[object], home: Path) -> Cost:
+    """Wall time and peak resident memory of one process."""
+    with tempfile.TemporaryFile() as errors:
+        words, started = [str(word) for word in command], time.perf_counter()
+        process = subprocess.Popen(words, env=environment(TTVIZ_HOME=home), stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        if status:
+            errors.seek(0)
+            raise RuntimeError(f"{' '.join(words)} failed: {errors.read().decode()}")
+    return Cost(seconds, usage.ru_maxrss / 1024)
+
+
 @dataclass(frozen=True)
 class Bench:
     """`work` keeps the built inputs and the peers' environments between runs."""
 
     samples: Path
     work: Path
+    rounds: int
 
     def peer(self, requirement: str) -> Path:
         """The `bin` folder of an environment that holds only this tool."""
@@ -47,27 +67,13 @@ class Bench:
         return folder / "bin"
 
     def cold(self, command: Sequence[object]) -> Cost:
-        """Wall time and peak resident memory of one process, with an empty ttviz cache."""
+        """With an empty ttviz library and cache."""
         with tempfile.TemporaryDirectory(dir=self.work) as home:
-            environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-            started = time.perf_counter()
-            process = subprocess.Popen(
-                [str(word) for word in command],
-                env=environment | {"TTVIZ_HOME": home},
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - started
-        if status:
-            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
-        return Cost(seconds, usage.ru_maxrss / 1024)
+            return timed(command, Path(home))
 
-    def side_by_side(self, ours: Sequence[object], theirs: Sequence[object], *, runs: int) -> tuple[Cost, Cost]:
-        """Medians of alternating runs, so that a busy spell hits both."""
-        pairs = [(self.cold(ours), self.cold(theirs)) for _ in range(runs)]
-        ours_cost, theirs_cost = medians(pairs)
-        return ours_cost, theirs_cost
+    def side_by_side(self, *commands: Sequence[object]) -> list[Cost]:
+        """Medians of alternating runs, so that a busy spell hits all."""
+        return medians([[self.cold(command) for command in commands] for _ in range(self.rounds)])
 
 
 @dataclass(frozen=True)
@@ -78,3 +84,10 @@ class Result:
     outcome: str
     target: str
     holds: bool
+
+
+def at_most(times: float, work: str, ours: Sequence[float], other: Sequence[float]) -> Result:
+    """Whether the median of our seconds is within so many times that of the other's."""
+    seconds, base = statistics.median(ours), statistics.median(other)
+    outcome = f"{seconds / base:.1f}× the time"
+    return Result(work, f"{seconds:.2f} s", f"{base:.2f} s", outcome, f"{times}× the time", seconds <= times * base)

@@ -38,7 +38,7 @@ def run(bench: Bench) -> Iterator[Result]:
                     bench.cold((*TTVIZ, "sync", f"lab:{root}", "--ssh-config", config)).seconds,
                     bench.cold(("scp", "-q", "-r", "-F", config, f"lab:{root}", folder / f"copy{number}")).seconds,
                 )
-                for number in range(3)
+                for number in range(bench.rounds)
             ]
     ours, theirs = (statistics.median(seconds) for seconds in zip(*pairs, strict=True))
     work = f"sync, {len(sizes)} files, {sum(sizes) / 1e6:.0f} MB, against scp -r"

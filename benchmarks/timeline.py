@@ -10,7 +10,7 @@ _JSON_LOADS = "import json, sys, zstandard; json.loads(zstandard.open(sys.argv[1
 
 def run(bench: Bench) -> Iterator[Result]:
     path = bench.samples / "npe" / "large" / "dram_to_8x8_x60.npeviz.zst"
-    ours, theirs = bench.side_by_side((*TTVIZ, "add", path), (sys.executable, "-c", _JSON_LOADS, path), runs=3)
+    ours, theirs = bench.side_by_side((*TTVIZ, "add", path), (sys.executable, "-c", _JSON_LOADS, path))
     ratio = ours.seconds / theirs.seconds
     holds = ratio <= 1.5 and ours.megabytes < 600
     yield Result(

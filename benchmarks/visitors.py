@@ -1,53 +1,83 @@
-"""Ten visitors at once, each on a report of their own that has not been converted yet."""
+"""Twenty visitors at once, each on a run of their own that has not been converted yet."""
 
+import shutil
 import statistics
-import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks import large_pages, servers
+from benchmarks import inputs, servers
 from benchmarks.measure import Bench, Result
-from benchmarks.servers import Tab
+from benchmarks.socket_visitor import PageView, visiting
 
-_MEMORY = ("wh_encoder", "wh_oom", "t3k_mlp", "wh_convnet", "wh_spellings")
-_TRACES = ("wh_clip_encoder2", "wh_segformer_2024_10", "wh_segformer_2025_02", "bh20_oft_2025_12", "bh_p100_deeplabv3")
-_TOURS = {"memory": ("overview", "buffers", "operations", "tensors"), "perf": ("overview", "performance", "stacked")}
+_MOST_MEGABYTES = 1000
+_REPORTS = (
+    *("wh_encoder", "wh_oom", "t3k_mlp", "wh_convnet", "wh_spellings"),
+    *("bh_encoder", "n300_mlp", "wh_cb_clash", "wh_encoder_tidy", "two_ranks_merged"),
+)
+_TRACES = (
+    *("wh_clip_encoder2", "wh_segformer_2024_10", "wh_segformer_2025_02", "bh20_oft_2025_12", "bh_p100_deeplabv3"),
+    *("bh20_oft_2025_09", "bh_8xp150_deepseek_mla", "wh_n300_distilbert_2024_09", "wh_forge_mlp_2025_03"),
+    "bh20_integral_image",
+)
+_TOURS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(_REPORTS, ("overview", "buffers", "operations", "tensors")),
+    **dict.fromkeys(_TRACES, ("overview", "performance", "stacked")),
+}
 
 
-def _visit(url: str, report: tuple[str, str], start: threading.Barrier | None) -> list[tuple[float, str]]:
-    """Each page's time, and its answer sentence."""
-    kind, name = report
-    with servers.chromium() as browser:
-        tab = Tab(browser)
-        tab.page.goto(f"{url}/reports?{kind}={name}")
-        tab.shows_ttviz("h1")
-        if start:
-            start.wait()
-        return [(large_pages.go(tab, page), tab.page.locator("h4").first.inner_text()) for page in _TOURS[kind]]
+@dataclass(frozen=True)
+class _Round:
+    views: list[PageView]
+    megabytes: float
+
+    @property
+    def median(self) -> float:
+        return statistics.median(view.seconds for view in self.views)
+
+    @property
+    def worst(self) -> float:
+        return max(view.seconds for view in self.views)
+
+    @property
+    def answers(self) -> list[str]:
+        return [view.answer for view in self.views]
+
+
+def _round(bench: Bench, home: Path, at_once: int) -> _Round:
+    """On a new server with an empty cache. No visitor pauses between pages."""
+    shutil.rmtree(home / "cache", ignore_errors=True)
+    with servers.ttviz(bench, home=home) as server, ThreadPoolExecutor(at_once) as pool:
+
+        def tour(run: str) -> list[PageView]:
+            with visiting(server) as visitor:
+                return [visitor.open(page, run=run) for page in _TOURS[run]]
+
+        return _Round([view for views in pool.map(tour, _TOURS) for view in views], server.peak_megabytes())
+
+
+def _text(rounds: list[_Round]) -> str:
+    median, worst = statistics.median(own.median for own in rounds), statistics.median(own.worst for own in rounds)
+    return f"median {median:.1f} s, worst {worst:.1f} s, {max(own.megabytes for own in rounds):,.0f} MB"
 
 
 def run(bench: Bench) -> Iterator[Result]:
-    paths: dict[tuple[str, str], Path] = {("memory", name): bench.samples / "memory" / name for name in _MEMORY}
-    paths |= {("perf", name): bench.samples / "perf" / "traces" / f"{name}.csv" for name in _TRACES}
-    with servers.ttviz(bench, *paths.values()) as server:
-        alone = [_visit(server.url, report, None) for report in paths]
-    with servers.ttviz(bench, *paths.values()) as server, ThreadPoolExecutor(len(paths)) as pool:
-        start = threading.Barrier(len(paths), timeout=600)
-        together = list(pool.map(lambda report: _visit(server.url, report, start), paths))
-    answers = [[[answer for _, answer in visit] for visit in visits] for visits in (alone, together)]
-    is_right = answers[0] == answers[1] and len({tuple(visit) for visit in answers[0]}) == len(paths)
-
-    def times(visits: list[list[tuple[float, str]]]) -> str:
-        seconds = [taken for visit in visits for taken, _ in visit]
-        return f"median {statistics.median(seconds):.1f} s, worst {max(seconds):.1f} s"
-
-    outcome = "every answer as when alone" if is_right else "answers differ"
+    paths = {name: bench.samples / "memory" / name for name in _REPORTS}
+    paths |= {name: bench.samples / "perf" / "traces" / f"{name}.csv" for name in _TRACES}
+    home = inputs.library(bench, "visitors", paths)
+    alone = _round(bench, home, 1)
+    together = [_round(bench, home, len(paths)) for _ in range(bench.rounds)]
+    problems = [error for own in (alone, *together) for view in own.views for error in view.errors]
+    if not all(alone.answers):
+        problems.append("a page gave no answer")
+    if any(own.answers != alone.answers for own in together):
+        problems.append("answers differ")
     yield Result(
-        "10 visitors at once, against one at a time",
-        times(together),
-        times(alone),
-        outcome,
-        "no error or mix-up",
-        is_right,
+        f"{len(paths)} visitors at once, against one at a time",
+        _text(together),
+        _text([alone]),
+        "; ".join(dict.fromkeys(problems)) or "no error, and every answer as when alone",
+        "no error, under 1 GB",
+        not problems and all(own.megabytes < _MOST_MEGABYTES for own in together),
     )

@@ -6,19 +6,29 @@ from collections.abc import Iterator
 from playwright.sync_api import Browser
 
 from benchmarks import inputs, servers
+from benchmarks.browser import Tab, chromium
 from benchmarks.measure import Bench, Cost, Result, medians
-from benchmarks.servers import Server, Tab
+from benchmarks.servers import Server
 
 _TABLE = '[data-testid="stDataFrame"] canvas'
-# Single runs of a page differ by a quarter.
-_ROUNDS = 5
 
 
-def run(bench: Bench) -> Iterator[Result]:
-    bench.peer("ttnn-visualizer==0.108.0")
-    with servers.chromium() as browser:
-        rounds = [_round(bench, browser) for _ in range(_ROUNDS)]
-    ours_open, ours_complete, ours_map, their_open, their_map, ours_trace, their_trace = medians(rounds)
+def trace_page(bench: Bench) -> Iterator[Result]:
+    trace = inputs.large_trace(bench, 10_000)
+    with chromium() as browser:
+        for number in range(1, bench.rounds + 1):
+            with servers.ttviz(bench, trace) as server:
+                ours = _open(browser, f"{server.url}/performance?window=Whole+trace", _TABLE, is_ttviz=True)
+            with servers.visualizer(bench, "--performance-path", trace) as server:
+                theirs = _open(browser, f"{server.url}/performance?{server.query}", "text=Showing 10000 rows")
+            work, outcome = f"10,000-row trace: page usable, run {number}", f"{theirs / ours:.1f}× faster"
+            yield Result(work, f"{ours:.2f} s", f"{theirs:.2f} s", outcome, "10× faster", theirs >= 10 * ours)
+
+
+def memory_pages(bench: Bench) -> Iterator[Result]:
+    with chromium() as browser:
+        rounds = [_memory_round(bench, browser) for _ in range(bench.rounds)]
+    ours_open, ours_complete, ours_map, their_open, their_map = medians(rounds)
 
     speed, memory = their_open.seconds / ours_open.seconds, ours_open.megabytes / their_open.megabytes
     outcome, holds = f"{speed:.1f}× faster, {memory:.0%} of the memory", speed >= 3 and memory < 0.5
@@ -32,24 +42,14 @@ def run(bench: Bench) -> Iterator[Result]:
     outcome, holds = f"{speed:.1f}× faster", speed >= 15 and ours_map.megabytes < 5
     sent = [f"{cost.seconds:.2f} s, {cost.megabytes:,.1f} MB sent" for cost in (ours_map, their_map)]
     yield Result("The same report's DRAM map", sent[0], sent[1], outcome, "15× faster, under 5 MB", holds)
-    speed = their_trace.seconds / ours_trace.seconds
-    times = (f"{cost.seconds:.2f} s" for cost in (ours_trace, their_trace))
-    yield Result(
-        "10,000-row trace: page usable", next(times), next(times), f"{speed:.1f}× faster", "10× faster", speed >= 10
-    )
 
 
-def _round(bench: Bench, browser: Browser) -> list[Cost]:
-    report, trace = inputs.large_memory_report(bench), inputs.large_trace(bench, 10_000)
+def _memory_round(bench: Bench, browser: Browser) -> list[Cost]:
+    report = inputs.memory_report(bench)
     with servers.ttviz(bench, report) as server:
-        costs = [*_ttviz_memory(browser, server)]
+        ours = _ttviz_memory(browser, server)
     with servers.visualizer(bench, "--profiler-path", report) as server:
-        costs += _visualizer_memory(browser, server)
-    with servers.ttviz(bench, trace) as server:
-        costs.append(Cost(_open(browser, f"{server.url}/performance", _TABLE, is_ttviz=True), 0))
-    with servers.visualizer(bench, "--performance-path", trace) as server:
-        costs.append(Cost(_open(browser, f"{server.url}/performance?{server.query}", "text=Showing 10000 rows"), 0))
-    return costs
+        return [*ours, *_visualizer_memory(browser, server)]
 
 
 def _open(browser: Browser, url: str, selector: str, *, is_ttviz: bool = False) -> float:
