@@ -9,7 +9,7 @@ from ttviz_core import Run, TraceOptions, library
 from ttviz_core.basics import hardware, settings
 from ttviz_core.basics.kinds import KIND_LABELS, Kind
 from ttviz_core.run import missing
-from ttviz_core.ui import navigation, recording, view
+from ttviz_core.ui import navigation, recording, remembered, view
 from ttviz_core.ui.text import literal
 
 MOST_OPEN_RUNS = 8
@@ -110,8 +110,7 @@ def _shared(key: tuple[str, ...], _open: Callable[[], Run]) -> Run:
 def open_reports(reports: Iterable[library.Report], options: TraceOptions | None = None) -> Run:
     """Shared by all visitors, and opened anew when a file has changed."""
     sources = [report.source() for report in reports]
-    states = (f"{source} {source.fingerprint()}" for source in sources)
-    return _shared((str(settings.home()), repr(options or TraceOptions()), *states), lambda: Run(sources, options))
+    return _shared(remembered.identity(sources, options), lambda: remembered.RememberingRun(sources, options))
 
 
 def current_options() -> TraceOptions:
