@@ -1,3 +1,5 @@
+from functools import partial
+
 import streamlit as st
 
 from ttviz_core.basics import units
@@ -37,7 +39,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     to_capacity = not is_roomy or controls.toggle("Scale to capacity", key="full_scale")
 levels = run.memory_curve(memory, part).frame
 widgets.chart(
-    charts.usage(levels, capacity=peak.capacity_bytes, bank=units.bank(memory), to_capacity=to_capacity),
+    partial(charts.usage, levels, capacity=peak.capacity_bytes, bank=units.bank(memory), to_capacity=to_capacity),
     "Use over the run",
     opens="operation_id",
 )
@@ -56,8 +58,8 @@ if regions and not use.is_dry_run:
         colourings = charts.COLOURINGS[: 3 if memory == "L1" else 2]
         colouring = controls.choice("Colour by", colourings, key="colour")
     boxes = run.address_map(memory, regions[region], part).frame
-    figure = charts.address_map(
-        boxes, colouring=colouring, addresses=regions[region], operations=(part.first, part.last)
+    figure = partial(
+        charts.address_map, boxes, colouring=colouring, addresses=regions[region], operations=(part.first, part.last)
     )
     widgets.chart(figure, "Address map", opens="allocation_id")
     if len(boxes) and boxes["merged"].max() > 1:

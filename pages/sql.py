@@ -45,7 +45,7 @@ query = controls.text_area(
     help="One read-only DuckDB statement. Text goes in 'single quotes'. Ctrl+Enter runs it.",
 )
 beside_button = st.container(horizontal=True, vertical_alignment="center")
-beside_button.button("Run", type="primary", icon=":material/play_arrow:", on_click=view.update)
+beside_button.button("Run", type="primary", icon=":material/play_arrow:", on_click=sql_console.run_again)
 is_about_runs = any(example.sql == query for example in examples.OF_SEVERAL_RUNS)
 if query.strip() and (others or (is_about_runs and selection.chosen())):
     opened = {selection.chosen().name: run} if selection.chosen() else {}

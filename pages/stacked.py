@@ -1,3 +1,5 @@
+from functools import partial
+
 import streamlit as st
 
 from ttviz_core.charts import stacked as charts
@@ -32,7 +34,7 @@ if others:
     widgets.headline(beside.verdict())
     theirs = "with one pass each" if window.one_pass else "in their default windows"
     st.caption(f"Every trace has its devices merged. The others are shown {theirs}.")
-    widgets.chart(charts.bar(beside.groups), "Stacked device time of each trace")
+    widgets.chart(partial(charts.bar, beside.groups), "Stacked device time of each trace")
     widgets.table(beside.table(), "stacked_traces", max_rows=16)
     st.stop()
 
@@ -48,7 +50,7 @@ if by == "section":
     st.caption("A section includes the sections inside it, so the shares can add up to more than 100 %.")
 if by == "module":
     st.caption(literal(BY_MODULE))
-widgets.chart(charts.bar(groups), "Stacked device time", opens=lambda name: view.update(group=name))
+widgets.chart(partial(charts.bar, groups), "Stacked device time", opens=lambda name: view.update(group=name))
 with st.container(horizontal=True, vertical_alignment="center"):
     st.caption("Click a part of the bar for its ops.")
     widgets.download(

@@ -31,7 +31,7 @@ def test_a_sort_covers_all_rows_and_every_page_can_be_reached(many):
         return apps.link("tensors", run=many, **parameters).dataframe[0].value["tensor_id"].tolist()
 
     assert ids(tensors_sort="-size_bytes")[:2] == [TENSORS, TENSORS - 1]
-    assert ids(tensors_page=5) == list(range(2001, TENSORS + 1))
+    assert ids(tensors_page=21) == list(range(2001, TENSORS + 1))
     assert ids(tensors_sort="no_such_column", tensors_page=99)[0] == 1
 
 

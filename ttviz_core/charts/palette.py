@@ -1,5 +1,7 @@
 """One meaning per colour, on every page. The hues are Okabe and Ito's, which colour-blind readers can tell apart."""
 
+import functools
+
 BLUE, SKY, GREEN, YELLOW = "#0072B2", "#56B4E9", "#009E73", "#E6C619"
 ORANGE, RED, PINK, VIOLET = "#E69F00", "#D55E00", "#CC79A7", "#7B68D9"
 GREY, LIGHT_GREY = "#8C8C96", "#B8B8C2"
@@ -25,6 +27,7 @@ SERIES = (BLUE, GREEN, VIOLET, SKY, PINK, YELLOW)
 HEAT = ("#FBF3D5", "#F3C969", "#E68A2E", "#C7431F", "#7A1238")
 
 
+@functools.cache
 def lighter(colour: str, amount: float) -> str:
     channels = (int(colour[start : start + 2], 16) for start in (1, 3, 5))
     return "#" + "".join(f"{round(channel + (255 - channel) * amount):02X}" for channel in channels)

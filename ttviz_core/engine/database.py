@@ -17,6 +17,7 @@ from ttviz_core.basics.errors import ReportError, first_line
 from ttviz_core.engine import cache, catalog, copies, eviction, parsing, pool, resources
 from ttviz_core.engine.catalog import literal
 from ttviz_core.engine.checksum import is_whole
+from ttviz_core.engine.frames import fetch_frame
 from ttviz_core.engine.job import Job, fetch_rows
 from ttviz_core.engine.options import TraceOptions
 from ttviz_core.engine.registry import STEP_BY_TABLE, SUPPLIED, Derivation, Step
@@ -245,7 +246,8 @@ class Query:
     def table(self, meanings: Mapping[str, str] | None = None) -> Table:
         """`meanings` describe the columns that the query computes."""
         views = tuple(name for name in catalog.references(self.sql) if catalog.relations()[name].is_public)
-        return Table(self.df(), views, meanings or {})
+        frame = self.database.with_cursor(self.sql, self.parameters, lambda own, used: fetch_frame(own, self.sql, used))
+        return Table(frame, views, meanings or {})
 
     def records(self, kind: type[A]) -> list[A]:
         """Each row as an answer, whose fields are filled from the columns of the same names."""

@@ -1,6 +1,5 @@
 """Answers that the server has given before. A click runs the whole page again, and most of it asks the same."""
 
-import functools
 import hashlib
 import inspect
 import io
@@ -18,12 +17,15 @@ from ttviz_core.engine.source import Source
 
 T = TypeVar("T")
 
-MOST_BYTES = 128 << 20
+_MOST_BYTES = 192 << 20
 # What keeping an answer costs beside its own bytes.
 _ENTRY_BYTES = 256
 # These depend on more than the run's files, or do something, or cost nothing.
-_ALWAYS_ASKED = {"sql", "query", "check", "operation_preview", "save_perf_csv", "save_stacked_csv", "close"}
-_ALWAYS_ASKED |= {"has", "source", "require"}
+_ALWAYS_ASKED = (
+    *("sql", "query", "check", "fix", "operation_preview"),
+    *("save_perf_csv", "save_stacked_csv", "close"),
+    *("has", "source", "require"),
+)
 
 
 class Store:
@@ -60,7 +62,7 @@ class Store:
 @st.cache_resource(show_spinner=False)
 def store() -> Store:
     """Shared by all visitors."""
-    return Store(MOST_BYTES)
+    return Store(_MOST_BYTES)
 
 
 def identity(sources: Iterable[Source], options: TraceOptions | None) -> tuple[str, ...]:
@@ -78,11 +80,9 @@ class RememberingRun(Run):
         super().__init__(sources, options)
 
 
-def _remembering(question: Callable[..., T]) -> Callable[..., T]:
-    @functools.wraps(question)
-    def ask(run: RememberingRun, *arguments: Any, **named: Any) -> T:
-        key = (run, question.__name__, arguments, named)
-        return run.answers.get(key, lambda: question(run, *arguments, **named))
+def _remembering(name: str) -> Callable[..., Any]:
+    def ask(run: RememberingRun, *arguments: Any, **named: Any) -> Any:
+        return run.answers.get((run, name, arguments, named), lambda: getattr(Run, name)(run, *arguments, **named))
 
     return ask
 
@@ -90,7 +90,7 @@ def _remembering(question: Callable[..., T]) -> Callable[..., T]:
 for _name, _question in inspect.getmembers(Run, inspect.isfunction):
     # The history is the library's, and changes while a run is open.
     if not (_name.startswith("_") or _name in _ALWAYS_ASKED or ".history." in _question.__module__):
-        setattr(RememberingRun, _name, _remembering(_question))
+        setattr(RememberingRun, _name, _remembering(_name))
 
 
 class _KeyPickler(pickle.Pickler):

@@ -14,11 +14,13 @@ from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer, Table, to_json
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import TtvizError
-from ttviz_core.ui import columns, controls, navigation, row_order, view
+from ttviz_core.ui import columns, controls, navigation, remembered, row_order, view
 from ttviz_core.ui.text import literal
 
 # Longer tables are shown a page at a time. Sorting and the download cover every row.
-PAGE_ROWS = 500
+_MOST_UNPAGED_ROWS = 500
+# Streamlit formats every cell of a page anew at each click.
+_PAGE_ROWS = 100
 # The parameters that say which part of a run is shown.
 _WINDOW_KEYS = ("rank", "window", "after", "before", "ids", "range", "op")
 _MAX_NAME_CHARS = 60
@@ -126,13 +128,13 @@ def table(
         st.caption(f"{units.count(len(frame), 'row')}. Click a heading to sort{action}.")
         if order:
             controls.clear_button(f"Sorted by {columns.label(order.column)}", f"{name}_sort", f"{name}_page")
-        first = _first_row(name, len(frame))
+        shown_rows = _shown_rows(name, len(frame))
         download("CSV", lambda: to_csv(frame), file_name(name, ".csv"))
 
-    page = frame.iloc[first : first + PAGE_ROWS]
-    known = frame.drop(columns=list(hide)).dropna(axis="columns", how="all").columns
+    page = frame.iloc[shown_rows]
+    known = [column for column in frame.columns.drop(list(hide)) if frame[column].notna().any()]
     shown, config = columns.prepare(replace(whole, frame=page[known].reset_index(drop=True)), order)
-    key = f"table_{name}_{first}_{st.session_state.get(_CLICKS, 0)}"
+    key = f"table_{name}_{shown_rows.start}_{st.session_state.get(_CLICKS, 0)}"
     grid.dataframe(
         shown,
         column_config=config,
@@ -148,18 +150,18 @@ def table(
     return whole.frame
 
 
-def _first_row(name: str, count: int) -> int:
+def _shown_rows(name: str, count: int) -> slice:
     """Offers the pages of a long table."""
-    if count <= PAGE_ROWS:
-        return 0
+    if count <= _MOST_UNPAGED_ROWS:
+        return slice(0, count)
     labels = {
-        number: f"Rows {first + 1:,} to {min(count, first + PAGE_ROWS):,}"
-        for number, first in enumerate(range(0, count, PAGE_ROWS), 1)
+        number: f"Rows {first + 1:,} to {min(count, first + _PAGE_ROWS):,}"
+        for number, first in enumerate(range(0, count, _PAGE_ROWS), 1)
     }
     chosen = controls.select(
         "Rows", labels, key=f"{name}_page", format_func=labels.get, label_visibility="collapsed", width=210
     )
-    return (chosen - 1) * PAGE_ROWS
+    return slice((chosen - 1) * _PAGE_ROWS, chosen * _PAGE_ROWS)
 
 
 def _frame(rows: Sequence[Answer]) -> pd.DataFrame:
@@ -204,8 +206,24 @@ def pairs(rows: Table, name: str, *, empty: str) -> None:
     download("CSV", lambda: to_csv(frame), file_name(name, ".csv"))
 
 
-def chart(figure: go.Figure, name: str, *, opens: str | Callable[[Any], None] | None = None) -> None:
-    """`opens` is the kind of id in the figure's `customdata`, or a callback that takes the value."""
+class _Finished(go.Figure):
+    """A figure that is already checked and copied. Plotly would do both again, mark by mark."""
+
+    def __init__(self, content: dict[str, Any]) -> None:
+        super().__init__()
+        self._content = content
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._content
+
+
+def chart(
+    figure: go.Figure | functools.partial[go.Figure], name: str, *, opens: str | Callable[[Any], None] | None = None
+) -> None:
+    """`opens` is the kind of id in the figure's `customdata`, or a callback that takes the value.
+
+    Give a figure of many marks as a `partial` of what draws it. It is then drawn once for the same arguments.
+    """
     key = f"chart_{name}_{st.session_state.get(f'clicks_{name}', 0)}"
 
     def clicked() -> None:
@@ -218,15 +236,24 @@ def chart(figure: go.Figure, name: str, *, opens: str | Callable[[Any], None] | 
                 open_value = functools.partial(navigation.show, opens) if isinstance(opens, str) else opens
                 open_value(value)
 
+    if isinstance(figure, functools.partial):
+        content = remembered.store().get(figure, lambda: figure().to_dict())
+    else:
+        content = figure.to_dict()
     # By these, chart_zoom.js knows a chart that is drawn again.
-    figure.update_layout(meta={"name": name, "run": f"{_run_name()} {view.get('rank')}"})
+    content["layout"]["meta"] = {"name": name, "run": f"{_run_name()} {view.get('rank')}"}
     config = {
         "displaylogo": False,
         "scrollZoom": False,
         "toImageButtonOptions": {"filename": file_name(name, "")},
     }
     st.plotly_chart(
-        figure, key=key, config=config, alt=name, on_select=clicked if opens else "ignore", selection_mode="points"
+        _Finished(content),
+        key=key,
+        config=config,
+        alt=name,
+        on_select=clicked if opens else "ignore",
+        selection_mode="points",
     )
 
 

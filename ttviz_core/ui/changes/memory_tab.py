@@ -1,5 +1,7 @@
 """The Memory tab of the Compare page."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
@@ -49,7 +51,7 @@ def show(diff: MemoryDiff, before: Run, after: Run, rank: int | None) -> None:
     )
     levels = (to_json(run.compared_curve(name, rank=rank)) for run in (before, after))
     curves = (pd.DataFrame(rows, columns=["operation_id", "name", "level"]) for rows in levels)
-    widgets.chart(charts.usage(*curves, bank=units.bank(name)), "Use over both runs", opens="operation_id")
+    widgets.chart(partial(charts.usage, *curves, bank=units.bank(name)), "Use over both runs", opens="operation_id")
     if diff.is_of_other_models:
         return
     views = ("allocations", "tensors")

@@ -1,5 +1,7 @@
 """The tabs of the Performance page."""
 
+from functools import partial
+
 import streamlit as st
 
 from ttviz_core import Run
@@ -95,7 +97,9 @@ def ops(trace: ChosenTrace, only: OpFilter, split: TimeSplit) -> None:
         marks = trace.run.op_timeline(trace.window, only, gap_cap_us=None if to_scale else split.mean_op_us).frame
         if not marks.empty and split.device_us and marks["end_us"].max():
             with picture:
-                widgets.chart(charts.timeline(marks, trace.outline.sections), "Timeline of ops and gaps", opens="id")
+                widgets.chart(
+                    partial(charts.timeline, marks, trace.outline.sections), "Timeline of ops and gaps", opens="id"
+                )
             notes = ["Drag to zoom; click an op."]
             if not to_scale:
                 notes.append("Long gaps are shortened, so the axis is not clock time.")
@@ -117,7 +121,7 @@ def overview_charts(found: OpCharts) -> None:
         st.info("These ops have no device time to chart.")
         return
     st.subheader("Device time and cores of each op", anchor=False)
-    widgets.chart(charts.per_op(points, beside=("cores", "Cores")), "Device time per op", opens="id")
+    widgets.chart(partial(charts.per_op, points, beside=("cores", "Cores")), "Device time per op", opens="id")
     _thinned_note(len(points), points["ops"].iloc[0])
     left, right = st.columns(2)
     with left:
@@ -139,7 +143,7 @@ def overview_charts(found: OpCharts) -> None:
             opens=lambda decade: _set_filters(duration=charts.decade_label(int(decade)), tab=None),
         )
         st.subheader("Cores against device time", anchor=False)
-        widgets.chart(charts.against_time(points, "cores", "Cores"), "Cores against time", opens="id")
+        widgets.chart(partial(charts.against_time, points, "cores", "Cores"), "Cores against time", opens="id")
 
 
 def roofline(found: Roofline, setup: TraceSetup) -> None:
@@ -154,7 +158,7 @@ def roofline(found: Roofline, setup: TraceSetup) -> None:
         "Ops far below their line have room to gain. Larger dots take longer; triangles use no DRAM; "
         "attention is an estimate."
     )
-    widgets.chart(charts.roofline(points, setup.peak_tflops(), setup.dram_gb_s), "Roofline", opens="id")
+    widgets.chart(partial(charts.roofline, points, setup.peak_tflops(), setup.dram_gb_s), "Roofline", opens="id")
     _thinned_note(len(points), points["ops"].iloc[0])
     for title, points in (("Matmuls", found.matmuls.frame), ("Convolutions", found.convolutions.frame)):
         if points.empty:
@@ -163,12 +167,12 @@ def roofline(found: Roofline, setup: TraceSetup) -> None:
         measure = ("utilisation_pct", "Utilisation (%)") if has_ideal else ("flops_pct", "FLOPs (%)")
         st.subheader(title, anchor=False, help=columns.describe(measure[0], "perf_ops"))
         figures = {
-            "over the run": charts.per_op(points, beside=measure),
-            "against time": charts.against_time(points, *measure),
+            "over the run": partial(charts.per_op, points, beside=measure),
+            "against time": partial(charts.against_time, points, *measure),
         }
-        figures["cores"] = charts.per_op(points, beside=("cores", "Cores"))
+        figures["cores"] = partial(charts.per_op, points, beside=("cores", "Cores"))
         if has_ideal:
-            figures["ideal time"] = charts.per_op(points, beside=("ideal_time_us", "Ideal time (µs)"))
+            figures["ideal time"] = partial(charts.per_op, points, beside=("ideal_time_us", "Ideal time (µs)"))
         places = st.columns(2)
         for index, (name, figure) in enumerate(figures.items()):
             with places[index % 2]:

@@ -1,5 +1,7 @@
 """What a click on the Stacked page leads to: the ops of a group, and the levels of the treemap."""
 
+from functools import partial
+
 import streamlit as st
 
 from ttviz_core.charts import treemap as charts
@@ -44,4 +46,4 @@ def treemap(trace: ChosenTrace) -> None:
 
     # A fixed height keeps the page from jumping while the figure is drawn anew.
     with st.container(height=490, border=False):
-        widgets.chart(charts.figure(boxes, level), "Treemap of device time", opens=clicked)
+        widgets.chart(partial(charts.figure, boxes, level), "Treemap of device time", opens=clicked)

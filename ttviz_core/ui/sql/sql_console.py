@@ -1,5 +1,8 @@
 """The parts of the SQL page."""
 
+import uuid
+from collections.abc import Callable
+
 import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -8,11 +11,12 @@ from ttviz_core import Run, Runs, empty_result, views
 from ttviz_core.basics import units
 from ttviz_core.basics.query_result import QueryResult
 from ttviz_core.charts import result as charts
-from ttviz_core.ui import controls, query_frame, widgets
+from ttviz_core.ui import controls, query_frame, remembered, view, widgets
 from ttviz_core.ui.perf import trace_controls
 from ttviz_core.ui.text import literal
 
 _NUMBERS = "number"
+_ATTEMPT = "sql_attempt"
 
 
 def choose_view() -> str | None:
@@ -23,16 +27,15 @@ def choose_view() -> str | None:
 
 
 def view_columns(name: str) -> None:
-    view = views.describe(name)
-    st.markdown(literal(view.description))
-    rows = [{"Column": column.name, "Type": column.type, "Meaning": column.description} for column in view.columns]
+    about = views.describe(name)
+    st.markdown(literal(about.description))
+    rows = [{"Column": column.name, "Type": column.type, "Meaning": column.description} for column in about.columns]
     st.dataframe(rows, hide_index=True, row_height=30, height=38 + 30 * min(len(rows), 7))
 
 
 def result(run: Run, query: str, note_slot: DeltaGenerator) -> None:
     """`note_slot` gets the note on how the run's reports link, when there are rows."""
-    with st.spinner("Running"):
-        found = run.query(query)
+    found = _answer(run, query, run.query)
     widgets.warnings([found.cut])
     frame = _frame(found)
     if frame.empty:
@@ -44,14 +47,28 @@ def result(run: Run, query: str, note_slot: DeltaGenerator) -> None:
 
 
 def result_of_runs(runs: Runs, query: str, note_slot: DeltaGenerator) -> None:
-    with st.spinner("Running"):
-        found = runs.query(query)
+    found = _answer(runs.runs, query, runs.query)
     note_slot.caption(literal(f"The column run tells apart: {units.listing(list(runs.runs), 4)}."))
     widgets.warnings([found.cut, runs.mixing(query)])
     if found.rows:
         _show(_frame(found))
     else:
         st.info("The query returned no rows. No row meets its conditions, or these runs lack the reports it reads.")
+
+
+def run_again() -> None:
+    st.session_state.pop(_ATTEMPT, None)
+    view.update()
+
+
+def _answer(subject: object, query: str, ask: Callable[[str], QueryResult]) -> QueryResult:
+    """Kept until the visitor presses Run, so that a change of chart does not run the query again."""
+    with st.spinner("Running"):
+        # The history changes while a run is open.
+        if "history" in query.lower():
+            return ask(query)
+        attempt = st.session_state.setdefault(_ATTEMPT, uuid.uuid4())
+        return remembered.store().get((subject, query, attempt), lambda: ask(query))
 
 
 def _show(frame: pd.DataFrame) -> None:
