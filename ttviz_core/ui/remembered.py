@@ -1,5 +1,6 @@
 """Answers that the server has given before. A click runs the whole page again, and most of it asks the same."""
 
+import functools
 import hashlib
 import inspect
 import io
@@ -7,6 +8,7 @@ import pickle
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -21,11 +23,7 @@ _MOST_BYTES = 192 << 20
 # What keeping an answer costs beside its own bytes.
 _ENTRY_BYTES = 256
 # These depend on more than the run's files, or do something, or cost nothing.
-_ALWAYS_ASKED = (
-    *("sql", "query", "check", "fix", "operation_preview"),
-    *("save_perf_csv", "save_stacked_csv", "close"),
-    *("has", "source", "require"),
-)
+_ALWAYS_ASKED = ("sql", "query", "check", "operation_preview", "close", "has", "source", "require")
 
 
 class Store:
@@ -82,7 +80,11 @@ class RememberingRun(Run):
 
 def _remembering(name: str) -> Callable[..., Any]:
     def ask(run: RememberingRun, *arguments: Any, **named: Any) -> Any:
-        return run.answers.get((run, name, arguments, named), lambda: getattr(Run, name)(run, *arguments, **named))
+        work_out = functools.partial(getattr(Run, name), run, *arguments, **named)
+        # A question that is given a path reads or writes other files.
+        if any(isinstance(given, Path) for given in (*arguments, *named.values())):
+            return work_out()
+        return run.answers.get((run, name, arguments, named), work_out)
 
     return ask
 
