@@ -50,7 +50,7 @@ class _Times(NamedTuple):
 _CLICKS = (
     _Click("trace", "performance", "Execution order", "Slowest first"),
     _Click("trace", "stacked", "Category", "Op"),
-    _Click("trace", "model", "Ops", "Modules"),
+    _Click("trace", "model", "Ops", "Device time"),
     _Click("report", "buffers", "DRAM", "L1"),
     _Click("report", "operations", "By source", "Calls"),
     _Click("report", "tensors", "late", "late"),
@@ -98,6 +98,6 @@ def _timed(tab: Tab, server: servers.Server, label: str) -> _Times:
     tab.page.evaluate(_STOPWATCH)
     used = server.cpu_seconds()
     target.click()
-    seconds = tab.page.wait_for_function("window.clickSeconds", polling=50).json_value()
+    seconds = tab.page.wait_for_function("window.clickSeconds", polling=50, timeout=60_000).json_value()
     tab.require_no_error()
     return _Times(seconds, server.cpu_seconds() - used)
