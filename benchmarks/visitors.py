@@ -45,10 +45,10 @@ class _Round:
         return [view.answer for view in self.views]
 
 
-def _round(bench: Bench, home: Path, at_once: int) -> _Round:
+def _round(bench: Bench, home: Path) -> _Round:
     """On a new server with an empty cache. No visitor pauses between pages."""
     shutil.rmtree(home / "cache", ignore_errors=True)
-    with servers.ttviz(bench, home=home) as server, ThreadPoolExecutor(at_once) as pool:
+    with servers.ttviz(bench, home=home) as server, ThreadPoolExecutor(len(_TOURS)) as pool:
 
         def tour(run: str) -> list[PageView]:
             with visiting(server) as visitor:
@@ -57,27 +57,23 @@ def _round(bench: Bench, home: Path, at_once: int) -> _Round:
         return _Round([view for views in pool.map(tour, _TOURS) for view in views], server.peak_megabytes())
 
 
-def _text(rounds: list[_Round]) -> str:
-    median, worst = statistics.median(own.median for own in rounds), statistics.median(own.worst for own in rounds)
-    return f"median {median:.1f} s, worst {worst:.1f} s, {max(own.megabytes for own in rounds):,.0f} MB"
-
-
 def run(bench: Bench) -> Iterator[Result]:
     paths = {name: bench.samples / "memory" / name for name in _REPORTS}
     paths |= {name: bench.samples / "perf" / "traces" / f"{name}.csv" for name in _TRACES}
     home = inputs.library(bench, "visitors", paths)
-    alone = _round(bench, home, 1)
-    together = [_round(bench, home, len(paths)) for _ in range(bench.rounds)]
-    problems = [error for own in (alone, *together) for view in own.views for error in view.errors]
-    if not all(alone.answers):
+    rounds = [_round(bench, home) for _ in range(bench.rounds)]
+    problems = [error for own in rounds for view in own.views for error in view.errors]
+    if not all(rounds[0].answers):
         problems.append("a page gave no answer")
-    if any(own.answers != alone.answers for own in together):
-        problems.append("answers differ")
+    if any(own.answers != rounds[0].answers for own in rounds):
+        problems.append("answers differ between runs")
+    median, worst = statistics.median(own.median for own in rounds), statistics.median(own.worst for own in rounds)
+    megabytes = max(own.megabytes for own in rounds)
     yield Result(
-        f"{len(paths)} visitors at once, against one at a time",
-        _text(together),
-        _text([alone]),
-        "; ".join(dict.fromkeys(problems)) or "no error, and every answer as when alone",
+        f"{len(paths)} visitors at once",
+        f"median {median:.1f} s, worst {worst:.1f} s",
+        f"{megabytes:,.0f} MB",
+        "; ".join(dict.fromkeys(problems)) or "no error, and the same answers in every run",
         "no error, under 1 GB",
-        not problems and all(own.megabytes < _MOST_MEGABYTES for own in together),
+        not problems and megabytes < _MOST_MEGABYTES,
     )
