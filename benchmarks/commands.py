@@ -10,7 +10,7 @@ def run(bench: Bench) -> Iterator[Result]:
     reference = bench.peer("tt-perf-report==1.4.1") / "tt-perf-report"
     small = bench.samples / inputs.CLIP
     large = inputs.large_trace(bench, 100_000) / inputs.OPS_CSV
-    flags = ("--csv", bench.work / "table.csv", "--no-summary")
+    flags = ("--csv", bench.output, "--no-summary")
 
     ours, theirs = bench.side_by_side((*TTVIZ, "perf", small, *flags), (reference, small, *flags))
     speed = theirs.seconds / ours.seconds

@@ -66,8 +66,14 @@ class Bench:
             (folder / "installed").touch()
         return folder / "bin"
 
+    @property
+    def output(self) -> Path:
+        """Where a command may write a table. Each starts without it."""
+        return self.work / "table.csv"
+
     def cold(self, command: Sequence[object]) -> Cost:
         """With an empty ttviz library and cache."""
+        self.output.unlink(missing_ok=True)
         with tempfile.TemporaryDirectory(dir=self.work) as home:
             return timed(command, Path(home))
 
