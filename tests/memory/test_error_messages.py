@@ -44,6 +44,12 @@ MESSAGES = [
         "fragmentation",
         "DRAM is fragmented. The operation asked for at least 10,000,000 bytes",
     ),
+    (
+        "LayerNorm streaming circular buffers require 204800 bytes, but only 102400 bytes of the allocator's L1 span "
+        "are available",
+        "scratch_room",
+        "100 KiB more than there was",
+    ),
     (CLASH, "clash", "an overlap of 199.1 KiB"),
     (
         "Statically allocated dataflow buffers on core range [(x=0,y=0) - (x=7,y=7)] grow to 1738528 B "

@@ -19,6 +19,7 @@ from ttviz_core.structure.link_status import about_link
 from ttviz_core.structure.whole_model import estimate, weights
 
 _STORED = ("FROM _findings ORDER BY position", "FROM finding_places", "FROM _finding_parts")
+_OF_ONE_PASS = ("device_time_per_pass_us", "device_ops_per_pass", "passes")
 _SOURCES = "SELECT _file_line(unnest($files::VARCHAR[]), unnest($lines::INTEGER[]))"
 
 
@@ -30,8 +31,16 @@ def summarise(database: Database, rank: int | None = None, size: ModelSize | Non
     counted = weights.of(database, size.layers)
     model = estimate.describe(counted, size)
     summary = _of_study(WholeModelStudy(counted, rank), [model.sentence()])
-    scope = f"Savings are for the whole model. In the trace, {in_sentence(summary.scope)}"
-    return replace(summary, model=model, scope=scope, time=None)
+    # The trace's own time would stand beside savings that are many times as large.
+    of_trace = [figure for figure in summary.figures if figure.name in _OF_ONE_PASS]
+    return replace(
+        summary,
+        model=model,
+        scope=f"Savings are for the whole model, and come from the trace. {summary.scope}",
+        figures=[*model.figures(), *(figure for figure in summary.figures if figure not in of_trace)],
+        totals=[*summary.totals, *of_trace],
+        time=None,
+    )
 
 
 def _of_study(study: Study, time_facts: list[str]) -> Summary:

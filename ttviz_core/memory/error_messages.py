@@ -80,6 +80,10 @@ _WORDINGS: list[tuple[Kind, list[str]]] = [
         "address_limit",
         ["Cannot allocate at an address below (?:<region_end$>)?", "Allocation at <buffer_address$>"],
     ),
+    (
+        "scratch_room",
+        ["streaming circular buffers require (?:<needed_bytes> bytes)?", "but only <bank_bytes> bytes of the"],
+    ),
     ("trace_region", ["Creating trace buffers of size (?:<needed_bytes> B)?", "but only <bank_bytes> B"]),
     ("trace_overlap", ["Trace buffer at address (?:<buffer_address>|.{1,20}?) overlaps"]),
     ("shard", [r"Cannot set circular buffer size to (?:<needed_bytes> \. This)?", "bank size of <bank_bytes> B"]),

@@ -11,6 +11,7 @@ Kind = Literal[
     "allocation",
     "clash",
     "circular_buffers",
+    "scratch_room",
     "address_limit",
     "trace_region",
     "trace_overlap",
@@ -31,6 +32,7 @@ _MEANINGS: dict[Kind, str] = {
         "They are its scratch space and fill L1 from the bottom, while tensors fill it from the top."
     ),
     "circular_buffers": "The program's circular buffers, its scratch space, are too large for L1.",
+    "scratch_room": "The op's circular buffers, its scratch space, need more of L1 than the tensors leave free.",
     "address_limit": "L1 is full: tensors fill it from the top, and the next would lie too low.",
     "trace_region": "The recorded traces do not fit in the part of DRAM that is reserved for them.",
     "trace_overlap": (
@@ -47,6 +49,7 @@ _REMEDIES: dict[Kind, str] = {
         "No tensor is in the way, so freeing one cannot help. "
         "Shrink the program config's block sizes, or use more cores."
     ),
+    "scratch_room": "Free the lowest L1 tensors before this call, or move them to DRAM.",
     "address_limit": "Free L1 tensors before this call, move some to DRAM, or use a smaller data type.",
     "trace_region": "Open the device with a larger trace_region_size.",
     "trace_overlap": "Open the device with a non-zero trace_region_size, so that traces have room of their own.",
@@ -150,6 +153,8 @@ class Request(Answer):
         excess = units.size(needed - room)
         if self.kind == "trace_region":
             return f"They take {_exact(needed)}, and trace_region_size is {_exact(room)}."
+        if self.kind == "scratch_room":
+            return f"They take {_exact(needed)} per core, which is {excess} more than there was."
         if self.kind == "shard":
             return f"At {_exact(needed)}, it is {excess} larger than its shard of {_exact(room)}."
         cores = f" on {self.core_type} cores" if self.core_type else ""

@@ -97,10 +97,10 @@ class Sites:
         freed = {}
         for buffer_id, touched in sorted(touches.items()):
             buffer = self.buffers[buffer_id]
-            after = self._moment(buffer, touched)
+            moment = self._moment(buffer, touched)
             end = math.inf if buffer.last_operation_id is None else buffer.last_operation_id
-            if buffer.role == "activation" and _last_use(buffer) <= after < end:
-                freed[buffer_id] = int(after), list(dict.fromkeys(site for _, _, site in touched))
+            if buffer.role == "activation" and _last_use(buffer) <= moment < end:
+                freed[buffer_id] = int(moment), list(dict.fromkeys(site for _, _, site in touched))
         return freed
 
     def holding(self, site: Site) -> list[Buffer]:
