@@ -7,15 +7,14 @@ import io
 import pickle
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import streamlit as st
 
-from ttviz_core import Run, TraceOptions
+from ttviz_core import Run, TraceOptions, library
 from ttviz_core.basics import settings
-from ttviz_core.engine.source import Source
 
 T = TypeVar("T")
 
@@ -63,8 +62,9 @@ def store() -> Store:
     return Store(_MOST_BYTES)
 
 
-def identity(sources: Iterable[Source], options: TraceOptions | None) -> tuple[str, ...]:
+def identity(reports: list[library.Report], options: TraceOptions | None) -> tuple[str, ...]:
     """Two runs of one identity give the same answers. It changes when a file does."""
+    sources = [report.source() for report in reports]
     states = (f"{source} {source.fingerprint()}" for source in sources)
     return str(settings.home()), repr(options or TraceOptions()), *states
 
@@ -72,10 +72,10 @@ def identity(sources: Iterable[Source], options: TraceOptions | None) -> tuple[s
 class RememberingRun(Run):
     """Works each answer out once. Its answers outlast it, for the next run of the same identity."""
 
-    def __init__(self, sources: list[Source], options: TraceOptions | None) -> None:
-        self.identity = identity(sources, options)
+    def __init__(self, reports: list[library.Report], options: TraceOptions | None) -> None:
+        self.identity = identity(reports, options)
         self.answers = store()
-        super().__init__(sources, options)
+        super().__init__([report.source() for report in reports], options)
 
 
 def _remembering(name: str) -> Callable[..., Any]:

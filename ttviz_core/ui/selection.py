@@ -109,8 +109,8 @@ def _shared(key: tuple[str, ...], _open: Callable[[], Run]) -> Run:
 
 def open_reports(reports: Iterable[library.Report], options: TraceOptions | None = None) -> Run:
     """Shared by all visitors, and opened anew when a file has changed."""
-    sources = [report.source() for report in reports]
-    return _shared(remembered.identity(sources, options), lambda: remembered.RememberingRun(sources, options))
+    listed = list(reports)
+    return _shared(remembered.identity(listed, options), lambda: remembered.RememberingRun(listed, options))
 
 
 def current_options() -> TraceOptions:
