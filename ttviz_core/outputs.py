@@ -10,7 +10,7 @@ import duckdb
 from ttviz_core.basics import atomic, settings
 from ttviz_core.basics.errors import ReportError, first_line, require_utf8
 from ttviz_core.engine.source import Source
-from ttviz_core.ingest import side_files, sniff
+from ttviz_core.ingest import formats, side_files, sniff
 
 # DuckDB ends its message with the system's reason, sometimes inside JSON.
 _REASON = re.compile(r': ([A-Z][\w /]+)(?:"[^:]*.*)?$')
@@ -64,9 +64,9 @@ def _is_of_a_report(path: Path) -> bool:
     if side_files.is_one(path.name) and path.with_name("db.sqlite").exists():
         return True
     try:
-        sniff.sniff(path)
+        role = sniff.sniff(path)
     except sniff.NotAnInput:
         return False
     except ReportError:
         return path.stat().st_size > 0  # A damaged report may be its owner's only copy.
-    return True
+    return role == sniff.ARCHIVE or not any(map(formats.BY_ROLE[role].is_output, sniff.heads(path)))

@@ -145,4 +145,8 @@ def choose(opened, label, option):
 def click_row(opened, number, table=0):
     """Tables are drawn on a canvas, so rows are found by position."""
     settle(opened)
-    opened.get_by_test_id("stDataFrame").nth(table).click(position={"x": 120, "y": 35 + 30 * number + 15}, delay=50)
+    grid, position = opened.get_by_test_id("stDataFrame").nth(table), {"x": 120, "y": 35 + 30 * number + 15}
+    # The grid can miss a press that comes in the same frame as the pointer, which no hand could do.
+    grid.hover(position=position)
+    opened.wait_for_timeout(150)
+    grid.click(position=position, delay=50)
