@@ -1,5 +1,6 @@
 import json
 import os
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +19,26 @@ settings.load_profile("seeded")
 
 # The tests' own workers fill the cores. Set it to run them all with many threads.
 THREADS = os.environ.get("TTVIZ_THREADS", "1")
+_SLOW_FIXTURES = {"samples", "ssh_servers"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="also run the tests and cases marked thorough")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Marks as slow what needs samples or sshd, and thins the cases of thorough tests."""
+    seen, kept, left_out = Counter(), [], []
+    for item in items:
+        if _SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+        thorough = None if config.getoption("--thorough") else item.get_closest_marker("thorough")
+        every = thorough.kwargs.get("every") if thorough else 1
+        (kept if every and seen[item.function] % every == 0 else left_out).append(item)
+        seen[item.function] += 1
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = kept
 
 
 @pytest.fixture(autouse=True)

@@ -50,6 +50,7 @@ def verdict(before, after):
     return open_run(after).diff(open_run(before)).verdict()
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("other", ["bare", "dry", "emptied", "crashed"])
 def test_unlike_reports_cannot_be_compared_either_way(other, cli):
     for before, after in (("whole", other), (other, "whole")):

@@ -114,6 +114,7 @@ def test_each_address_opens_its_page(page):
     assert apps.link(page).title[0].value == titles.get(page, page.capitalize())
 
 
+@pytest.mark.thorough(every=3)
 @pytest.mark.slow
 @pytest.mark.parametrize(("page", "scene", "trials"), LINKS, ids=[f"{page}:{','.join(t)}" for page, _, t in LINKS])
 def test_each_parameter_changes_the_view(page, scene, trials, filled_home, monkeypatch):
@@ -122,6 +123,7 @@ def test_each_parameter_changes_the_view(page, scene, trials, filled_home, monke
     assert [name for name, value in trials.items() if shown(page, scene | {name: value}) == plain] == []
 
 
+@pytest.mark.thorough(every=4)
 @pytest.mark.slow
 @pytest.mark.parametrize("page", sorted({page for page, _, _ in LINKS}))
 def test_a_parameter_that_no_page_knows_changes_nothing(page, filled_home, monkeypatch):

@@ -34,6 +34,7 @@ def test_every_thread_has_its_memory(monkeypatch, cores, memory_gib, asked, thre
 
 def test_a_users_query_gets_only_the_threads_that_its_memory_can_feed(monkeypatch):
     on_machine(monkeypatch, 128, 512 * GIB)
+    monkeypatch.delenv("TTVIZ_THREADS")
     assert resources.limits(GIB // 2) == {"threads": "2", "async_threads": "2", "memory_limit": f"{GIB // 2}B"}
 
 

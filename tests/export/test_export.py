@@ -1,5 +1,7 @@
 """`ttviz export`."""
 
+import pytest
+
 from tests.support import apps, needs, saved
 from tests.support.build import row, trace
 
@@ -20,6 +22,7 @@ def test_markdown_has_the_verdict_and_keeps_names_as_text(tmp_path, cli):
     assert "<img" not in text.replace(r"\<", "")
 
 
+@pytest.mark.slow
 def test_html_draws_its_charts_offline_and_keeps_names_as_text(tmp_path, cli):
     path = trace(tmp_path / "t.csv", [row(NASTY, 90_000)])
     assert cli("export", path, DEMO / "wh_encoder", "-o", tmp_path / "r.html").status == 0

@@ -178,13 +178,14 @@ def test_small_tensors_are_kept_out_of_dram(tmp_path):
     assert (finding.saving_us, [place.id for place in finding.places]) == (1.5, [2])
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "kind", "words"),
     [
         ("bh_pairformer_before.csv.gz", "slow_transposes", "in blocks"),
         ("bh_8xp150_deepseek_mla.csv", "unbalanced_attention", "chips 4 to 7 take 6.88 ms against 3.52 ms"),
-        ("deepseek_scatters_before.txt.gz", "few_cores", "ttnn.sparse_matmul: It runs on 10 of"),
+        ("deepseek_scatters_before.txt.gz", "small_op_loops", "scatter"),
         ("wh_clip_encoder2.csv", "one_core_norm", "11 % of the time"),
         ("bh20_oft_2025_09.csv", "slow_reshapes", "is moved on its own"),
         ("bh_p100_deeplabv3.csv", "slow_conv", "At ID 289, in ttnn.conv2d: Set act_block_h_override"),

@@ -149,6 +149,7 @@ _OPS = st.builds(
 )
 
 
+@pytest.mark.thorough
 @given(st.lists(_OPS, min_size=1, max_size=8))
 @settings(max_examples=12)
 def test_savings_never_exceed_the_time_they_come_from(tmp_path_factory, entries):

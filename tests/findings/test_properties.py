@@ -50,6 +50,7 @@ def savings(summary):
     return {found["kind"]: found["saving_us"] or 0 for found in summary["findings"] if found["level"] == "saving"}
 
 
+@pytest.mark.thorough(every=4)
 @pytest.mark.slow
 @pytest.mark.parametrize("name", TRACES)
 def test_repeating_the_pass_changes_neither_its_time_nor_the_findings(name, sample_cache, tmp_path):
@@ -66,6 +67,7 @@ def test_repeating_the_pass_changes_neither_its_time_nor_the_findings(name, samp
     assert time_us is None or again["figures"]["passes"] == times
 
 
+@pytest.mark.thorough(every=4)
 @pytest.mark.slow
 @pytest.mark.parametrize("name", TRACES)
 def test_damage_never_makes_a_trace_healthy(name, sample_cache, tmp_path):

@@ -86,7 +86,7 @@ def test_a_logs_folder_opens_its_device_log_and_says_how_to_get_the_ops_csv(tmp_
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
-        ("table.csv", b"ID,Total %,Bound,OP Code,Device Time,Op-to-Op Gap\n", "Open the ops_perf_results CSV"),
+        ("table.csv", b"ID,Total %,Bound,OP Code,Device Time,Op-to-Op Gap\n", "no whole row of an op"),
         ("stacked.csv", b"Total % [%],Op Code,Device Time Sum [us],Op Count\n", "is only the stacked report"),
         ("graph_capture.json", b'[{"node_type": "capture_start"}]', "python -m ttnn.graph_report"),
         ("noc_trace.json", b'[{"proc": "BRISC", "sx": 1}]', "npe_analyze_noc_trace_dir.py"),
@@ -113,6 +113,7 @@ def test_other_things_that_are_no_report(tmp_path, cli, db):
     refused(cli, tmp_path / "db.sqlite", "cut short")
 
 
+@pytest.mark.thorough(every=3)
 @pytest.mark.parametrize("name", ["a.zip", "a.tar", "a.tar.gz", "a.tar.xz", "a.tar.bz2", "a.tar.zst"])
 def test_every_report_in_an_archive_is_found(tmp_path, db, ops, name):
     entries = {"./x/y/one/db.sqlite": db, "x/two/db.sqlite": db, "x/t.csv": ops, "__MACOSX/x/two/db.sqlite": db}

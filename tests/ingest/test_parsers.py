@@ -202,7 +202,7 @@ NODES = st.sampled_from([*build.launch("Matmul", build.cb(64), build.allocate(0,
 
 @given(st.lists(NODES | NODES.flatmap(lambda n: st.builds(with_value, st.just(n), st.sampled_from(places(n)), VALUES))))
 def test_a_graph_in_any_order_has_nested_scopes_and_paired_temporaries(nodes):
-    graph = captured_graph._Graph(captured_graph._nodes(json.dumps(nodes)))
+    graph = captured_graph.Graph(captured_graph._nodes(json.dumps(nodes)))
     closed = [(scope["step"], scope["end_step"]) for scope in graph.scope_rows() if scope["end_step"] is not None]
     assert not any(start < other_start < end < other_end for start, end in closed for other_start, other_end in closed)
     temporaries = [event["kind"] for event in graph.events if event.get("is_temporary")]

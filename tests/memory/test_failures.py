@@ -198,6 +198,7 @@ def test_a_pasted_message_restores_a_lost_one(sample_cache, cli):
     assert failure["request"]["region_end"] == 367_680
 
 
+@pytest.mark.thorough(every=4)
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SAMPLES)
 def test_the_command_on_every_sample(name, sample_cache, cli):

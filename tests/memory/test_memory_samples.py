@@ -46,6 +46,7 @@ def count(report, view, where="true"):
     return report(f"SELECT count(*) AS n FROM {view} WHERE rank = $rank AND {where}")[0]["n"]
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_counts_and_snapshot_peaks(case, report):

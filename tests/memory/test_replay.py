@@ -181,6 +181,7 @@ def test_each_mock_capture_is_reproduced(name):
         assert (answer.before.stop is not None) == name.endswith(("oom", "clash"))
 
 
+@pytest.mark.thorough(every=4)
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SAMPLES)
 def test_each_sample_is_reproduced_or_says_that_it_is_not(name, sample_cache):

@@ -22,6 +22,7 @@ SAMPLES = needs.sample_cases(
 )
 
 
+@pytest.mark.thorough(every=3)
 @pytest.mark.slow
 @pytest.mark.parametrize("case", SAMPLES)
 def test_samples_match_their_counts_and_peaks(case, sample_cache):
@@ -276,6 +277,7 @@ def test_page_renders_every_tab(sample_cache, name):
     assert "estimates" in apps.text(app)
 
 
+@pytest.mark.slow
 def test_play_scrub_and_click_a_link_in_chromium(tmp_path):
     library.add_path(timeline(tmp_path / "long.json", [60 if n == 10 else 15 for n in range(2000)]))
     with apps.chromium() as browser, apps.server() as url:

@@ -49,6 +49,7 @@ def share(lab, monkeypatch, **fields):
     monkeypatch.setenv("TTVIZ_SHARED", "1")
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_add_a_connection_then_sync_and_open_in_a_browser(lab, home):
     key = sshd.make_key(lab.folder / "locked", passphrase="open sesame")

@@ -16,6 +16,7 @@ def browser():
         yield started
 
 
+@pytest.mark.slow
 def test_upload_a_report_and_click_through_to_an_operation(browser, tmp_path):
     archive = shutil.make_archive(tmp_path / "run", "zip", needs.ROOT / "ttviz_core" / "demo", "wh_encoder")
     with apps.server() as url:
@@ -34,6 +35,7 @@ def test_upload_a_report_and_click_through_to_an_operation(browser, tmp_path):
         expect(apps.tab(browser, page.url).get_by_role("heading", name="5 ttnn.deallocate")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_charts_and_tables_lead_to_details_across_pages(browser):
     warm_demo.install()
     with apps.server(env={"TTVIZ_DEFAULT_REPORTS": f"{demo.MEMORY}\n{demo.TRACE}"}) as url:
@@ -50,6 +52,7 @@ def test_charts_and_tables_lead_to_details_across_pages(browser):
         expect(page.get_by_role("heading", name="Buffers", exact=True)).to_be_visible()
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_no_page_sends_a_request_elsewhere_whatever_the_reports_hold(browser, tmp_path):
     with apps.server() as url:
@@ -70,6 +73,8 @@ def test_no_page_sends_a_request_elsewhere_whatever_the_reports_hold(browser, tm
     assert [asked for asked in requested if not asked.startswith((url, "blob:", "data:")) or "planted" in asked] == []
 
 
+@pytest.mark.slow
+@pytest.mark.thorough
 def test_rename_and_delete_with_confirmation(browser, tmp_path):
     original = shutil.copytree(needs.ROOT / "ttviz_core" / "demo" / "wh_oom", tmp_path / "mine")
     library.add_path(original)
@@ -87,6 +92,7 @@ def test_rename_and_delete_with_confirmation(browser, tmp_path):
     assert (original / "db.sqlite").exists()
 
 
+@pytest.mark.slow
 def test_files_dropped_together_are_each_accounted_for(browser, tmp_path):
     files = [memory_report(tmp_path / name, [op(name)]) / "db.sqlite" for name in ("ttnn.add", "ttnn.mul")]
     (tmp_path / "empty.csv").touch()

@@ -36,6 +36,7 @@ def box(page, title):
     return page.locator(".scene").get_by_role("button", name=title, exact=True)
 
 
+@pytest.mark.slow
 def test_boxes_open_and_close_and_details_lead_back_into_the_graph():
     library.add_path(packed("decoder_b2"))
     with apps.chromium() as browser, apps.server() as url:

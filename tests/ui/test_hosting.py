@@ -116,6 +116,7 @@ cli.main()
     assert not (tmp_path / "asked").exists()
 
 
+@pytest.mark.slow
 def test_forwarding_headers_restrict_only_that_visitor():
     with apps.chromium() as browser, apps.server() as url:
         assert "Open by path" in tabs(apps.tab(browser, f"{url}/reports"))
@@ -161,6 +162,7 @@ def test_shared_mode_keeps_visitors_apart_and_restricted(tmp_path):
         assert (refused.status, refused.text()) == (403, "Uploads are turned off on this server.")
 
 
+@pytest.mark.slow
 def test_the_guides_proxy_set_up_works_with_nginx(tmp_path):
     nginx, app_port, port = needs.program("nginx"), apps.free_port(), apps.free_port()
     location = re.search(r"```nginx\n(.*?)```", GUIDE, re.DOTALL)[1].replace("8501", str(app_port))
@@ -201,6 +203,7 @@ def signed_in_server(tmp_path):
             yield url, provider
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_sign_in_guards_pages_routes_and_deletion(signed_in_server, tmp_path):
     url, provider = signed_in_server

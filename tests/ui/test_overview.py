@@ -2,12 +2,14 @@
 
 from urllib.parse import urlencode
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import apps, warm_demo
 from ttviz_core import demo
 
 
+@pytest.mark.slow
 def test_the_answer_fits_the_window_and_a_saving_is_one_click_from_its_ops():
     address = urlencode({"run": warm_demo.install()[demo.MEMORY].name})
     with apps.chromium() as browser, apps.server() as url:

@@ -93,6 +93,7 @@ def test_pages_lead_with_their_answer_on_the_demo(with_demo, name, parameters, a
     assert answer in text(link(name, **DEMO, **parameters))
 
 
+@pytest.mark.thorough(every=4)
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "parameters", "nested_control"),
@@ -199,6 +200,7 @@ def test_report_text_stays_text(tmp_path):
     assert showing >= {"overview", "performance", "stacked", "buffers", "operations"}
 
 
+@pytest.mark.thorough(every=5)
 @pytest.mark.slow
 @pytest.mark.parametrize("name", MEMORY_SAMPLES)
 def test_memory_pages_render_for_each_kind_of_sample(sample_cache, name):
@@ -209,7 +211,7 @@ def test_memory_pages_render_for_each_kind_of_sample(sample_cache, name):
     assert "peaks at" in answer or "shows no allocations" in answer
     overview = at("overview", where_1="true")
     picture = "".join(element.proto.body for element in overview.get("html"))
-    assert "at its peak" in picture or "shows no allocations" in text(overview)
+    assert "at its peak" in picture or "cannot be judged" in text(overview)
     assert at("tensors", tensor=9).dataframe
     assert at("graph").get("bidi_component")
     assert at("operations").dataframe
@@ -219,6 +221,7 @@ def test_memory_pages_render_for_each_kind_of_sample(sample_cache, name):
         assert app.session_state["detail"] == detail
 
 
+@pytest.mark.thorough(every=3)
 @pytest.mark.slow
 @pytest.mark.parametrize("name", TRACE_SAMPLES)
 def test_trace_pages_render_for_each_kind_of_sample(sample_cache, name):

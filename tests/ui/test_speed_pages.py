@@ -64,6 +64,7 @@ def test_a_log_of_many_cores_shows_one_at_a_time(tmp_path):
         assert set(re.findall(r"\d,1 BRISC", chart.proto.spec)) == {lane}
 
 
+@pytest.mark.slow
 def test_clicks_on_the_stacked_page_answer_in_view(tmp_path):
     library.add_path(trace(tmp_path / "t.csv", [row("Softmax", 9000), row("Softmax", 5000), row("Transpose", 4000)]))
 
@@ -91,4 +92,5 @@ def test_clicks_on_the_stacked_page_answer_in_view(tmp_path):
         expect(page.get_by_role("dialog").get_by_text("3 Softmax")).to_be_in_viewport()
         page.keyboard.press("Escape")
         expect(page).to_have_url(re.compile(r"level=all[^&]+Softmax$"))
-        expect(box("3 Softmax")).to_be_visible()
+        apps.settle(page)
+        expect(box("3 Softmax").first).to_be_visible()

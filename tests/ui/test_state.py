@@ -25,6 +25,7 @@ def served(tmp_path_factory):
             yield lambda address: apps.tab(browser, url + address)
 
 
+@pytest.mark.slow
 def test_a_filter_is_in_sight_stays_with_its_run_and_comes_back(served):
     page = served("/performance?run=slow&op_code=Untilize&ids=2-3")
     expect(page.get_by_role("button", name="Op code: Untilize")).to_be_visible()
@@ -32,6 +33,7 @@ def test_a_filter_is_in_sight_stays_with_its_run_and_comes_back(served):
     expect(page).to_have_url(re.compile(r"\?run=other$"))
     expect(page.get_by_role("button", name="ID range")).to_have_count(0)
     page.go_back()
+    apps.settle(page)
     page.get_by_role("button", name="Op code: Untilize").click()
     expect(page).to_have_url(re.compile(r"\?run=slow&ids=2-3$"))
     # A later click must not bring back what the folded control held.
@@ -43,6 +45,7 @@ def test_a_filter_is_in_sight_stays_with_its_run_and_comes_back(served):
     expect(page).to_have_url(re.compile(r"/sql\?run=slow$"))
 
 
+@pytest.mark.slow
 def test_a_range_stays_among_the_memory_pages_of_one_run(served):
     page = served("/buffers?memory=wh_encoder_tidy&range=1&range=5")
     apps.go(page, "Tensors")
@@ -51,6 +54,8 @@ def test_a_range_stays_among_the_memory_pages_of_one_run(served):
     expect(page).to_have_url(re.compile(r"/tensors\?run=wh_oom$"))
 
 
+@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_rank_is_carried_and_changing_it_clears_the_view(served):
     page = served("/operations?run=hosts&call_text=relu")
     apps.choose(page, "Rank", "1")
@@ -58,6 +63,8 @@ def test_a_rank_is_carried_and_changing_it_clears_the_view(served):
     expect(page).to_have_url(re.compile(r"/tensors\?run=hosts&rank=1$"))
 
 
+@pytest.mark.slow
+@pytest.mark.thorough
 def test_the_chip_is_kept_with_the_run(served):
     page = served("/performance?run=other")
     page.get_by_role("button", name="Options").click()
@@ -67,6 +74,7 @@ def test_the_chip_is_kept_with_the_run(served):
     expect(served("/stacked?run=slow").get_by_text("Scored as Wormhole")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_query_that_is_typed_and_run_at_once_is_not_lost(served):
     page = served("/sql?run=slow")
     apps.settle(page)

@@ -66,6 +66,7 @@ def test_an_error_inside_a_drawer_is_a_message(monkeypatch):
     assert "db.sqlite has gone" in apps.text(apps.link("performance", perf=demo.TRACE, row=row))
 
 
+@pytest.mark.slow
 def test_sort_and_zoom_survive_opening_a_row():
     warm_demo.install()
     with apps.chromium() as browser, apps.server() as url:

@@ -27,8 +27,7 @@ _SUMS = f"""
     WITH placed AS (FROM this JOIN (SELECT id, rank, operation_id, module FROM perf_ops) USING (id)),
     grouped AS (
         SELECT finding, label AS what, source_file, source_line, round(sum(weight))::BIGINT AS ops,
-            sum(time_us) AS time_us, sum(saving_us) FILTER (is_counted) AS saving_us,
-            sum(sum(saving_us) FILTER (is_counted)) OVER (PARTITION BY finding) AS total_us,
+            _steady_sum(time_us) AS time_us, _steady_sum(if(is_counted, saving_us, NULL)) AS saving_us,
             list(DISTINCT module) FILTER (module IS NOT NULL) AS modules,
             unnest(first({{'id': id, 'rank': rank, 'operation_id': operation_id, 'detail': detail}}
                 ORDER BY is_counted DESC, time_us DESC, id))
@@ -39,9 +38,12 @@ _SUMS = f"""
     ),
     places AS (
         SELECT *, row_number() OVER (PARTITION BY finding ORDER BY saving_us DESC NULLS LAST, time_us DESC, id) AS n
-        FROM grouped QUALIFY n <= {MAX_PLACES}
+        FROM grouped JOIN (SELECT finding, _steady_sum(saving_us) AS total_us FROM grouped GROUP BY ALL) USING (finding)
+        QUALIFY n <= {MAX_PLACES}
     ),
-    parts AS (SELECT finding, budget, op_code, sum(saving_us) AS saving_us FROM placed WHERE is_counted GROUP BY ALL),
+    parts AS (
+        SELECT finding, budget, op_code, _steady_sum(saving_us) AS saving_us FROM placed WHERE is_counted GROUP BY ALL
+    ),
     by_module AS (SELECT finding, module, _steady_sum(saving_us) AS saving_us FROM placed WHERE is_counted GROUP BY ALL)
     SELECT
         (SELECT list(p ORDER BY finding, n) FROM places p) AS places,

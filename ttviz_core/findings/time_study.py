@@ -84,8 +84,8 @@ class TimeStudy:
         )
         rows = self._weighted(rows)
         totals = rows.then(
-            """SELECT round(sum(weight))::BIGINT AS ops, list(id) AS ids, sum(time_us) AS time_us,
-                sum(saving_us) AS saving_us, first(r ORDER BY saving_us DESC, id) AS top FROM this r"""
+            """SELECT round(sum(weight))::BIGINT AS ops, list(id) AS ids, _steady_sum(time_us) AS time_us,
+                _steady_sum(saving_us) AS saving_us, first(r ORDER BY saving_us DESC, id) AS top FROM this r"""
         ).one()
         least_us = WORTHWHILE_SHARE * whole_us
         if not totals["ops"] or totals["saving_us"] < least_us:

@@ -14,7 +14,7 @@ from ttviz_core.perf.advice.facts import OpFacts
 _FEWEST_KINDS = 4
 _MOST_ADVISED = 5
 _PLACES = """
-    SELECT op_code, label AS what, count(*) AS ops, sum(device_time_us) AS time_us, source_file, source_line,
+    SELECT op_code, label AS what, count(*) AS ops, _steady_sum(device_time_us) AS time_us, source_file, source_line,
         first(id ORDER BY device_time_us DESC, id) AS id
     FROM this LEFT JOIN (SELECT rank, operation_id, source_file, source_line FROM operations) USING (rank, operation_id)
     WHERE list_contains($codes, op_code) AND device_time_us > 0 GROUP BY ALL ORDER BY time_us DESC, id"""

@@ -82,7 +82,7 @@ class _Trace:
 
     def finder(self, kind: str) -> _Finder:
         """A section of that name comes before a module, and that before the repeats of a bare trace."""
-        name = re.escape(kind.removesuffix("[*]")).replace(r"\[\*\]", _NUMBERED) + _NUMBERED
+        name = re.escape(kind.removesuffix("[*]").removesuffix("s")).replace(r"\[\*\]", _NUMBERED) + "s?" + _NUMBERED
         is_section = re.compile(name, re.IGNORECASE).fullmatch
         in_path = re.compile(rf"(?:.*?\.)??{name}(?=$|\.)", re.IGNORECASE).match
 
@@ -98,7 +98,7 @@ class _Trace:
             return found[0] if found else None
 
         finders: list[_Finder] = [lambda op: section(op.section_id), lambda op: module(op.module)]
-        if kind.lower() == _REPEAT and self.judged["may_be_layers"]:
+        if kind.lower().removesuffix("s") == _REPEAT and self.judged["may_be_layers"]:
             finders.append(lambda op: op.pass_number)
         for find in finders:
             if any(find(op) is not None for op in self.ops):
