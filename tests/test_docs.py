@@ -51,6 +51,7 @@ def commands(name, language="sh"):
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("ttviz ")]
 
 
+@pytest.mark.slow
 def test_the_examples_run_on_the_demo(cli, tmp_path, monkeypatch, capsys):
     """Those that need the reader's own model are in `bash` blocks, and are only parsed."""
     monkeypatch.chdir(tmp_path)

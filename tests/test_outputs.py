@@ -10,6 +10,7 @@ import pytest
 from tests.support.build import memory_report, op, row, trace
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     "victim", ["mine.csv", "a.csv", "other.csv", "link.md", "runs.zip", "m/db.sqlite", "m/config.json"]
 )

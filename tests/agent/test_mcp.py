@@ -6,6 +6,7 @@ import os
 import sys
 
 import pandas as pd
+import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support import build, needs, saved
@@ -30,6 +31,7 @@ def ask(calls):
     return asyncio.run(converse())
 
 
+@pytest.mark.slow
 def test_every_tool_answers_briefly_and_keeps_its_doubts(tmp_path, cli):
     cells = {"PROGRAM HASH": 7, "PROGRAM CACHE HIT": "False"}
     rows = [build.row(f"Op{number}", 1000 * number, cells=cells) for number in range(1, 31)]

@@ -292,6 +292,7 @@ def test_what_cannot_be_checked_gets_one_line(gate, words, message):
     assert message in result.err
 
 
+@pytest.mark.slow
 def test_a_run_is_not_its_own_baseline_in_a_series(gate, cli):
     cli("add", "old.csv", "lean", "--series", "net", "--commit", "a")
     assert "no other run" in gate("old.csv", "--series", "net").err

@@ -37,6 +37,7 @@ def test_two_inserted_ops_and_one_slower_matmul_are_exactly_three_changes(diff):
     assert result["device_time_delta_us"] == pytest.approx(33.2)
 
 
+@pytest.mark.slow
 def test_times_tell_which_of_several_equal_ops_is_new(diff):
     before = [row(ns=ns) for ns in (1000, 2000, 3000)]
     after = [before[0], row(ns=9000), *before[1:]]
@@ -131,6 +132,7 @@ def test_tidying_the_encoder_lowers_its_peak_and_frees_three_late_allocations(cl
     assert cli("diff", DEMO / "wh_encoder", DEMO / "wh_encoder").out.startswith("No memory peak changed.\n")
 
 
+@pytest.mark.slow
 def test_compare_page_and_three_traces_side_by_side(tmp_path):
     for name, code, ns in (("old", "Matmul", 9000), ("mid", "Matmul", 6000), ("new", "MatmulDeviceOperation", 3000)):
         library.add_path(trace(tmp_path / f"{name}.csv", [row(code, ns)]))

@@ -88,6 +88,7 @@ def test_another_model_is_doubted_and_another_input_size_is_not(tmp_path):
     assert model(tmp_path / "c", layers, width=64, size=8192).diff(before).verdict().startswith("The L1 peak rose")
 
 
+@pytest.mark.slow
 def test_only_the_open_memory_tab_reads_the_curves(pair, monkeypatch):
     for name in ("wh_encoder", "wh_encoder_tidy"):
         library.add_path(DEMO / name)

@@ -66,6 +66,7 @@ def test_an_upload_keeps_its_tables_when_it_moves_into_the_library(folder):
     assert {path.parent for path in tables()} == converted
 
 
+@pytest.mark.thorough(every=3)
 @pytest.mark.parametrize(
     "damage",
     [

@@ -14,6 +14,7 @@ def paths(tmp_path):
     return [*traces, build.memory_report(tmp_path / "m", [build.op(buffers=[build.buffer(build.L1_END - 64, 64)])])]
 
 
+@pytest.mark.slow
 def test_every_view_gains_the_name_of_the_run(paths, cli):
     query = "SELECT run, sum(device_time_us) AS us FROM perf_ops GROUP BY run ORDER BY us"
     result = cli("sql", query, "--runs", *paths, "--json")

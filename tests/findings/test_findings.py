@@ -161,6 +161,7 @@ def test_savings_never_exceed_the_time_they_come_from(tmp_path_factory, entries)
         assert 0 <= saving <= (time or 0) * (1 + 1e-9)
 
 
+@pytest.mark.slow
 def test_failures_come_first_then_doubts_then_savings_by_size(tmp_path):
     entries = [WORK, row(ns=""), convert("Untilize", 30_000), row("Reshard", 50_000)]
     with open_run(DEMO / "wh_oom", trace(tmp_path / "t.csv", entries)) as run:

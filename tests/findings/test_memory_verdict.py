@@ -16,6 +16,7 @@ def summary_of(*paths):
         return run.summary()
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("call", "remedy"),
     [
@@ -75,6 +76,8 @@ def test_a_large_dram_tensor_that_is_mostly_padding(tmp_path, shape, evidence):
     assert summary.is_healthy == (not evidence)
 
 
+@pytest.mark.thorough(every=2)
+@pytest.mark.slow
 @pytest.mark.parametrize(("captured_ns", "kinds"), [(1000, []), (2000, ["lost_report"])])
 def test_a_capture_left_beside_the_database_is_a_doubt_when_it_is_another(tmp_path, captured_ns, kinds):
     memory_report(tmp_path, COMPLETE, report_metadata=[{"key": "capture_timestamp_ns", "value": "1000"}])

@@ -109,6 +109,7 @@ def messages(tmp_path_factory):
     return json.loads(result.stdout)
 
 
+@pytest.mark.slow
 def test_input_past_a_limit_is_refused_within_the_cap(messages):
     missed = {name: messages.get(name) for name, (_, words) in CASES.items() if words not in messages.get(name, "")}
     assert missed == {}

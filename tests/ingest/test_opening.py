@@ -113,6 +113,7 @@ def test_other_things_that_are_no_report(tmp_path, cli, db):
     refused(cli, tmp_path / "db.sqlite", "cut short")
 
 
+@pytest.mark.slow
 @pytest.mark.thorough(every=3)
 @pytest.mark.parametrize("name", ["a.zip", "a.tar", "a.tar.gz", "a.tar.xz", "a.tar.bz2", "a.tar.zst"])
 def test_every_report_in_an_archive_is_found(tmp_path, db, ops, name):
@@ -199,6 +200,7 @@ def test_a_blank_or_wordy_number_is_unknown_rather_than_zero(tmp_path):
     assert rows(run, "SELECT duration FROM _operations") == [(None,)]
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("text", ["", "{", "[1]", "arch: [a]", "arch: {0: [a]}", "? [a]\n: b", "- " * 2000])
 def test_a_bad_side_file_never_stops_a_report(tmp_path, text):
     folder = report(tmp_path / "run")

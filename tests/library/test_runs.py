@@ -62,6 +62,7 @@ def test_a_run_is_renamed_labelled_configured_taken_apart_and_removed(bert):
     assert (library.runs(), library.reports()) == ([], [])
 
 
+@pytest.mark.slow
 def test_the_demo_is_five_runs_however_often_it_is_installed():
     assert demo.install() == demo.install()
     assert held() == {

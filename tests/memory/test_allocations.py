@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -109,6 +110,7 @@ BUFFERS = st.lists(
 STRETCHES = st.tuples(BUFFERS, st.sampled_from([1, 2, 130]), st.sampled_from([0, 0, 61, 10_000]), st.booleans())
 
 
+@pytest.mark.slow
 @settings(max_examples=4)
 @given(st.lists(st.lists(STRETCHES, min_size=2, max_size=6), min_size=4, max_size=4))
 def test_allocations_expand_to_their_snapshots_and_gaps_fill_the_window(tmp_path_factory, hosts):

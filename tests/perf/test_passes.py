@@ -137,6 +137,7 @@ def test_host_ops_count_inside_a_pass_and_not_before_it(summary):
     assert "host_ops" in kinds(summary([*MODEL, host_op(9e6)] * 3))
 
 
+@pytest.mark.slow
 def test_a_run_is_healthy_only_on_evidence(summary):
     fast = [matmul(4096, 4096, 4096, 1_200_000), matmul(4096, 4096, 2048, 600_000)]
     assert summary(fast)["is_healthy"]
@@ -151,6 +152,7 @@ def test_a_finding_leads_to_the_judged_pass(tmp_path):
     assert run.time_split(Window(one_pass=True)).device_us == approx(265)
 
 
+@pytest.mark.slow
 def test_extra_ops_anywhere_leave_the_count_of_passes(tmp_path):
     dice = random.Random(7)
     model = [EMBEDDING, *(row(f"Op{dice.randrange(40)}", 1000) for _ in range(120)), HEAD]

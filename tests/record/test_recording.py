@@ -209,7 +209,9 @@ def test_an_interruption_inside_an_operation_loses_nothing(project, number, is_d
         print(recorded.status, *recorded.problems)""",
     )
     os.mkfifo("ready")
-    with subprocess.Popen([sys.executable, "outer.py"], stdout=subprocess.PIPE, start_new_session=True) as outer:
+    # Tests that were started in the background inherit an ignored SIGINT.
+    as_in_a_terminal = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen([sys.executable, "outer.py"], stdout=subprocess.PIPE, **as_in_a_terminal) as outer:
         Path("ready").read_text()
         outer.send_signal(number)
         said = outer.communicate()[0].decode()

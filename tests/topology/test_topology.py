@@ -223,6 +223,7 @@ def test_every_spelling_reads_the_same():
     assert rest == [first, first]
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("text", ["arch: {0: [", "", "- " * 1000, yaml.safe_dump(system(1))], ids=range(4))
 def test_a_damaged_descriptor_spares_its_memory_report(tmp_path, text):
     build.memory_report(tmp_path / "run", [build.op()])

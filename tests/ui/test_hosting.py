@@ -92,6 +92,7 @@ def test_public_ip_is_never_looked_up(monkeypatch):
     assert fetch.call_count == 0
 
 
+@pytest.mark.slow
 def test_wildcard_address_restricts_and_starts_without_a_lookup(tmp_path):
     stub = f"""
 from streamlit import net_util

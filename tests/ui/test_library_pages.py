@@ -67,6 +67,7 @@ def test_what_is_added_opens_without_the_run_that_was_open(tmp_path):
     assert address(press(app, "Open")) == {"run": "mine"}
 
 
+@pytest.mark.slow
 def test_the_box_takes_paths_or_an_error(tmp_path):
     assert "512 KiB" in apps.text(typed(ERROR))
     assert "holds no TT-NN memory error" in apps.text(typed("it crashed " * 900))
@@ -119,6 +120,8 @@ def test_a_shared_folders_report_can_be_neither_changed_nor_attached(tmp_path, m
     assert offered == {"theirs": set(), "mine": {"Rename", "Delete 1 report"}}
 
 
+@pytest.mark.thorough(every=3)
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "names"),
     [(["bert"], ["bert", "timed"]), (["both"], ["bert", "timed"]), (["apart/m", "apart/t.csv"], ["m", "t"])],

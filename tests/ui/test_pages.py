@@ -64,6 +64,7 @@ def test_every_page_opens_with_an_empty_library(name):
     assert not app.error
 
 
+@pytest.mark.slow
 def test_first_screen_offers_the_demo():
     app = link("overview")
     next(button for button in app.button if button.label == "Try the demo").click()
@@ -167,6 +168,7 @@ def test_bad_file_gets_one_message_and_changes_nothing(tmp_path):
     assert library.reports() == []
 
 
+@pytest.mark.slow
 def test_report_text_stays_text(tmp_path):
     ops = [
         op(
