@@ -132,6 +132,7 @@ def test_tidying_the_encoder_lowers_its_peak_and_frees_three_late_allocations(cl
     assert cli("diff", DEMO / "wh_encoder", DEMO / "wh_encoder").out.startswith("No memory peak changed.\n")
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_compare_page_and_three_traces_side_by_side(tmp_path):
     for name, code, ns in (("old", "Matmul", 9000), ("mid", "Matmul", 6000), ("new", "MatmulDeviceOperation", 3000)):

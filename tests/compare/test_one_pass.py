@@ -200,6 +200,7 @@ def test_one_pass_with_its_set_up_is_the_same_as_several():
     assert [(total.baseline, total.value) for total in gate(Trace([one], one), several).changes] == [(400, 400)]
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("name", ["bh_8xp150_deepseek_mla.csv", "wh_forge_mlp_2025_03.csv"])
 def test_a_damaged_file_is_no_gain_and_does_not_hide_a_slowdown(sample_cache, tmp_path, name):
     chance, time = random.Random(name), "DEVICE KERNEL DURATION [ns]"

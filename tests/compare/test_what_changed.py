@@ -39,6 +39,7 @@ def test_the_address_shows_an_op_before_and_after(pair):
     assert not apps.link("compare", run="new", earlier="old", id_before=3, id_after=99).table
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_a_click_on_a_removed_op_shows_it_in_place(pair):
     with apps.chromium() as browser, apps.server() as url:

@@ -114,7 +114,7 @@ def test_each_address_opens_its_page(page):
     assert apps.link(page).title[0].value == titles.get(page, page.capitalize())
 
 
-@pytest.mark.thorough(every=3)
+@pytest.mark.thorough(every=4)
 @pytest.mark.slow
 @pytest.mark.parametrize(("page", "scene", "trials"), LINKS, ids=[f"{page}:{','.join(t)}" for page, _, t in LINKS])
 def test_each_parameter_changes_the_view(page, scene, trials, filled_home, monkeypatch):

@@ -15,6 +15,7 @@ TOTAL = "SELECT sum(device_time_us) AS us FROM perf_ops"
 LATIN_1 = os.fsdecode("café".encode("latin-1"))
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_wildcards_in_a_path_or_the_home_match_no_other_folder(tmp_path, monkeypatch, cli):
     name = "h[1]*"

@@ -173,6 +173,7 @@ def test_a_proposal_grows_when_a_later_buffer_would_take_the_freed_room(tmp_path
     assert failure.gap_after_bytes == L1_SIZE - 2 * slot
 
 
+@pytest.mark.thorough(every=3)
 @pytest.mark.slow
 @pytest.mark.parametrize("name", mock_reports.NORMAL)
 def test_each_mock_capture_is_reproduced(name):

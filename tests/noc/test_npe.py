@@ -251,6 +251,7 @@ def test_splitting_gives_the_same_objects_as_parsing(content, chunk, indent):
     ]
 
 
+@pytest.mark.thorough(every=3)
 @pytest.mark.parametrize(
     "name",
     [
@@ -277,6 +278,7 @@ def test_page_renders_every_tab(sample_cache, name):
     assert "estimates" in apps.text(app)
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_play_scrub_and_click_a_link_in_chromium(tmp_path):
     library.add_path(timeline(tmp_path / "long.json", [60 if n == 10 else 15 for n in range(2000)]))

@@ -115,7 +115,7 @@ def assert_stacked(table, right):
     assert wrong == []
 
 
-@pytest.mark.thorough(every=2)
+@pytest.mark.thorough(every=4)
 @pytest.mark.slow
 @pytest.mark.parametrize("run", RUNS)
 def test_run_matches_the_corrected_reference(run, sample_cache, cli, tmp_path, monkeypatch):

@@ -60,6 +60,7 @@ def test_the_decoder_on_a_mock_card_has_its_known_peak(tmp_path):
         assert rows(run, L1_PEAK) == [(509_952, False)]
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_a_script_that_runs_out_of_memory_and_never_closes_its_device(tmp_path):
     (tmp_path / "my_model.py").write_text((mock_device.MODELS / "dram_oom.py").read_text())
@@ -92,6 +93,7 @@ def test_the_recipe_by_hand(tmp_path):
         assert rows(run, "SELECT name, source_line FROM operations") == [("ttnn.empty", 5), ("ttnn.silu", 5)]
 
 
+@pytest.mark.thorough(every=3)
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("chip", "sizes"), [("n300", "2 1368736 12"), ("p100", "1 1436544 7"), ("p150", "1 1436544 8")]

@@ -35,6 +35,7 @@ def test_upload_a_report_and_click_through_to_an_operation(browser, tmp_path):
         expect(apps.tab(browser, page.url).get_by_role("heading", name="5 ttnn.deallocate")).to_be_visible()
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_charts_and_tables_lead_to_details_across_pages(browser):
     warm_demo.install()
@@ -92,6 +93,7 @@ def test_rename_and_delete_with_confirmation(browser, tmp_path):
     assert (original / "db.sqlite").exists()
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_files_dropped_together_are_each_accounted_for(browser, tmp_path):
     files = [memory_report(tmp_path / name, [op(name)]) / "db.sqlite" for name in ("ttnn.add", "ttnn.mul")]

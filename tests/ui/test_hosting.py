@@ -117,6 +117,7 @@ cli.main()
     assert not (tmp_path / "asked").exists()
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_forwarding_headers_restrict_only_that_visitor():
     with apps.chromium() as browser, apps.server() as url:
@@ -126,6 +127,7 @@ def test_forwarding_headers_restrict_only_that_visitor():
         assert tabs(proxied) == ["Upload", "How to record"]
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_shared_mode_keeps_visitors_apart_and_restricted(tmp_path):
     shutil.copytree(DEMO / "wh_oom", tmp_path / "runs" / "a")
@@ -163,6 +165,7 @@ def test_shared_mode_keeps_visitors_apart_and_restricted(tmp_path):
         assert (refused.status, refused.text()) == (403, "Uploads are turned off on this server.")
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_the_guides_proxy_set_up_works_with_nginx(tmp_path):
     nginx, app_port, port = needs.program("nginx"), apps.free_port(), apps.free_port()

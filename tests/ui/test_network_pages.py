@@ -12,6 +12,7 @@ from ttviz_core.examples import EXAMPLES
 TWO_CHIPS = "arch:\n  0: wormhole_b0\n  1: wormhole_b0\nchips:\n  0: [0, 0, 0, 0]\n  1: [1, 0, 0, 0]\n"
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_one_click_leads_from_the_headline_to_who_loads_its_link_and_the_board_zooms(tmp_path):
     library.add_path(build.timeline(tmp_path / "busy.json"))

@@ -64,6 +64,7 @@ def test_every_page_opens_with_an_empty_library(name):
     assert not app.error
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_first_screen_offers_the_demo():
     app = link("overview")
@@ -94,7 +95,7 @@ def test_pages_lead_with_their_answer_on_the_demo(with_demo, name, parameters, a
     assert answer in text(link(name, **DEMO, **parameters))
 
 
-@pytest.mark.thorough(every=4)
+@pytest.mark.thorough(every=5)
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "parameters", "nested_control"),

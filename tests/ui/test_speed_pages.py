@@ -64,6 +64,7 @@ def test_a_log_of_many_cores_shows_one_at_a_time(tmp_path):
         assert set(re.findall(r"\d,1 BRISC", chart.proto.spec)) == {lane}
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_clicks_on_the_stacked_page_answer_in_view(tmp_path):
     library.add_path(trace(tmp_path / "t.csv", [row("Softmax", 9000), row("Softmax", 5000), row("Transpose", 4000)]))

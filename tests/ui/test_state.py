@@ -45,6 +45,7 @@ def test_a_filter_is_in_sight_stays_with_its_run_and_comes_back(served):
     expect(page).to_have_url(re.compile(r"/sql\?run=slow$"))
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_a_range_stays_among_the_memory_pages_of_one_run(served):
     page = served("/buffers?memory=wh_encoder_tidy&range=1&range=5")
@@ -74,6 +75,7 @@ def test_the_chip_is_kept_with_the_run(served):
     expect(served("/stacked?run=slow").get_by_text("Scored as Wormhole")).to_be_visible()
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 def test_a_query_that_is_typed_and_run_at_once_is_not_lost(served):
     page = served("/sql?run=slow")

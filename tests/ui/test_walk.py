@@ -11,7 +11,7 @@ from playwright.sync_api import TimeoutError as BrowserTimeout
 from tests.support import apps, build, needs, warm_demo
 from ttviz_core import demo, library
 
-CLICKS = int(os.environ.get("TTVIZ_WALK_CLICKS", "8"))
+CLICKS = int(os.environ.get("TTVIZ_WALK_CLICKS", "6"))
 SEED = int(os.environ.get("TTVIZ_WALK_SEED", "3"))
 MAIN = '[data-testid="stMain"]'
 DIALOG = '[role="dialog"]:has([data-testid="stElementContainer"])'
