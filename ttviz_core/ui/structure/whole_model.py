@@ -29,14 +29,15 @@ def show(run: Run) -> None:
     if not run.has("ops") or not controls.toggle("Estimate the whole model", key="whole", help=about):
         return
     with st.container(border=True):
-        size = _size(run)
-        model = run.whole_model(size)
+        summary = run.summary(size=_size(run))
+        if (model := summary.model) is None:
+            return
         widgets.headline(model.sentence())
         widgets.figures(*((figure.label, str(figure), literal(figure.meaning)) for figure in model.figures()))
         st.markdown(literal(" ".join(model.notes())))
         widgets.warnings(model.doubts)
         widgets.table(model.kinds, "layer_kinds", meanings=_KINDS)
-        for finding in [own for own in run.summary(size=size).findings if own.saving_us][:_MOST_FINDINGS]:
+        for finding in [own for own in summary.findings if own.saving_us][:_MOST_FINDINGS]:
             st.markdown(f"**{literal(f'Save {finding.saving}: {finding.title}.')}** {literal(finding.next_step)}")
 
 
