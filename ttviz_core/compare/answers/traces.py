@@ -111,7 +111,8 @@ class UnchangedGain(Answer):
         return (
             f"{units.duration(self.gain_us)} of the gain lies in ops whose shapes and settings did not change, "
             f"led by {ops} with {units.duration(self.op_gain_us)}. "
-            f"Unless you changed their kernels, that may come from {cause} or from the machine: repeat both runs."
+            "Unless you changed their kernels, or a setting that these traces do not record, "
+            f"that may come from {cause} or from the machine: repeat both runs."
         )
 
 

@@ -148,7 +148,7 @@ class WholeModel(Answer):
             f"and {units.duration(self.wall_gap_us)} of it is not in kernels"
         )
         if rest_us < 0:
-            return f"{opening}. The trace waits longer than that, so it did not run as the timed run did."
+            return f"{opening}. The trace's waits, scaled to the whole model, are longer than that."
         return f"{opening}: {', '.join([*known, f'{units.duration(rest_us)} that the trace does not show'])}."
 
     def notes(self) -> list[str]:
