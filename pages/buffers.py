@@ -5,7 +5,7 @@ import streamlit as st
 from ttviz_core.basics import units
 from ttviz_core.charts import memory as charts
 from ttviz_core.memory.answers.usage import L1_PARTS
-from ttviz_core.ui import columns, controls, navigation, selection, widgets
+from ttviz_core.ui import columns, controls, navigation, plots, selection, tables, widgets
 from ttviz_core.ui.memory import details, failure_view, scope_picker, what_if
 
 has_report = selection.current_run().has("db")
@@ -38,7 +38,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     is_roomy = peak.full_pct is not None and peak.full_pct < 20
     to_capacity = not is_roomy or controls.toggle("Scale to capacity", key="full_scale")
 levels = run.memory_curve(memory, part).frame
-widgets.chart(
+plots.chart(
     partial(charts.usage, levels, capacity=peak.capacity_bytes, bank=units.bank(memory), to_capacity=to_capacity),
     "Use over the run",
     opens="operation_id",
@@ -61,7 +61,7 @@ if regions and not use.is_dry_run:
     figure = partial(
         charts.address_map, boxes, colouring=colouring, addresses=regions[region], operations=(part.first, part.last)
     )
-    widgets.chart(figure, "Address map", opens="allocation_id")
+    plots.chart(figure, "Address map", opens="allocation_id")
     if len(boxes) and boxes["merged"].max() > 1:
         st.caption("Buffers that would share pixels are merged. Narrow the range at the top to see each.")
 
@@ -70,7 +70,7 @@ if memory in ("L1", "DRAM") and not use.is_dry_run:
 
 if memory == "L1":
     st.subheader("Tightest operations", anchor=False)
-    widgets.table(run.tightest_operations(part), "tightest_operations", opens="operation_id", max_rows=6)
+    tables.table(run.tightest_operations(part), "tightest_operations", opens="operation_id", max_rows=6)
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.subheader("Buffers", anchor=False)
@@ -82,7 +82,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     text = controls.search("Variable, shape, file or address", key="buffer_text")
     module = scope_picker.module(run, part)
 hidden = ("is_preloaded",) if memory == "L1" else ("is_preloaded", "is_late", "is_never_read")
-widgets.table(
+tables.table(
     run.buffer_list(memory, part, text=text, only=only, module=module),
     "buffers",
     opens="allocation_id",

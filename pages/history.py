@@ -7,7 +7,7 @@ from ttviz_core.basics import units
 from ttviz_core.charts import history as charts
 from ttviz_core.history.answers import log
 from ttviz_core.history.answers.series import PEAKS
-from ttviz_core.ui import columns, controls, navigation, view, widgets
+from ttviz_core.ui import columns, controls, navigation, plots, tables, view, widgets
 from ttviz_core.ui.changes import history_view, labelling
 from ttviz_core.ui.text import literal
 
@@ -49,7 +49,7 @@ widgets.figures(
 
 if timed:
     st.subheader("Device time", anchor=False, help=SHIFT_HELP)
-    widgets.chart(charts.device_time(runs, shifts), "Device time by run", opens=open_time_diff)
+    plots.chart(charts.device_time(runs, shifts), "Device time by run", opens=open_time_diff)
 if timed or sized:
     st.caption(
         "▲ and ▼ mark the runs where the level shifted. ○ is an incomplete run, kept at the edge if off the scale. "
@@ -58,7 +58,7 @@ if timed or sized:
 
 if timed:
     st.subheader("Tuning log", anchor=False, help="Give a run a note, a PCC and a wall time under **Label runs**.")
-    widgets.table(
+    tables.table(
         log.entries(series),
         "tuning_log",
         views=("history",),
@@ -70,7 +70,7 @@ if timed:
 types = history.series_op_types(series.name, most=charts.MAX_OP_TYPES)
 if types and types[0].types > 1:
     st.subheader("Device time by op type", anchor=False)
-    widgets.chart(charts.op_types(runs, types, shifts), "Device time by op type and run", opens=open_time_diff)
+    plots.chart(charts.op_types(runs, types, shifts), "Device time by op type and run", opens=open_time_diff)
     if types[0].types > charts.MAX_OP_TYPES:
         st.caption(f"The {charts.MAX_OP_TYPES} largest of {types[0].types} types. The shifts of all are listed below.")
 
@@ -78,7 +78,7 @@ if peaks:
     st.subheader("Memory peaks", anchor=False, help="The most memory in use at any moment of each run.")
     for column, peak in zip(st.columns(len(peaks)), peaks, strict=True):
         with column:
-            widgets.chart(
+            plots.chart(
                 charts.peak(runs, peak, shifts, across=len(peaks)),
                 f"{PEAKS[peak]} by run",
                 opens=functools.partial(history_view.open_diff, runs, "memory"),
@@ -86,7 +86,7 @@ if peaks:
 
 if any(shift.measure != "case" for shift in shifts):
     st.subheader("Shifts", anchor=False, help=SHIFT_HELP)
-    widgets.table(
+    tables.table(
         history.series_shifts(series.name),
         "shifts",
         max_rows=7,
@@ -99,7 +99,7 @@ if timed:
         "Cases", anchor=False, help="A case is an op with its shapes, data types and memory. Each is tracked by itself."
     )
     text = controls.text("Find a case", key="find", placeholder="matmul BF16 DRAM", width=360)
-    cases = widgets.table(
+    cases = tables.table(
         history.series_cases(series.name, text),
         "cases",
         max_rows=7,
@@ -112,10 +112,10 @@ if timed:
         case = history.series_case(series.name, cases["case_key"][0])
     if case:
         st.markdown(f"**{literal(case[0].op_type)}** {literal(case[0].setup)}")
-        widgets.chart(charts.case(runs, case, shifts), "Time of one case by run", opens=open_time_diff)
+        plots.chart(charts.case(runs, case, shifts), "Time of one case by run", opens=open_time_diff)
 
 st.subheader("Runs", anchor=False)
-widgets.table(
+tables.table(
     runs[::-1],
     "runs",
     views=("history",),
@@ -124,6 +124,6 @@ widgets.table(
     max_rows=7,
     on_click=lambda row: history_view.open_diff(runs, None, row["run_number"]),
 )
-history_view.downloads(history, series.name)
+history_view.download_buttons(history, series.name)
 st.subheader("Label runs", anchor=False, help="Add runs to a series, or change their labels.")
 labelling.form(series.name)

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from ttviz_core.memory.answers.operations import ORDERS, SOURCE_LEVELS, OperationFilter
-from ttviz_core.ui import controls, navigation, widgets
+from ttviz_core.ui import controls, navigation, tables, widgets
 from ttviz_core.ui.memory import operation_detail, scope_picker
 from ttviz_core.ui.perf import trace_controls
 from ttviz_core.ui.text import literal
@@ -16,7 +16,7 @@ if number is not None:
 
 if (bare := run.operation_preview(part)) is not None:
     st.caption("Memory figures and filters follow when the report's buffers have been read.")
-    widgets.table(bare, "operations", opens="operation_id", max_rows=18)
+    tables.table(bare, "operations", opens="operation_id", max_rows=18)
     run.memory_use(part)  # Reads the buffers.
     st.rerun()
 
@@ -55,14 +55,14 @@ with tab:
             order=order,
         )
         rows = run.operation_list(part, wanted)
-        widgets.table(rows, "operations", opens="operation_id", max_rows=14, empty="No operation passes these filters.")
+        tables.table(rows, "operations", opens="operation_id", max_rows=14, empty="No operation passes these filters.")
     elif name == "By source":
         level = controls.choice("Add up by", SOURCE_LEVELS, key="level")
         missing = "This report has no stack traces. Record it again with `ttviz record`."
-        widgets.table(
+        tables.table(
             run.operations_by_source(level, part), "by_source", opens="operation_id", max_rows=18, empty=missing
         )
     else:
         for title, table in run.report_details(part.rank).items():
             st.subheader(title, anchor=False)
-            widgets.table(table, title.lower().replace(" ", "_"))
+            tables.table(table, title.lower().replace(" ", "_"))

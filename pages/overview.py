@@ -1,7 +1,7 @@
 import streamlit as st
 
 from ttviz_core import export
-from ttviz_core.ui import navigation, selection, widgets
+from ttviz_core.ui import downloads, navigation, selection, widgets
 from ttviz_core.ui.library import first_page
 from ttviz_core.ui.memory import scope_picker
 from ttviz_core.ui.overview import findings_view
@@ -15,8 +15,8 @@ run = selection.current_run()
 rank = run.memory_host(scope_picker.rank(run)).rank if run.has("db") else None
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Overview", anchor=False, width="stretch")
-    widgets.download("Report as HTML", lambda: export.render(run, "html", rank).encode(), "ttviz-report.html")
-    widgets.download("As Markdown", lambda: export.render(run, "md", rank).encode(), "ttviz-report.md")
+    downloads.button("Report as HTML", lambda: export.render(run, "html", rank).encode(), "ttviz-report.html")
+    downloads.button("As Markdown", lambda: export.render(run, "md", rank).encode(), "ttviz-report.md")
 
 found = run.summary(rank)
 findings_view.answer(found)

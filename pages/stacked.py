@@ -5,7 +5,7 @@ import streamlit as st
 from ttviz_core.charts import stacked as charts
 from ttviz_core.charts import stacked_image
 from ttviz_core.perf.answers.stacked import BY_MODULE, GROUPINGS, MODEL_GROUPINGS
-from ttviz_core.ui import controls, run_pickers, selection, view, widgets
+from ttviz_core.ui import controls, downloads, plots, run_pickers, selection, tables, view, widgets
 from ttviz_core.ui.perf import stacked_parts, trace_controls, trace_op
 from ttviz_core.ui.text import literal
 
@@ -34,8 +34,8 @@ if others:
     widgets.headline(beside.verdict())
     theirs = "with one pass each" if window.one_pass else "in their default windows"
     st.caption(f"Every trace has its devices merged. The others are shown {theirs}.")
-    widgets.chart(partial(charts.bar, beside.groups), "Stacked device time of each trace")
-    widgets.table(beside.table(), "stacked_traces", max_rows=16)
+    plots.chart(partial(charts.bar, beside.groups), "Stacked device time of each trace")
+    tables.table(beside.table(), "stacked_traces", max_rows=16)
     st.stop()
 
 report = run.stacked_report(window, by=by)
@@ -50,13 +50,13 @@ if by == "section":
     st.caption("A section includes the sections inside it, so the shares can add up to more than 100 %.")
 if by == "module":
     st.caption(literal(BY_MODULE))
-widgets.chart(partial(charts.bar, groups), "Stacked device time", opens=lambda name: view.update(group=name))
+plots.chart(partial(charts.bar, groups), "Stacked device time", opens=lambda name: view.update(group=name))
 with st.container(horizontal=True, vertical_alignment="center"):
     st.caption("Click a part of the bar for its ops.")
-    widgets.download(
-        "PNG", lambda: stacked_image.png(groups, title=f"Device time of {own}"), widgets.file_name("stacked", ".png")
+    downloads.button(
+        "PNG", lambda: stacked_image.png(groups, title=f"Device time of {own}"), downloads.file_name("stacked", ".png")
     )
-widgets.table(
+tables.table(
     report.table(),
     "stacked",
     max_rows=8,

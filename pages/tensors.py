@@ -2,7 +2,7 @@ import streamlit as st
 
 from ttviz_core.basics import units
 from ttviz_core.memory.answers.tensors import TensorFilter
-from ttviz_core.ui import columns, controls, navigation, widgets
+from ttviz_core.ui import columns, controls, navigation, tables, widgets
 from ttviz_core.ui.memory import details, scope_picker
 
 run, part = scope_picker.memory_scope("Tensors")
@@ -43,7 +43,7 @@ wanted = TensorFilter(
     only_many_consumers="many consumers" in only,
     only_padded="padded" in only,
 )
-widgets.table(
+tables.table(
     run.tensor_list(part, wanted), "tensors", opens="tensor_id", max_rows=16, empty="No tensor passes these filters."
 )
 

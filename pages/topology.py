@@ -5,7 +5,7 @@ import streamlit as st
 from ttviz_core.basics import units
 from ttviz_core.charts import topology as charts
 from ttviz_core.topology.answers import SystemChip
-from ttviz_core.ui import columns, controls, navigation, recording, selection, view, widgets
+from ttviz_core.ui import columns, controls, navigation, plots, recording, selection, tables, view, widgets
 from ttviz_core.ui.text import literal
 
 
@@ -38,7 +38,7 @@ counts = (
 )
 widgets.figures(*((label, f"{count:,}", tooltip) for label, count, tooltip in counts if count is not None))
 
-widgets.chart(charts.system(system), "topology", opens=open_chip)
+plots.chart(charts.system(system), "topology", opens=open_chip)
 hints = [system.placement()]
 if system.bundles:
     hints.append("A circled number counts links; point at it for their channels.")
@@ -54,7 +54,7 @@ peer_host = () if has_hosts else ("peer_rank",)
 panel, tab = controls.tabs(["Chips", "Links"], key="panel")
 with tab:
     if panel == "Chips":
-        widgets.table(
+        tables.table(
             system.chips,
             "chips",
             views=("cluster_chips", "perf_device_ops"),
@@ -62,7 +62,7 @@ with tab:
             hide=("key", "drawn_x", "drawn_y", *own_host),
         )
     else:
-        widgets.table(run.ethernet_links(), "links", hide=own_host + peer_host, empty="There are no Ethernet links.")
+        tables.table(run.ethernet_links(), "links", hide=own_host + peer_host, empty="There are no Ethernet links.")
 
 
 def chip_detail(chip: SystemChip) -> None:
@@ -71,8 +71,8 @@ def chip_detail(chip: SystemChip) -> None:
     else:
         widgets.headline(f"{units.count(chip.usable_cores, 'usable core')}, {chip.harvested_cores} harvested.")
         st.caption(f"Harvested: {about_harvest} The gaps hold other kinds of core.")
-        widgets.chart(charts.cores(run.chip_cores(chip)), "cores")
-    widgets.table(run.ethernet_links(chip), "chip_links", hide=peer_host, empty="It has no Ethernet links.")
+        plots.chart(charts.cores(run.chip_cores(chip)), "cores")
+    tables.table(run.ethernet_links(chip), "chip_links", hide=peer_host, empty="It has no Ethernet links.")
 
 
 if chosen := next((chip for chip in system.chips if chip.key == view.get("chip")), None):

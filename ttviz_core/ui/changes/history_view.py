@@ -6,7 +6,7 @@ import streamlit as st
 
 from ttviz_core import Run
 from ttviz_core.history.answers.series import VIEWS, Series, SeriesRun
-from ttviz_core.ui import controls, navigation, view, widgets
+from ttviz_core.ui import controls, downloads, navigation, view, widgets
 from ttviz_core.ui.changes import labelling
 
 _KINDS = ("perf", "memory")
@@ -53,7 +53,7 @@ def open_logged(runs: list[SeriesRun], number: int) -> None:
     open_diff(runs, "perf", number, runs[int(number) - 1].against_run_number)
 
 
-def downloads(run: Run, chosen: str) -> None:
+def download_buttons(run: Run, chosen: str) -> None:
     def parquet(shown: str) -> bytes:
         return run.history_rows(shown, chosen).parquet()
 
@@ -61,7 +61,7 @@ def downloads(run: Run, chosen: str) -> None:
         st.caption("This series as Parquet:", width="content")
         for shown, name in VIEWS.items():
             data = functools.partial(parquet, shown)
-            widgets.download(shown.replace("_", " ").capitalize(), data, f"{name}.parquet")
+            downloads.button(shown.replace("_", " ").capitalize(), data, f"{name}.parquet")
         navigation.link("sql", "Query it in SQL", query="SELECT * FROM history")
 
 

@@ -11,7 +11,7 @@ from ttviz_core.basics.answer import to_json
 from ttviz_core.charts import compare as charts
 from ttviz_core.compare.answers.memory import MemoryDiff
 from ttviz_core.memory.answers.usage import L1_PARTS
-from ttviz_core.ui import columns, controls, widgets
+from ttviz_core.ui import columns, controls, plots, tables, widgets
 from ttviz_core.ui.memory import parts
 
 _AT_PEAK = {
@@ -51,7 +51,7 @@ def show(diff: MemoryDiff, before: Run, after: Run, rank: int | None) -> None:
     )
     levels = (to_json(run.compared_curve(name, rank=rank)) for run in (before, after))
     curves = (pd.DataFrame(rows, columns=["operation_id", "name", "level"]) for rows in levels)
-    widgets.chart(partial(charts.usage, *curves, bank=units.bank(name)), "Use over both runs", opens="operation_id")
+    plots.chart(partial(charts.usage, *curves, bank=units.bank(name)), "Use over both runs", opens="operation_id")
     if diff.is_of_other_models:
         return
     views = ("allocations", "tensors")
@@ -60,12 +60,12 @@ def show(diff: MemoryDiff, before: Run, after: Run, rank: int | None) -> None:
         if peak.has_moved:
             st.caption(peak.movement())
         empty = "Both peaks hold the same tensors."
-        widgets.table(
+        tables.table(
             peak.tensors, "peak_changes", views=views, meanings=_AT_PEAK, opens="tensor_id", max_rows=8, empty=empty
         )
     if diff.tensors:
         st.subheader("Tensors that changed", anchor=False, help="In any memory, and at any point of the run.")
-        widgets.table(
+        tables.table(
             diff.tensors,
             "tensor_changes",
             views=views,
@@ -76,7 +76,7 @@ def show(diff: MemoryDiff, before: Run, after: Run, rank: int | None) -> None:
         )
     if name == "L1" and all(diff.lists_buffers):
         st.subheader("Late allocations", anchor=False, help=columns.describe("is_late", "allocations"))
-        widgets.table(
+        tables.table(
             parts.buffer_table(diff.late),
             "late_changes",
             max_rows=8,

@@ -4,7 +4,7 @@ from ttviz_core.basics import units
 from ttviz_core.charts import compare as charts
 from ttviz_core.compare.answers.network import TimelineDiff
 from ttviz_core.noc.answers import MEANINGS
-from ttviz_core.ui import columns, widgets
+from ttviz_core.ui import columns, plots, tables, widgets
 
 
 def show(diff: TimelineDiff) -> None:
@@ -24,8 +24,8 @@ def show(diff: TimelineDiff) -> None:
         ("Data moved", f"{units.size(old.total_bytes)} → {units.size(new.total_bytes)}", None),
     )
     if diff.links:
-        widgets.chart(charts.link_changes(diff.links), "Change in link load")
-        widgets.table(diff.links, "link_changes", views=("npe_link_demand",), max_rows=10)
+        plots.chart(charts.link_changes(diff.links), "Change in link load")
+        tables.table(diff.links, "link_changes", views=("npe_link_demand",), max_rows=10)
 
 
 def _cycles(count: int | None) -> str:

@@ -5,7 +5,7 @@ import streamlit as st
 from ttviz_core.basics import units
 from ttviz_core.charts import compare as charts
 from ttviz_core.compare.answers.traces import MODULE_MEANINGS, TraceDiff
-from ttviz_core.ui import columns, controls, navigation, view, widgets
+from ttviz_core.ui import columns, controls, navigation, plots, tables, view, widgets
 from ttviz_core.ui.changes import op_drawer
 from ttviz_core.ui.text import literal
 
@@ -29,14 +29,14 @@ def show(diff: TraceDiff, earlier_name: str) -> None:
     if not totals.changed:
         return
     if totals.before_us is not None and totals.after_us is not None:
-        widgets.chart(
+        plots.chart(
             charts.waterfall(totals.before_us, totals.after_us, diff.op_types),
             "Change by op type",
             opens=lambda code: navigation.request("compare", type=code),
         )
     if diff.modules:
         st.subheader("By module", anchor=False)
-        widgets.table(
+        tables.table(
             diff.modules,
             "module_changes",
             meanings=MODULE_MEANINGS,
@@ -50,7 +50,7 @@ def show(diff: TraceDiff, earlier_name: str) -> None:
             controls.clear_button(kind.op_code, "type")
         if module := next((row.module for row in diff.modules if row.module == view.get("module")), None):
             controls.clear_button(module, "module")
-    widgets.table(
+    tables.table(
         diff.changes(only, op_codes=kind.op_codes if kind else (), module=module),
         "op_changes",
         on_click=op_drawer.request,

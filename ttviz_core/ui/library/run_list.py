@@ -9,7 +9,7 @@ import streamlit as st
 from ttviz_core import library
 from ttviz_core.basics import units
 from ttviz_core.basics.kinds import KIND_LABELS, Kind
-from ttviz_core.ui import access, controls, navigation, view, widgets
+from ttviz_core.ui import access, controls, downloads, navigation, view
 from ttviz_core.ui.library import run_editor
 from ttviz_core.ui.text import literal
 
@@ -47,7 +47,7 @@ def show(runs: list[library.StoredRun]) -> None:
         shown = [run for run in runs if all(word in _searched(run) for word in words)]
         if words and len(shown) > 1:
             run_editor.delete_runs(f"Delete these {len(shown):,}", shown)
-        widgets.download("CSV", lambda: widgets.to_csv(_frame(shown)), "library.csv")
+        downloads.csv_button(lambda: _frame(shown), "library.csv")
     if shown:
         _rows(shown)
     else:

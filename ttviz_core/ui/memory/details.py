@@ -8,7 +8,7 @@ from ttviz_core import Run
 from ttviz_core.basics import units
 from ttviz_core.charts import tensor as tensor_chart
 from ttviz_core.memory.answers.usage import CoreLoads, Use
-from ttviz_core.ui import columns, navigation, view, widgets
+from ttviz_core.ui import columns, downloads, navigation, plots, view, widgets
 from ttviz_core.ui.memory import parts
 from ttviz_core.ui.text import literal
 
@@ -27,8 +27,8 @@ def _uses(rows: list[Use], view_ids: Sequence[int] = ()) -> None:
         )
     if len(rows) > _MAX_LINKS:
         st.caption(f"And {len(rows) - _MAX_LINKS:,} more.")
-        widgets.download(
-            "All uses", lambda: widgets.to_csv(parts.buffer_table(rows).frame), widgets.file_name("uses", ".csv")
+        downloads.button(
+            "All uses", lambda: downloads.to_csv(parts.buffer_table(rows).frame), downloads.file_name("uses", ".csv")
         )
     elif not rows:
         st.caption("No operation lists it as an input or output.")
@@ -77,7 +77,7 @@ def tensor(run: Run, tensor_id: int, rank: int) -> None:
             navigation.link_to("allocation_id", row.allocation_id, held)
         if row.padded_shape and all(row.padded_shape):
             st.subheader("Tiles and shards", anchor=False)
-            widgets.chart(tensor_chart.layout(row), "Tiles and shards")
+            plots.chart(tensor_chart.layout(row), "Tiles and shards")
         _placement(row.placement if row.allocation_id else None)
         if row.memory_config:
             st.code(row.memory_config, language=None, wrap_lines=True)

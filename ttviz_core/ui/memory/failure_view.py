@@ -7,7 +7,7 @@ from ttviz_core.basics.errors import ReportError
 from ttviz_core.charts import memory as charts
 from ttviz_core.memory.answers.failures import Failure
 from ttviz_core.memory.answers.usage import extent
-from ttviz_core.ui import navigation, widgets
+from ttviz_core.ui import navigation, plots, tables
 from ttviz_core.ui.memory import parts
 from ttviz_core.ui.text import literal
 
@@ -51,12 +51,12 @@ def _resident(failure: Failure, key: str) -> None:
     addresses = failure.addresses or extent(failure.resident)
     end = failure.request.region_end if failure.request and failure.cause != "address_limit" else None
     scratch = dict.fromkeys(states, (addresses[0], end)) if end else None
-    widgets.chart(
+    plots.chart(
         charts.snapshots(states, addresses=addresses, marked=proposed, scratch=scratch),
         f"Memory at the failure {key}",
         opens="allocation_id",
     )
     with st.expander(f"What was in {literal(failure.memory)}, by tensor and source line"):
-        widgets.table(
+        tables.table(
             parts.buffer_table(failure.resident), f"resident_{key}", opens="allocation_id", hide=_RESIDENT_HIDDEN
         )

@@ -6,7 +6,7 @@ from ttviz_core import Run
 from ttviz_core.basics import units
 from ttviz_core.charts import memory as charts
 from ttviz_core.memory.answers.operations import Operation
-from ttviz_core.ui import columns, controls, navigation, widgets
+from ttviz_core.ui import columns, controls, navigation, plots, tables, widgets
 from ttviz_core.ui.memory import failure_view, parts, source_view
 from ttviz_core.ui.text import literal
 
@@ -18,14 +18,14 @@ def show(run: Run, operation: Operation) -> None:
             if failure.operation_id == operation.operation_id:
                 failure_view.show(failure, key=str(index), link=False)
     _figures(operation)
-    widgets.table(
+    tables.table(
         run.operation_table(operation, "tensors"),
         "inputs_and_outputs",
         opens="tensor_id",
         empty="It takes and returns no tensors.",
     )
     if operation.device_time_us is not None:
-        widgets.table(run.operation_table(operation, "linked_ops"), "linked_ops", opens="id")
+        tables.table(run.operation_table(operation, "linked_ops"), "linked_ops", opens="id")
     names = ["Memory", "Steps", "Cores", "Arguments", "Source"]
     if operation.has_accuracy:
         names.append("Accuracy")
@@ -37,7 +37,7 @@ def show(run: Run, operation: Operation) -> None:
             st.caption(
                 "What happened inside the call, in order: device operations, their buffers and their circular buffers."
             )
-            widgets.table(
+            tables.table(
                 run.operation_table(operation, "steps"),
                 "steps",
                 max_rows=25,
@@ -46,7 +46,7 @@ def show(run: Run, operation: Operation) -> None:
         elif name == "Cores":
             _cores(run, operation)
         elif name == "Arguments":
-            widgets.pairs(
+            tables.pairs(
                 run.operation_table(operation, "arguments"),
                 "arguments",
                 empty="The report holds no arguments for this call.",
@@ -54,7 +54,7 @@ def show(run: Run, operation: Operation) -> None:
         elif name == "Source":
             source_view.show(run, operation)
         else:
-            widgets.table(run.operation_table(operation, "accuracy"), "accuracy", opens="tensor_id")
+            tables.table(run.operation_table(operation, "accuracy"), "accuracy", opens="tensor_id")
 
 
 def _header(operation: Operation) -> None:
@@ -108,7 +108,7 @@ def _before_and_after(run: Run, operation: Operation) -> None:
     for held in run.operation_memory(operation):
         st.markdown(f"**{literal(held.memory)}** per {units.bank(held.memory)}: {literal(held.summary())}")
         during = {list(held.states)[-1]: held.scratch} if held.scratch else None
-        widgets.chart(
+        plots.chart(
             charts.snapshots(held.states, addresses=held.addresses, scratch=during),
             f"{held.memory} before and after",
             opens="allocation_id",

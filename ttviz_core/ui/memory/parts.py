@@ -7,7 +7,7 @@ import pandas as pd
 from ttviz_core.basics.answer import Answer, Table, to_json
 from ttviz_core.charts import base
 from ttviz_core.memory.answers.usage import MEANINGS, CoreLoads
-from ttviz_core.ui import widgets
+from ttviz_core.ui import plots
 
 
 def buffer_table(rows: Sequence[Answer]) -> Table:
@@ -18,4 +18,4 @@ def buffer_table(rows: Sequence[Answer]) -> Table:
 
 
 def core_chart(cores: CoreLoads, name: str) -> None:
-    widgets.chart(base.core_grid(cores.loads.frame, "bytes", unit="KiB", scale=base.KIB, grid=cores.grid), name)
+    plots.chart(base.core_grid(cores.loads.frame, "bytes", unit="KiB", scale=base.KIB, grid=cores.grid), name)

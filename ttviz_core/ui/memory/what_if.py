@@ -10,7 +10,7 @@ from ttviz_core.memory.answers import changes as kinds
 from ttviz_core.memory.answers.changes import Change, Free, FreeLate, MoveToDram, Retype
 from ttviz_core.memory.answers.usage import OperationRange
 from ttviz_core.memory.answers.what_if import Buffer, Replayed, WhatIf
-from ttviz_core.ui import controls, view, widgets
+from ttviz_core.ui import controls, plots, view, widgets
 from ttviz_core.ui.memory import fix_view
 from ttviz_core.ui.text import literal
 
@@ -147,6 +147,6 @@ def _maps(answer: WhatIf, before: Replayed, after: Replayed, memory: str, part: 
                 addresses=addresses,
                 operations=(part.first, part.last) if part else operations,
             )
-            widgets.chart(figure, f"Address map {title.lower()}")
+            plots.chart(figure, f"Address map {title.lower()}")
     if any(map(charts.is_thinned, boxes.values())):
         st.caption("Of buffers that would share pixels, the largest is drawn. Narrow the range at the top to see each.")

@@ -11,7 +11,7 @@ from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer, to_json
 from ttviz_core.charts import npe as charts
 from ttviz_core.noc.answers import MEANINGS, ByteShare, Spot, TimelineSummary, TrafficFilter
-from ttviz_core.ui import controls, navigation, view, widgets
+from ttviz_core.ui import controls, navigation, plots, tables, view
 from ttviz_core.ui.noc import npe_player
 from ttviz_core.ui.text import literal
 
@@ -33,7 +33,7 @@ _VIEWS = ("npe_link_demand", "npe_transfers", "npe_timelines", "npe_cells")
 
 
 def _table(rows: Sequence[Answer], name: str, views: tuple[str, ...] = _VIEWS, **options: Any) -> pd.DataFrame:
-    return widgets.table(rows, name, views=views, meanings=MEANINGS, **options)
+    return tables.table(rows, name, views=views, meanings=MEANINGS, **options)
 
 
 def choose_timeline(names: list[str]) -> str:
@@ -99,7 +99,7 @@ def playback(run: Run, chosen: TrafficFilter, summary: TimelineSummary) -> None:
             st.caption("No transfer passes through it then.")
         controls.clear_button("Clear", "spot")
     if len(through):
-        widgets.table(through, "transfers_through", max_rows=8)
+        tables.table(through, "transfers_through", max_rows=8)
 
 
 def _who_loads(blame: dict[str, list[ByteShare]], transfers: int) -> None:
@@ -160,7 +160,7 @@ def balance(run: Run, chosen: TrafficFilter) -> None:
             over_time, x=("cycle", "Cycle"), y=("dram_controller", "Controller"), numbers=False
         )
         with right:
-            widgets.chart(figure, "DRAM traffic over time")
+            plots.chart(figure, "DRAM traffic over time")
     if spread.chip_to_chip:
         st.subheader("Chip to chip", anchor=False)
         left, right = st.columns([2, 3])
@@ -169,15 +169,15 @@ def balance(run: Run, chosen: TrafficFilter) -> None:
         pairs = pd.DataFrame(to_json(spread.chip_to_chip))
         figure = charts.bytes_matrix(pairs, x=("target_chip", "To chip"), y=("source_chip", "From chip"), numbers=True)
         with right:
-            widgets.chart(figure, "Bytes between chips")
+            plots.chart(figure, "Bytes between chips")
 
 
 def transfers(run: Run, chosen: TrafficFilter) -> None:
     by_size = run.transfer_sizes(chosen)
     if by_size.sizes:
-        widgets.chart(charts.sizes(by_size.sizes), "Transfer sizes")
+        plots.chart(charts.sizes(by_size.sizes), "Transfer sizes")
         st.caption(by_size.verdict())
-    widgets.table(run.transfers(chosen), "transfers", empty="No transfer passes these filters.")
+    tables.table(run.transfers(chosen), "transfers", empty="No transfer passes these filters.")
 
 
 def ranked_ops(run: Run) -> None:

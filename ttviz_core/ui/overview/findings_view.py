@@ -7,7 +7,7 @@ import streamlit as st
 
 from ttviz_core.charts import overview
 from ttviz_core.findings.answers import MemoryCourse, RankedFinding, Summary
-from ttviz_core.ui import controls, navigation, view, widgets
+from ttviz_core.ui import controls, navigation, tables, view, widgets
 from ttviz_core.ui.perf import configs_view
 from ttviz_core.ui.text import literal
 
@@ -93,7 +93,7 @@ def _link(finding: RankedFinding) -> None:
 def _places(finding: RankedFinding) -> None:
     hidden = () if any(place.rank for place in finding.places) else ("rank",)
     name = f"finding_{finding.position}"
-    widgets.table(finding.places, name, views=("finding_places",), on_click=_open, max_rows=6, hide=hidden)
+    tables.table(finding.places, name, views=("finding_places",), on_click=_open, max_rows=6, hide=hidden)
 
 
 def _finding_address(finding: RankedFinding) -> str:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from ttviz_core.perf.answers.configs import MatmulConfigs
 from ttviz_core.perf.answers.sweeps import Sweep
-from ttviz_core.ui import controls, widgets
+from ttviz_core.ui import controls, tables
 from ttviz_core.ui.text import literal
 
 
@@ -22,5 +22,5 @@ def sweeps(found: list[Sweep]) -> None:
         labels = {str(number): f"{number}. {own.label}" for number, own in enumerate(found, 1)}
         sweep = found[int(controls.select("Sweep", list(labels), key="sweep", format_func=labels.get)) - 1]
     st.markdown(literal(f"{sweep.verdict()} {sweep.next_step()}"))
-    widgets.table(sweep.table(), "sweep_configs", opens="id")
+    tables.table(sweep.table(), "sweep_configs", opens="id")
     st.caption("A sweep covers the whole trace, whatever the window and the filters.")

@@ -5,7 +5,7 @@ import streamlit as st
 from ttviz_core import Run
 from ttviz_core.charts import device_log as charts
 from ttviz_core.perf.answers.device_log import LoggedCore, LoggedLaunch
-from ttviz_core.ui import controls, view, widgets
+from ttviz_core.ui import controls, plots, tables, view, widgets
 
 # Each core has up to five lanes, and more than these cannot be labelled.
 _MOST_CORES_TOGETHER = 4
@@ -25,7 +25,7 @@ def show(run: Run) -> None:
         )
         show_launch(run, launches[chosen], key="core", side_by_side=True)
     st.subheader("Zones of all launches", anchor=False, help=_ZONE)
-    widgets.table(log.zone_statistics, "zone_statistics", empty="It holds no zones.")
+    tables.table(log.zone_statistics, "zone_statistics", empty="It holds no zones.")
 
 
 def show_launch(run: Run, launch: LoggedLaunch, *, key: str, side_by_side: bool = False) -> None:
@@ -42,11 +42,11 @@ def show_launch(run: Run, launch: LoggedLaunch, *, key: str, side_by_side: bool 
         core = cores[controls.select("Core (x,y), slowest first", cores, key=key, width=220, help=_ZONE)]
         found = run.launch_cores(launch, core)
         zones = found.zones.frame
-        widgets.chart(charts.timeline(zones, unit=found.unit), f"Zones ({key})")
+        plots.chart(charts.timeline(zones, unit=found.unit), f"Zones ({key})")
         if (count := zones["zones"].iloc[0]) > len(zones):
             st.caption(f"The {len(zones):,} longest of {count:,} zones. The view `device_zones` has them all.")
     if len(found.cores.frame) > 1:
         with right:
             st.caption("Kernel time per core, by physical position. Click a core for its zones.")
             figure = charts.cores(found.cores.frame, unit=found.unit, chosen=core)
-            widgets.chart(figure, f"Kernel time per core ({key})", opens=lambda name: view.update(**{key: name}))
+            plots.chart(figure, f"Kernel time per core ({key})", opens=lambda name: view.update(**{key: name}))

@@ -12,7 +12,7 @@ from ttviz_core.perf.answers.ops import FILTER_COLUMNS, OpCharts, OpFilter, Roof
 from ttviz_core.perf.answers.stacked import CATEGORY_NAMES, MEANINGS
 from ttviz_core.perf.answers.time import ChipTimes, TimeSplit
 from ttviz_core.perf.answers.trace import TraceSetup
-from ttviz_core.ui import columns, controls, view, widgets
+from ttviz_core.ui import columns, controls, downloads, plots, tables, view, widgets
 from ttviz_core.ui.perf.trace_controls import ChosenTrace
 from ttviz_core.ui.text import literal
 
@@ -97,7 +97,7 @@ def ops(trace: ChosenTrace, only: OpFilter, split: TimeSplit) -> None:
         marks = trace.run.op_timeline(trace.window, only, gap_cap_us=None if to_scale else split.mean_op_us).frame
         if not marks.empty and split.device_us and marks["end_us"].max():
             with picture:
-                widgets.chart(
+                plots.chart(
                     partial(charts.timeline, marks, trace.outline.sections), "Timeline of ops and gaps", opens="id"
                 )
             notes = ["Drag to zoom; click an op."]
@@ -107,7 +107,7 @@ def ops(trace: ChosenTrace, only: OpFilter, split: TimeSplit) -> None:
                 notes.append("Neighbouring ops are merged; narrow the window or ID range to see each.")
             st.caption(" ".join(notes))
     table = trace.run.op_table(trace.window, only, slowest_first=order == "Slowest first")
-    widgets.table(table, "ops", opens="id", max_rows=16)
+    tables.table(table, "ops", opens="id", max_rows=16)
 
 
 def _thinned_note(points: int, ops: int) -> None:
@@ -121,13 +121,13 @@ def overview_charts(found: OpCharts) -> None:
         st.info("These ops have no device time to chart.")
         return
     st.subheader("Device time and cores of each op", anchor=False)
-    widgets.chart(partial(charts.per_op, points, beside=("cores", "Cores")), "Device time per op", opens="id")
+    plots.chart(partial(charts.per_op, points, beside=("cores", "Cores")), "Device time per op", opens="id")
     _thinned_note(len(points), points["ops"].iloc[0])
     left, right = st.columns(2)
     with left:
         st.subheader("Share of time against share of ops", anchor=False)
         codes = found.op_codes.frame
-        widgets.chart(
+        plots.chart(
             charts.count_against_time(codes.head(_MAX_CODES)),
             "Count against time",
             opens=lambda code: _set_filters(op_code=[code], tab=None),
@@ -137,13 +137,13 @@ def overview_charts(found: OpCharts) -> None:
     with right:
         st.subheader("How long ops take", anchor=False)
         figure = charts.histogram(found.durations.frame)
-        widgets.chart(
+        plots.chart(
             figure,
             "Duration histogram",
             opens=lambda decade: _set_filters(duration=charts.decade_label(int(decade)), tab=None),
         )
         st.subheader("Cores against device time", anchor=False)
-        widgets.chart(partial(charts.against_time, points, "cores", "Cores"), "Cores against time", opens="id")
+        plots.chart(partial(charts.against_time, points, "cores", "Cores"), "Cores against time", opens="id")
 
 
 def roofline(found: Roofline, setup: TraceSetup) -> None:
@@ -158,7 +158,7 @@ def roofline(found: Roofline, setup: TraceSetup) -> None:
         "Ops far below their line have room to gain. Larger dots take longer; triangles use no DRAM; "
         "attention is an estimate."
     )
-    widgets.chart(partial(charts.roofline, points, setup.peak_tflops(), setup.dram_gb_s), "Roofline", opens="id")
+    plots.chart(partial(charts.roofline, points, setup.peak_tflops(), setup.dram_gb_s), "Roofline", opens="id")
     _thinned_note(len(points), points["ops"].iloc[0])
     for title, points in (("Matmuls", found.matmuls.frame), ("Convolutions", found.convolutions.frame)):
         if points.empty:
@@ -176,17 +176,17 @@ def roofline(found: Roofline, setup: TraceSetup) -> None:
         places = st.columns(2)
         for index, (name, figure) in enumerate(figures.items()):
             with places[index % 2]:
-                widgets.chart(figure, f"{title} {name}", opens="id")
+                plots.chart(figure, f"{title} {name}", opens="id")
 
 
 def devices(times: ChipTimes) -> None:
     widgets.headline(times.imbalance() or "Fewer than two chips have a time for these ops.")
-    widgets.chart(charts.devices(times.chips), "Device time per chip")
-    widgets.table(times.chips, "devices", views=("perf_device_ops",), meanings=_CHIP_MEANINGS)
+    plots.chart(charts.devices(times.chips), "Device time per chip")
+    tables.table(times.chips, "devices", views=("perf_device_ops",), meanings=_CHIP_MEANINGS)
 
 
 def original_files(run: Run) -> None:
     source = run.source("perf")
     with st.container(horizontal=True):
         for number, path in enumerate([*source.paths("ops"), *source.paths("device_log")] if source else ()):
-            widgets.download(literal(f"Original {path.name}"), path.read_bytes, path.name, key=f"original_{number}")
+            downloads.button(literal(f"Original {path.name}"), path.read_bytes, path.name, key=f"original_{number}")

@@ -6,7 +6,7 @@ import streamlit as st
 
 from ttviz_core.charts import treemap as charts
 from ttviz_core.perf.answers.stacked import StackedGroup
-from ttviz_core.ui import controls, view, widgets
+from ttviz_core.ui import controls, plots, tables, view, widgets
 from ttviz_core.ui.perf.trace_controls import ChosenTrace
 
 
@@ -16,7 +16,7 @@ def group_panel(trace: ChosenTrace, group: StackedGroup, *, by: str) -> None:
         if view.number("row") is not None:
             st.rerun()
         ops = trace.run.stacked_ops(group.name, trace.window, by=by)
-        widgets.table(ops, "group_ops", on_click=lambda op: view.update(row=int(op["id"])), max_rows=18)
+        tables.table(ops, "group_ops", on_click=lambda op: view.update(row=int(op["id"])), max_rows=18)
 
     widgets.panel(f"Ops of {group.title}", body, on_close=lambda: view.update(group=None))
 
@@ -46,4 +46,4 @@ def treemap(trace: ChosenTrace) -> None:
 
     # A fixed height keeps the page from jumping while the figure is drawn anew.
     with st.container(height=490, border=False):
-        widgets.chart(partial(charts.figure, boxes, level), "Treemap of device time", opens=clicked)
+        plots.chart(partial(charts.figure, boxes, level), "Treemap of device time", opens=clicked)

@@ -6,7 +6,7 @@ from ttviz_core import Run
 from ttviz_core.basics import units
 from ttviz_core.charts import performance as charts
 from ttviz_core.perf.answers.ops import OpPart, TraceOp
-from ttviz_core.ui import columns, controls, navigation, view, widgets
+from ttviz_core.ui import columns, controls, navigation, plots, tables, view, widgets
 from ttviz_core.ui.perf import configs_view, device_log_view
 from ttviz_core.ui.perf.trace_controls import ChosenTrace
 from ttviz_core.ui.text import literal
@@ -50,10 +50,10 @@ def _body(trace: ChosenTrace, op: TraceOp) -> None:
             )
     if run.has("timeline") and not run.source("npe") and (timelines := run.timeline_names(row_id=op.id)):
         navigation.link("npe", "See its traffic on the chip's network", timeline=timelines[0])
-    widgets.table(run.trace_op_part(op.id, "tensors"), "op_tensors", empty="The trace lists no tensors for this op.")
+    tables.table(run.trace_op_part(op.id, "tensors"), "op_tensors", empty="The trace lists no tensors for this op.")
     if critical_path := op.critical_path():
         st.markdown(literal(critical_path))
-        widgets.chart(charts.processors(op.processor_us), "Kernel time per processor")
+        plots.chart(charts.processors(op.processor_us), "Kernel time per processor")
     names = [*_TABS, "Cores"] if run.has("device_log") else list(_TABS)
     name, tab = controls.tabs(names, key="op_tab")
     with tab:
@@ -80,7 +80,7 @@ def _advice(run: Run, op: TraceOp, *, merged: bool) -> None:
 
 def _tab(run: Run, op: TraceOp, name: str) -> None:
     if part := _TABS.get(name):
-        widgets.pairs(run.trace_op_part(op.id, part), f"op_{part}", empty="The trace has none for this op.")
+        tables.pairs(run.trace_op_part(op.id, part), f"op_{part}", empty="The trace has none for this op.")
     elif launch := run.logged_launch(op.id):
         device_log_view.show_launch(run, launch, key="op_core")
     else:

@@ -10,7 +10,7 @@ from ttviz_core.basics.errors import TtvizError
 from ttviz_core.remote import in_place
 from ttviz_core.remote.answers import MemoryInPlace, TraceInPlace
 from ttviz_core.remote.listing import RemoteReport
-from ttviz_core.ui import query_frame, widgets
+from ttviz_core.ui import downloads, query_frame, widgets
 from ttviz_core.ui.remote import remote_link
 from ttviz_core.ui.remote.remote_link import Link
 from ttviz_core.ui.text import literal
@@ -50,8 +50,8 @@ def _panel(link: Link, report: RemoteReport) -> None:
         _summary(st.session_state[_SUMMARY])
         st.markdown("**Ask with SQL**")
         with st.expander("Tables and columns"):
-            tables = st.session_state[_SUMMARY].tables
-            text = "\n\n".join(f"{name}: {', '.join(columns)}" for name, columns in tables.items())
+            schema = st.session_state[_SUMMARY].tables
+            text = "\n\n".join(f"{name}: {', '.join(columns)}" for name, columns in schema.items())
             st.code(text, language=None, wrap_lines=True)
         with st.form("in_place_sql", border=False):
             about = "SQLite's dialect, on the report's own tables. The SQL page's views need a sync."
@@ -102,4 +102,4 @@ def _result(result: in_place.Result) -> None:
     st.dataframe(frame.astype(mixed), hide_index=True, placeholder="", alt="result")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(in_place.cut_message(result) if result.is_cut else f"{units.count(len(frame), 'row')}.")
-        widgets.download("CSV", lambda: widgets.to_csv(frame), "result.csv")
+        downloads.csv_button(lambda: frame, "result.csv")

@@ -12,7 +12,7 @@ from ttviz_core.basics.errors import TtvizError
 from ttviz_core.basics.kinds import KIND_LABELS
 from ttviz_core.remote import connections, listing, sync
 from ttviz_core.remote.listing import Copies, RemoteReport
-from ttviz_core.ui import access, controls, selection, widgets
+from ttviz_core.ui import access, controls, downloads, selection, widgets
 from ttviz_core.ui.remote import remote_connections, remote_in_place, remote_job, remote_link
 from ttviz_core.ui.remote.remote_link import Link
 from ttviz_core.ui.text import literal
@@ -94,7 +94,7 @@ def _table(link: Link, reports: list[RemoteReport], names: dict[str, str], copie
         pages = -(-len(shown) // _PAGE_ROWS)
         page = st.pagination(pages, key=f"remote_page_{pages}") if pages > 1 else 1
         st.caption(f"{units.count(len(shown), 'report')}, newest first. Nothing on the host is ever changed.")
-        widgets.download("CSV", lambda: widgets.to_csv(_frame(shown, copies)), "remote_reports.csv")
+        downloads.csv_button(lambda: _frame(shown, copies), "remote_reports.csv")
     with rows:
         for column, title in zip(st.columns(_WIDTHS), ("Report", "Kind", "Size", "Modified", "State"), strict=False):
             column.caption(title)

@@ -11,7 +11,7 @@ from ttviz_core import Run, Runs, empty_result, views
 from ttviz_core.basics import units
 from ttviz_core.basics.query_result import QueryResult
 from ttviz_core.charts import result as charts
-from ttviz_core.ui import controls, query_frame, remembered, view, widgets
+from ttviz_core.ui import controls, downloads, plots, query_frame, remembered, view, widgets
 from ttviz_core.ui.perf import trace_controls
 from ttviz_core.ui.text import literal
 
@@ -75,7 +75,7 @@ def _show(frame: pd.DataFrame) -> None:
     st.dataframe(query_frame.for_screen(frame), hide_index=True, row_height=30, placeholder="NULL")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(f"{units.count(len(frame), 'row')}.")
-        widgets.download("CSV", lambda: widgets.to_csv(frame), "result.csv")
+        downloads.csv_button(lambda: frame, "result.csv")
     _chart(frame)
 
 
@@ -95,6 +95,6 @@ def _chart(frame: pd.DataFrame) -> None:
         x = controls.select("Along", frame.columns, key="x", width=220)
         y = controls.select("Value", [name for name in numbers if name != x] or numbers, key="y", width=220)
     most = charts.MAX_MARKS[kind]
-    widgets.chart(charts.result(frame.head(most), kind=kind, x=x, y=y), "Chart of the result")
+    plots.chart(charts.result(frame.head(most), kind=kind, x=x, y=y), "Chart of the result")
     if len(frame) > most:
         st.caption(f"The chart shows the first {most:,} rows.")

@@ -7,7 +7,7 @@ import streamlit as st
 from ttviz_core import ModelSize, Run
 from ttviz_core.library import labels
 from ttviz_core.structure.answers.whole_model import MOST_CONTEXT, MOST_LAYERS
-from ttviz_core.ui import controls, selection, widgets
+from ttviz_core.ui import controls, selection, tables, widgets
 from ttviz_core.ui.text import literal
 
 _MOST_KINDS = 8
@@ -36,7 +36,7 @@ def show(run: Run) -> None:
         widgets.figures(*((figure.label, str(figure), literal(figure.meaning)) for figure in model.figures()))
         st.markdown(literal(" ".join(model.notes())))
         widgets.warnings(model.doubts)
-        widgets.table(model.kinds, "layer_kinds", meanings=_KINDS)
+        tables.table(model.kinds, "layer_kinds", meanings=_KINDS)
         for finding in [own for own in summary.findings if own.saving_us][:_MOST_FINDINGS]:
             st.markdown(f"**{literal(f'Save {finding.saving}: {finding.title}.')}** {literal(finding.next_step)}")
 
