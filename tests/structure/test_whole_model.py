@@ -89,6 +89,25 @@ def test_a_prefill_counts_its_tokens_and_a_missing_head_is_said(tmp_path):
     assert [doubt.kind for doubt in model.doubts] == ["no_head"]
 
 
+def test_an_encoder_is_timed_by_the_pass_and_its_stall_is_said(tmp_path):
+    both_ways = {"ATTRIBUTES": "{'is_causal': 'false'}"}
+    attention = row("SDPAOperation", 20_000, gap=50_000_000, shape=(1, 8, 512, 128), cells=both_ways)
+    with open_run(decoder(tmp_path / "t.csv", layer("dense", 4096, 64, attention), head=False)) as run:
+        model = run.whole_model(ModelSize(layers={"dense": 10}, wall_ms=100))
+    assert (model.device_us, model.time_per_token_us, model.doubts) == (pytest.approx(1570), None, [])
+    assert (model.gaps_us, model.stalls_us) == (pytest.approx(20, abs=1), 50_000)
+    said = " ".join([model.sentence(), *model.notes(), *(figure.label for figure in model.figures())])
+    assert "1.57 ms a pass, which allows at most 636.9 passes a second" in said
+    assert "are left out, since they may happen only once: 50.0 ms in the trace" in said
+    assert "token" not in said.lower()
+
+
+def test_the_embedding_and_the_head_count_where_only_the_layers_have_signposts(tmp_path):
+    layers = layer("dense", 4096, 64), layer("wide", 16_384, 256)
+    with open_run(decoder(tmp_path / "t.csv", *layers)) as run:
+        assert run.whole_model(ModelSize(layers={"dense": 3, "wide": 29})).device_us == pytest.approx(17_638)
+
+
 def test_counts_that_cannot_be_meant_are_refused(two_kinds, cli):
     assert "Write each kind once" in cli("summary", two_kinds, "--layers", "dense:3").err
     with open_run(two_kinds) as run:

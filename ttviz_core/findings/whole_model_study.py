@@ -1,14 +1,16 @@
 """What a rule is given when each op of the trace stands for many in the whole model."""
 
 import functools
+from dataclasses import replace
 
 from ttviz_core.engine.database import Query
 from ttviz_core.findings.study import Study
+from ttviz_core.perf import performance
 from ttviz_core.perf.answers.time import OpCodeTime, TimeSplit
 from ttviz_core.perf.window import ResolvedWindow
-from ttviz_core.structure.whole_model import estimate
 from ttviz_core.structure.whole_model.weights import Weights
 
+_MULTIPLIED = ("device_us", "host_us", "gaps_us", "waiting_us", "traceable_us", "untimed_ops")
 _BY_OP_CODE = """
     SELECT op_code, round(sum(times))::BIGINT AS ops, _steady_sum(times * device_time_us) AS total_us,
         _pct(total_us, sum(total_us) OVER ()) AS share_pct
@@ -31,7 +33,10 @@ class WholeModelStudy(Study):
 
     @functools.cached_property
     def split(self) -> TimeSplit:
-        return estimate.time_split(self._weights)
+        """Compilation happens once, however many layers there are."""
+        recorded = performance.time_split(self.window)
+        whole = replace(recorded, **{name: self._weights.sums[name] for name in _MULTIPLIED})
+        return replace(whole, gaps_us=recorded.gaps_us) if recorded.is_cold else whole
 
     @functools.cached_property
     def op_codes(self) -> list[OpCodeTime]:

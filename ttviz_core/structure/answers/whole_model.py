@@ -10,6 +10,7 @@ from ttviz_core.basics.answer import Answer
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.basics.figure import Figure
+from ttviz_core.basics.hardware import STALL_US
 
 MOST_LAYERS = 10_000
 MOST_CONTEXT = 100_000_000
@@ -96,6 +97,8 @@ class WholeModel(Answer):
     """Times are for one pass of the whole model, which handles `tokens` tokens of each user: one, in decode.
 
     `device_us` is the kernels' time alone, give or take `error_us`. `gaps_us` and `host_us` come on top of it.
+    The gaps leave out the trace's `stalls_us`, which would be `repeated_stalls_us` if every layer stalled so.
+    `tokens` is None for a model that shows no sign of generating any, such as an encoder.
     """
 
     kinds: list[LayerKind]
@@ -104,18 +107,20 @@ class WholeModel(Answer):
     is_lower_bound: bool
     gaps_us: float | None
     host_us: float
-    tokens: int
+    stalls_us: float
+    repeated_stalls_us: float
+    tokens: int | None
     floor: Floor | None
     wall_us: float | None
     doubts: list[Doubt]
 
     @property
-    def time_per_token_us(self) -> float:
-        return self.device_us / self.tokens
+    def time_per_token_us(self) -> float | None:
+        return self.device_us / self.tokens if self.tokens else None
 
     @property
-    def tokens_per_second(self) -> float:
-        return 1e6 / self.time_per_token_us
+    def tokens_per_second(self) -> float | None:
+        return self._per_second(self.device_us) if self.tokens else None
 
     @property
     def wall_gap_us(self) -> float | None:
@@ -128,10 +133,19 @@ class WholeModel(Answer):
         time = f"{'at least' if self.is_lower_bound else 'about'} {units.duration(self.device_us)}"
         if self.error_us:
             time += f" (±{units.duration(self.error_us)})"
-        rate = f"at most {self.tokens_per_second:,.1f} tokens a second"
+        rate = f"at most {self._rate(self.device_us)}"
+        if self.tokens is None:
+            return f"{subject} chip works for {time} a pass, which allows {rate}."
         if self.tokens > 1:
             return f"{subject} chip works for {time} on a prompt of {self.tokens:,} tokens, which allows {rate}."
         return f"{subject} chip works for {time} a token, which allows {rate} for each user."
+
+    def _per_second(self, pass_us: float) -> float:
+        """Tokens or, for a model without any, passes."""
+        return 1e6 * (self.tokens or 1) / pass_us
+
+    def _rate(self, pass_us: float) -> str:
+        return f"{self._per_second(pass_us):,.1f} {'tokens' if self.tokens else 'passes'} a second"
 
     def about_wall_time(self) -> str | None:
         known = [
@@ -141,38 +155,47 @@ class WholeModel(Answer):
         ]
         if self.wall_us is None or self.wall_gap_us is None:
             return f"On top of that come {' and '.join(known)}." if known else None
-        rate = 1e6 * self.tokens / self.wall_us
         rest_us = self.wall_gap_us - (self.gaps_us or 0) - self.host_us
         opening = (
-            f"The wall time of {units.duration(self.wall_us)} gives {rate:,.1f} tokens a second, "
+            f"The wall time of {units.duration(self.wall_us)} gives {self._rate(self.wall_us)}, "
             f"and {units.duration(self.wall_gap_us)} of it is not in kernels"
         )
         if rest_us < 0:
             return f"{opening}. The trace's waits, scaled to the whole model, are longer than that."
-        return f"{opening}: {', '.join([*known, f'{units.duration(rest_us)} that the trace does not show'])}."
+        rest = f"{units.duration(rest_us)} {'of other time' if self.stalls_us else 'that the trace does not show'}"
+        return f"{opening}: {', '.join([*known, rest])}."
+
+    def about_stalls(self) -> str | None:
+        if not self.stalls_us:
+            return None
+        recorded, repeated = units.duration(self.stalls_us), units.duration(self.repeated_stalls_us)
+        text = f"Waits of over {units.duration(STALL_US)} are left out, since they may happen only once"
+        text += f": {recorded} in the trace"
+        return f"{text}." if repeated == recorded else f"{text}, or {repeated} if every layer has them."
 
     def notes(self) -> list[str]:
         """What comes on top of the device time, and the floor under it."""
         floor = (self.floor.sentence(), self.floor.what_if()) if self.floor else ()
-        return list(filter(None, (self.about_wall_time(), *floor)))
+        return list(filter(None, (self.about_wall_time(), self.about_stalls(), *floor)))
 
     def figures(self) -> list[Figure]:
+        one, many = ("token", "tokens") if self.tokens else ("pass", "passes")
         found = [
             Figure(
-                name="time_per_token_us",
-                label="Time per token",
-                value=self.time_per_token_us,
+                name=f"time_per_{one}_us",
+                label=f"Time per {one}",
+                value=self.device_us / (self.tokens or 1),
                 unit="us",
                 footing="lower bound" if self.is_lower_bound else "estimated",
                 meaning="Device time of the ops that run once, plus that of each kind of layer times its count.",
             ),
             Figure(
-                name="tokens_per_second",
-                label="Tokens a second",
-                value=self.tokens_per_second,
+                name=f"{many}_per_second",
+                label=f"{many.capitalize()} a second",
+                value=self._per_second(self.device_us),
                 unit="rate",
                 footing="upper bound",
-                meaning="For each user, if the chip never waited.",
+                meaning="For each user, if the chip never waited." if self.tokens else "If the chip never waited.",
             ),
         ]
         if self.floor:

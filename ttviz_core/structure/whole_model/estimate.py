@@ -1,28 +1,20 @@
 """Time per token and tokens a second, from the ops of a trace and how often each runs in the whole model."""
 
-from dataclasses import replace
-
 from ttviz_core.basics import hardware, units
 from ttviz_core.basics.doubt import Doubt
-from ttviz_core.basics.errors import ReportError
-from ttviz_core.perf import performance
-from ttviz_core.perf.answers.time import TimeSplit
 from ttviz_core.structure.answers.whole_model import ONCE, LayerKind, ModelSize, WholeModel
 from ttviz_core.structure.whole_model import floor
 from ttviz_core.structure.whole_model.weights import Kind, Weights
 
-_WAITS = """
-    SELECT _steady_sum(times * device_time_us) AS device_us, _steady_sum(times * gap_us) AS gaps_us,
-        _steady_sum(if(is_compile_gap, 0, times * wait_us)) AS waiting_us,
-        coalesce(_steady_sum(times * traceable_us), 0) AS traceable_us, count(timing_fault) AS untimed_ops
-    FROM this"""
-# A stall is the host's one-off work, which more layers do not repeat.
-_SHORT_WAITS = "SELECT _steady_sum(times * wait_us) FROM this WHERE gap_us <= _stall_us()"
 # Instances of one kind that differ by more than this share are not equal layers.
 _MOST_SPREAD = 0.1
-_HOST = "SELECT coalesce(_steady_sum(times * host_time_us), 0) AS host_us FROM this"
+# An attention that does not say otherwise is causal.
 _PHASE = """
     SELECT coalesce(bool_or(regexp_matches(c.op_code, '(?i)decode')), false) AS has_decode_ops,
+        bool_or(regexp_matches(c.op_code, '(?i)(update|fill).*cache') OR reads_part_of_cache
+            OR c.model = 'attention' AND coalesce(_attribute_flag(attributes, 'is_causal'), true)) AS generates,
+        bool_or(c.model = 'attention' OR part = 'attention' AND contains(c.op_code, 'Softmax')) AS attends,
+        bool_or(c.model = 'conv') AS convolves,
         max(tensors[1].logical[3]) FILTER (c.model = 'attention') AS query_tokens,
         median(tensors[1].logical[3]) FILTER (c.model = 'matmul') AS matmul_rows,
         coalesce(bool_or(part = 'head'), false) OR max(weight_values) > 4 * median(weight_values) AS has_head
@@ -38,21 +30,9 @@ _SIGNPOST_TIMES = """
     ) / 1000"""
 
 
-def time_split(weights: Weights) -> TimeSplit:
-    """That of the whole model. Compilation happens once, however many layers there are."""
-    window = weights.window
-    split = performance.time_split(window)
-    sums = weights.joined(performance.waits(window)).then(_WAITS).one() | weights.joined(window.ops()).then(_HOST).one()
-    if not sums["device_us"]:
-        raise ReportError("No op that has a device time is left in the model. Give a count above 0.")
-    if split.is_cold:
-        sums["gaps_us"] = split.gaps_us
-    return replace(split, **sums)
-
-
 def describe(weights: Weights, size: ModelSize) -> WholeModel:
-    split = time_split(weights)
-    device_us = split.device_us or 0
+    sums = weights.sums
+    device_us, untimed_ops = sums["device_us"], sums["untimed_ops"]
     doubts: list[Doubt] = []
     kinds = [_described(kind, device_us) for kind in (*weights.kinds, weights.once) if kind.time_us]
     spreads = [kind.count * kind.spread_us for kind in kinds if kind.spread_us is not None]
@@ -65,16 +45,18 @@ def describe(weights: Weights, size: ModelSize) -> WholeModel:
         fact = f"The recorded instances of {units.listing(unlike)} take unlike times, so their mean may mislead."
         remedy = "If they are of different kinds, give each its own count, as in layer[0]=3,layer[1]=58."
         doubts.append(Doubt("unlike_layers", "The layers differ", fact, remedy))
-    if split.untimed_ops:
-        fact = f"The estimate is too low: {units.count(split.untimed_ops, 'op')} in it had no time."
+    if untimed_ops:
+        fact = f"The estimate is too low: {units.count(untimed_ops, 'op')} in it had no time."
         doubts.append(Doubt("missing_timings", "Some ops have no time", fact))
     return WholeModel(
         kinds=kinds,
         device_us=device_us,
         error_us=sum(spreads) if spreads else None,
-        is_lower_bound=bool(split.untimed_ops),
-        gaps_us=weights.joined(performance.waits(weights.window)).then(_SHORT_WAITS).column()[0],
-        host_us=split.host_us,
+        is_lower_bound=bool(untimed_ops),
+        gaps_us=sums["short_waits_us"],
+        host_us=sums["host_us"],
+        stalls_us=sums["stalls_us"],
+        repeated_stalls_us=sums["repeated_stalls_us"],
         tokens=_tokens(weights, doubts),
         floor=floor.of(weights, size.context, doubts),
         wall_us=wall_us,
@@ -95,17 +77,21 @@ def _described(kind: Kind, device_us: float) -> LayerKind:
     )
 
 
-def _tokens(weights: Weights, doubts: list[Doubt]) -> int:
-    """How many tokens of each user a pass handles."""
+def _tokens(weights: Weights, doubts: list[Doubt]) -> int | None:
+    """How many tokens of each user a pass handles. None for an encoder or a vision model, which generates none."""
     phase = weights.joined(weights.window.ops()).then(_PHASE).one()
+    query_tokens, has_many_rows = phase["query_tokens"] or 0, (phase["matmul_rows"] or 0) > hardware.TILE
+    takes_whole_input = phase["convolves"] or (phase["attends"] and (query_tokens > 1 or has_many_rows))
+    if takes_whole_input and not phase["has_decode_ops"] and not phase["generates"]:
+        return None
     if not phase["has_head"]:
         fact = "The trace shows no head, which turns the last layer's output into a token, so its time is not counted."
         doubts.append(Doubt("no_head", "The head is missing", fact, "Record it too."))
     if phase["has_decode_ops"]:
         return 1
-    if (phase["query_tokens"] or 0) > 1:
-        return int(phase["query_tokens"])
-    if (phase["matmul_rows"] or 0) > hardware.TILE:
+    if query_tokens > 1:
+        return int(query_tokens)
+    if has_many_rows:
         fact = "A pass is taken for one token, but its matmuls have more rows than decode usually has."
         doubts.append(Doubt("phase_unknown", "This may not be decode", fact, "For a prefill, multiply by its length."))
     return 1

@@ -5,22 +5,36 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from ttviz_core.basics import module_paths, units
+from ttviz_core.basics.answer import Row
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.basics.window import Window
 from ttviz_core.engine.database import Database, Query
+from ttviz_core.perf import performance
 from ttviz_core.perf.window import ResolvedWindow
+from ttviz_core.structure.layers.ops import MULTIPLYING, kind_of
+from ttviz_core.structure.layers.ops import Kind as OpKind
 
 # The kind that stands for the repeats of a trace in which nothing else names them.
 _REPEAT = "layer"
 _MOST_UNLIKE = 4
 _OPS = """
-    SELECT id, launch_position, op_code, category = 'Host', device_time_us, section_id, module,
+    SELECT id, launch_position, op_code, category = 'Host', device_time_us, section_id, module, part,
         if(launch_position <= last_position, pass_number, NULL)
     FROM perf_ops o ASOF LEFT JOIN _perf_passes p ON launch_position >= first_position
     WHERE NOT is_one_time ORDER BY launch_position"""
+_WAITS = """
+    SELECT _steady_sum(times * device_time_us) AS device_us, count(timing_fault) AS untimed_ops,
+        _steady_sum(times * gap_us) AS gaps_us, _steady_sum(if(is_compile_gap, 0, times * wait_us)) AS waiting_us,
+        coalesce(_steady_sum(times * traceable_us), 0) AS traceable_us,
+        _steady_sum(if(is_stall, NULL, times * wait_us)) AS short_waits_us,
+        _steady_sum(if(is_stall, wait_us, 0)) AS stalls_us,
+        _steady_sum(if(is_stall, if(is_compile_gap, 1, times) * wait_us, 0)) AS repeated_stalls_us
+    FROM (SELECT *, gap_us > _stall_us() AS is_stall FROM this)"""
+_HOST = "SELECT coalesce(_steady_sum(times * host_time_us), 0) AS host_us FROM this"
 _NUMBERED = r"(?:[ _-]?\d+|\[\d+\])?"
 
 
@@ -32,7 +46,12 @@ class _Op(NamedTuple):
     time_us: float | None
     section_id: int | None
     module: str | None
+    part: str | None
     pass_number: int | None
+
+    @property
+    def is_embedding(self) -> bool:
+        return kind_of(self.op_code) is OpKind.EMBEDDING
 
 
 # Gives the instance of one kind that an op is in, if any.
@@ -68,6 +87,14 @@ class Weights:
             counted_ids=[number for kind in counted for number in kind.ids],
             times=[kind.count / kind.recorded for kind in counted for _ in kind.ids],
         )
+
+    @functools.cached_property
+    def sums(self) -> Row:
+        """The times of one pass of the whole model. Only `stalls_us` is as recorded."""
+        on_device = self.joined(performance.waits(self.window)).then(_WAITS).one()
+        if not on_device["device_us"]:
+            raise ReportError("No op that has a device time is left in the model. Give a count above 0.")
+        return on_device | self.joined(self.window.ops()).then(_HOST).one()
 
 
 class _Trace:
@@ -123,9 +150,10 @@ class _Trace:
         """The judged pass. Where the passes are themselves the layers: all of them, with the embedding and the head."""
         are_layers = all(any(find(op) is not None for find in finders.values()) for op in self.pass_ops if op.time_us)
         if len(self.passes) == 1 or not are_layers or self.judged["found_by"] not in ("repetition", "signposts"):
-            return self._with_stray_kinds(finders)
+            ops = self._with_stray_kinds(finders)
+            return self._with_ends(ops) if are_layers and ops and len(self.passes) == 1 else ops
         inside = [op for op in self.ops if op.pass_number is not None]
-        embeddings = [op.position for op in self.ops if "Embedding" in op.op_code and op.position < inside[0].position]
+        embeddings = [op.position for op in self.ops if op.is_embedding and op.position < inside[0].position]
         start = max(embeddings, default=inside[0].position)
         return [op for op in self.ops if op.position >= start and (op.pass_number is not None or not op.is_host)]
 
@@ -137,6 +165,15 @@ class _Trace:
                 own = [(op, (op.pass_number, find(op))) for op in self.ops if find(op) is not None]
                 ids.update(op.id for op, instance in own if instance == own[-1][1])
         return [op for op in self.ops if op.id in ids]
+
+    def _with_ends(self, layers: list[_Op]) -> list[_Op]:
+        """Where signposts mark only the layers, the embedding just before them and the head after them count too."""
+        earlier = [op for op in self.ops if op.position < layers[0].position]
+        lead = takewhile(lambda op: op.module is None and kind_of(op.op_code) not in MULTIPLYING, reversed(earlier))
+        embeddings = [op for op in lead if op.is_embedding]
+        later = (op for op in self.ops if op.position > layers[-1].position)
+        head = takewhile(lambda op: op.part in ("head", "sampling"), later)
+        return [*reversed(embeddings), *layers, *head]
 
 
 def offered(database: Database) -> dict[str, int]:

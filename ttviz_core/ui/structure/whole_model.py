@@ -25,7 +25,7 @@ _KINDS = {
 
 def show(run: Run) -> None:
     """A switch, and under it the estimate. Draws nothing for a run without a trace."""
-    about = "Multiplies the layers of this trace up to the real model: tokens a second, and the floor set by DRAM."
+    about = "Multiplies the layers of this trace up to the real model: its speed, and the floor set by DRAM."
     if not run.has("ops") or not controls.toggle("Estimate the whole model", key="whole", help=about):
         return
     with st.container(border=True):
