@@ -28,6 +28,8 @@ HIGH_GAP_US = 6.5
 TRACED_GAP_US = 6
 # Dispatch never takes this long. Compiling a kernel takes longer.
 STALL_US = 20_000
+# A global call count is its program's number times this, plus its chip.
+CALLS_PER_PROGRAM = 1024
 
 
 @dataclass(frozen=True)

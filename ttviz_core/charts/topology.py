@@ -16,7 +16,7 @@ from ttviz_core.topology.answers import LinkBundle, SystemChip, TensixCore, Topo
 Point = tuple[float, float]
 
 _HALF_CHIP, _HALF_BOARD, _HALF_HOST = 0.26, 0.35, 0.62
-_PLAIN, _INK = "#DCDCE6", "#1E1E28"
+_PLAIN = "#DCDCE6"
 _LINK_STYLES = {
     "within host": ("Links", palette.GREY, "solid"),
     "between hosts": ("Links between hosts", palette.PINK, "dash"),
@@ -197,7 +197,7 @@ def _add_edges(
                     mode="markers+text",
                     marker={"size": 15, "color": "white", "line": {"color": colour, "width": 1}},
                     text=[str(len(edge.channels)) for edge in own],
-                    textfont={"size": 10, "color": _INK},
+                    textfont={"size": 10, "color": palette.INK},
                     hovertext=hovers,
                     hovertemplate=base.HOVER,
                     showlegend=False,
@@ -235,7 +235,7 @@ def _add_chips(chart: go.Figure, chips: list[SystemChip], pixels: float, has_hos
             f"<b>{chip.chip_id}</b>" + (f"<br>{units.duration(time)}" if time is not None and pixels >= 100 else "")
             for chip, time in zip(chips, times, strict=True)
         ],
-        textfont={"size": 13, "color": ["white" if (share or 0) > 0.6 else _INK for share in shares]},
+        textfont={"size": 13, "color": ["white" if (share or 0) > 0.6 else palette.INK for share in shares]},
         customdata=base.ids(chip.key for chip in chips),
         hovertext=[_chip_hover(chip, has_hosts) for chip in chips],
         hovertemplate=base.HOVER,

@@ -2,9 +2,10 @@
 
 import ast
 import functools
-import warnings
 from dataclasses import dataclass
 from typing import Literal
+
+from ttviz_core.basics import python_source
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BORROWERS = (ast.Call, ast.Attribute, ast.BinOp, ast.Subscript)
@@ -140,8 +141,4 @@ def _lines(node: ast.stmt) -> range:
 
 @functools.lru_cache(maxsize=16)
 def _parsed(source: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source.removeprefix("\ufeff"))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+    return python_source.parse(source)

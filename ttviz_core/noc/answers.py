@@ -218,7 +218,7 @@ class TransferSizes(Answer):
             return "There are no transfers."
         small = sum(bucket.transfers for bucket in self.sizes if bucket.up_to_bytes <= _SMALL_BYTES)
         return (
-            f"{small / total:.0%} of the transfers are {units.size(_SMALL_BYTES)} or less. "
+            f"{units.percent(100 * small / total)} of the transfers are {units.size(_SMALL_BYTES)} or less. "
             "In the model, packets under 1 to 2 KiB cannot fill a link."
         )
 

@@ -106,13 +106,10 @@ def window(traffic: Traffic, step: int) -> dict[int, list[int]]:
     ).rows()
     frames = {row["timestep"]: [row["start_cycle"]] for row in steps}
     if frames:
-        loads = (
-            traffic.during(min(frames), max(frames))
-            .demand(per_step=True)
-            .then(
-                f"""SELECT timestep, flatten(list([{_LINK_NUMBER}, round(demand_pct)::INTEGER])) AS loads
+        demand = traffic.during(min(frames), max(frames)).demand(per_step=True)
+        loads = demand.then(
+            f"""SELECT timestep, flatten(list_sort(list([{_LINK_NUMBER}, round(demand_pct)::INTEGER]))) AS loads
             FROM this WHERE {_IS_DRAWN} AND demand_pct IS NOT NULL GROUP BY timestep"""
-            )
         )
         for row in loads.rows():
             frames[row["timestep"]] += row["loads"]
@@ -122,10 +119,10 @@ def window(traffic: Traffic, step: int) -> dict[int, list[int]]:
 def over_range(traffic: Traffic, *, mean: bool) -> list[int]:
     """Link numbers and percentages in turn: each link's peak or mean over the traffic's timesteps."""
     steps = f"(SELECT count(*) FROM npe_timesteps WHERE {STEPS})"
-    value = f"sum(demand_pct) / {steps}" if mean else "max(demand_pct)"
+    value = f"_steady_sum(demand_pct) / {steps}" if mean else "max(demand_pct)"
     rows = traffic.demand().then(
         f"""SELECT [{_LINK_NUMBER}, round({value})::INTEGER] FROM this WHERE {_IS_DRAWN} AND demand_pct IS NOT NULL
-        GROUP BY chip, "row", col, link"""
+        GROUP BY chip, "row", col, link ORDER BY 1"""
     )
     return [number for pair in rows.column() for number in pair]
 
@@ -133,7 +130,7 @@ def over_range(traffic: Traffic, *, mean: bool) -> list[int]:
 def routes(transfers: Query) -> list[int]:
     return transfers.then(
         f"""SELECT DISTINCT {_LINK_NUMBER} FROM npe_route_links SEMI JOIN this USING (timeline_id, transfer_id)
-        WHERE {_IS_DRAWN} LIMIT {MAX_ROUTE_LINKS}"""
+        WHERE {_IS_DRAWN} ORDER BY 1 LIMIT {MAX_ROUTE_LINKS}"""
     ).column()
 
 
@@ -162,6 +159,6 @@ def zone_bars(traffic: Traffic, spot: Spot | None) -> list[Row]:
         )
         SELECT lane, name, min(start_cycle) AS "from", max(end_cycle) AS "to", count(*) AS zones
         FROM (SELECT *, sum(is_new::INT) OVER (PARTITION BY lane, name ORDER BY start_cycle) AS bar FROM marked)
-        GROUP BY lane, name, bar ORDER BY lane, "from" LIMIT {4 * MAX_ZONE_BARS}""",
+        GROUP BY lane, name, bar ORDER BY lane, "from", name LIMIT {4 * MAX_ZONE_BARS}""",
         spot,
     ).rows()

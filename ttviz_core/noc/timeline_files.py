@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from ttviz_core.basics.hardware import CALLS_PER_PROGRAM
 from ttviz_core.engine.job import Job
 from ttviz_core.ingest import documents, side_files
 
@@ -12,7 +13,6 @@ _MANIFEST = "manifest.json"
 _EXTENSION = re.compile(r"(\.(json|npeviz|zst|gz))+$", re.IGNORECASE)
 _PART = re.compile(r"_split_\d+$")
 _NAME = re.compile(r"(.*)_ID(\d{1,15})(?:_traceID(\d{1,18}))?(?:_split_\d+)?")
-_CALLS_PER_PROGRAM = 1024
 _MAX_CALL_COUNT = 1 << 53
 
 
@@ -59,7 +59,7 @@ def convert_names(job: Job) -> None:
             {
                 "timeline_id": number,
                 "name": stem(path),
-                "call_count": counts.get(path.name, int(match[2]) * _CALLS_PER_PROGRAM if match else None),
+                "call_count": counts.get(path.name, int(match[2]) * CALLS_PER_PROGRAM if match else None),
                 "trace_id": trace[0],
                 "replay_id": trace[1],
                 "notes": notes,

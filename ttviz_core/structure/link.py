@@ -7,6 +7,7 @@ from itertools import groupby
 from ttviz_core.basics import progress
 from ttviz_core.basics.align import Item, Pair, family
 from ttviz_core.basics.answer import Row
+from ttviz_core.basics.hardware import CALLS_PER_PROGRAM
 from ttviz_core.engine.job import Job
 from ttviz_core.structure import last_pass
 
@@ -89,19 +90,21 @@ def link_reports(job: Job) -> None:
 def _by_ids(job: Job, launches: list[Row], rows: list[Row]) -> _Match | None:
     """Call counts agree only when both runs launched the same sequence, so the names must agree too."""
     programs = job.rows(
-        """SELECT DISTINCT global_call_count // 1024 AS program, operation_id FROM _executions
-        WHERE rank = $rank AND global_call_count IS NOT NULL""",
+        f"""SELECT DISTINCT global_call_count // {CALLS_PER_PROGRAM} AS program, operation_id FROM _executions
+        WHERE rank = $rank AND global_call_count IS NOT NULL ORDER BY ALL""",
         rank=launches[0]["rank"] if launches else 0,
     )
     operation_of = {entry["program"]: entry["operation_id"] for entry in programs}
     # A replayed program repeats its count; the last row wins.
-    row_of = {row["call_count"] // 1024: j for j, row in enumerate(rows) if row["call_count"] is not None}
+    row_of = {row["call_count"] // CALLS_PER_PROGRAM: j for j, row in enumerate(rows) if row["call_count"] is not None}
     waiting: dict[tuple[int, str], list[int]] = {}
     for i, launch in enumerate(launches):
         waiting.setdefault((launch["operation_id"], family(launch["name"])), []).append(i)
-    joined = sorted(row_of[program] for program in operation_of.keys() & row_of.keys())
-    keys = ((j, (operation_of[rows[j]["call_count"] // 1024], family(rows[j]["op_code"]))) for j in joined)
-    pairs = [(waiting[key].pop(0), j) for j, key in keys if waiting.get(key)]
+    joined = sorted((j, operation_of[program]) for program, j in row_of.items() if program in operation_of)
+    pairs = []
+    for j, operation_id in joined:
+        if candidates := waiting.get((operation_id, family(rows[j]["op_code"]))):
+            pairs.append((candidates.pop(0), j))
     is_trusted = pairs and len(pairs) == len(joined) and len(pairs) >= _MIN_ID_COVERAGE * len(launches)
     return _Match(launches, rows, pairs, "ids") if is_trusted else None
 

@@ -83,6 +83,10 @@ class DramRoles(Answer):
         parts = [f"{self.amount(size)} of {words[role]}" for role, size in self.bytes_per_bank.items() if size]
         listed = " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
         bound = "at least " if self.footing == "lower bound" else ""
-        if (unknown := self.bytes_per_bank["unknown"]) == sum(self.bytes_per_bank.values()):
-            return f"At its peak, DRAM holds {bound}{self.amount(unknown)} {self.unit}, all of unknown use."
-        return f"At its peak, DRAM holds {bound}{listed} {self.unit}."
+        total = sum(self.bytes_per_bank.values())
+        held = f"{listed} {self.unit}"
+        if self.bytes_per_bank["unknown"] == total:
+            held = f"{self.amount(total)} {self.unit}, all of unknown use"
+        # Peaks are given per bank everywhere else.
+        banks = f" That is {units.size(total)} in each of its {self.banks:,} banks." if (self.banks or 1) > 1 else ""
+        return f"At its peak, DRAM holds {bound}{held}.{banks}"

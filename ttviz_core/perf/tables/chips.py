@@ -3,12 +3,11 @@
 from collections import defaultdict
 
 from ttviz_core.basics import hardware
-from ttviz_core.basics.hardware import Architecture
+from ttviz_core.basics.hardware import CALLS_PER_PROGRAM, Architecture
 from ttviz_core.perf.tables.model import Line, Table
 
 _MOST_WORMHOLE_CORES = 80
 _PEAK_TOLERANCE = 0.03
-_CALLS_PER_PROGRAM = 1024
 # So many kinds of op do not fall into the same order by chance.
 _TELLING_KINDS = 8
 
@@ -75,7 +74,7 @@ def _repeats(lines: list[Line], longest: list[Line]) -> bool:
     kinds, share = len({line.label for line in lines}), len(lines) / len(longest)
     if kinds >= _TELLING_KINDS:
         return share >= 0.5
-    ours, theirs = ({(line.call_count or 0) // _CALLS_PER_PROGRAM for line in own} for own in (lines, longest))
+    ours, theirs = ({(line.call_count or 0) // CALLS_PER_PROGRAM for line in own} for own in (lines, longest))
     if ours != {0}:
         return share >= 0.9 and ours <= theirs
     return share == 1 and kinds > 1

@@ -4,26 +4,25 @@ import ast
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from ttviz_core.structure.stacks.model import Model
 from ttviz_core.structure.stacks.replay import Operation, Visit
-from ttviz_core.structure.stacks.tensor_names import Namer, Owner
+from ttviz_core.structure.stacks.tensor_names import Owner, Owners
 
 
-def holds(model: Model, operations: Sequence[Operation]) -> dict[int, int]:
+def holds(innermost: Sequence[Visit | None], operations: Sequence[Operation]) -> dict[int, int]:
     """By tensor, the position of the last operation during which it is held.
 
     A tensor is left out if an object keeps it, or if the source does not show where it goes.
     """
-    namer, rebindings = Namer(model), Rebindings()
+    finder, rebindings = Owners(), Rebindings()
     owners: dict[int, Owner | None] = {}
     ends: dict[int, int] = {}
-    for position, (operation, visit) in enumerate(zip(operations, model.innermost, strict=True)):
+    for position, (operation, visit) in enumerate(zip(operations, innermost, strict=True)):
         for tensor_id in operation.inputs:
             if visit and (owner := owners.get(tensor_id)) and ends.get(tensor_id, position) < position:
                 ends[tensor_id] = _end_under_another_name(owner, visit)
         for slot, tensor_id in enumerate(operation.outputs):
             if tensor_id not in owners:
-                owner = owners[tensor_id] = namer.owner(visit, slot, len(operation.outputs)) if visit else None
+                owner = owners[tensor_id] = finder.owner(visit, slot, len(operation.outputs)) if visit else None
                 if owner and not is_kept(owner):
                     ends[tensor_id] = rebindings.end(owner)
     return ends

@@ -2,8 +2,8 @@
 
 import ast
 import functools
-import warnings
 
+from ttviz_core.basics import python_source
 from ttviz_core.engine.job import Job
 from ttviz_core.structure.stacks.frames import Frame, user_frames
 
@@ -41,11 +41,8 @@ def write(job: Job) -> None:
 
 def _functions(text: str) -> list[tuple[int, int, str]]:
     """The first and last line of each, and its name with its class."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            nodes = list(ast.walk(ast.parse(text)))
-    except (SyntaxError, ValueError, RecursionError):
-        return []
+    tree = python_source.parse(text)
+    nodes = list(ast.walk(tree)) if tree else []
     classes = {member: f"{node.name}." for node in nodes if isinstance(node, ast.ClassDef) for member in node.body}
     return [
         (node.lineno, node.end_lineno or node.lineno, classes.get(node, "") + node.name)

@@ -3,11 +3,11 @@
 import ast
 import builtins
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ttviz_core.basics import python_source
 from ttviz_core.structure.stacks.calls import Call, Listing, Scope
 from ttviz_core.structure.stacks.frames import Frame, user_frames
 
@@ -198,10 +198,10 @@ def _plain_name(name: str) -> str:
 
 
 def _listing(text: str, scope: Scope) -> Listing | None:
+    tree = python_source.parse(text)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return Listing(ast.parse(text.removeprefix("\ufeff")), scope)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return Listing(tree, scope) if tree else None
+    except RecursionError:
         return None
 
 

@@ -64,7 +64,7 @@ def read_stacks(job: Job) -> None:
                     add_module(key | place | {"is_setup": model.context(visit).is_setup})
             for name in tensor_names(model, operations):
                 add_name({"rank": rank} | name)
-            for tensor_id, position in holds(model, operations).items():
+            for tensor_id, position in holds(model.innermost, operations).items():
                 add_hold({"rank": rank, "tensor_id": tensor_id, "last_operation_id": rows[position]["operation_id"]})
 
 

@@ -29,6 +29,7 @@ NOC0 runs east and south, NOC1 north and west. Both wrap around at the edges.
 A link that is asked for more than 100 % of what it can carry slows every transfer that crosses it.
 
 The strip above the grid is the busiest link over time, in timesteps of equal length."""
+_MOST_LINKS = 200
 _VIEWS = ("npe_link_demand", "npe_transfers", "npe_timelines", "npe_cells")
 
 
@@ -125,7 +126,7 @@ def _blame(run: Run, chosen: TrafficFilter, spot: Spot) -> None:
 
 
 def hot_links(run: Run, chosen: TrafficFilter, summary: TimelineSummary) -> None:
-    links = run.hot_links(chosen)
+    links = run.hot_links(chosen, limit=_MOST_LINKS)
 
     def open_link(row: pd.Series) -> None:
         spot = Spot(row["chip"], row["row"], row["col"], row["link"])
@@ -134,6 +135,8 @@ def hot_links(run: Run, chosen: TrafficFilter, summary: TimelineSummary) -> None
     about = "Links and ports (a cell's own way in or out), by the demand that they could not meet over the whole op."
     if summary.peak_link and links and links[0].key != summary.peak_link.key:
         about += " The headline's link has the highest peak of any link, which is another measure."
+    if len(links) == _MOST_LINKS:
+        about += f" The worst {_MOST_LINKS} are listed."
     st.caption(about)
     _table(links, "hot_links", on_click=open_link, max_rows=8, empty="No link has any demand.")
     if links:

@@ -13,7 +13,7 @@ def show(run: Run, rank: int | None = None) -> None:
     if dram is None:
         return
     st.subheader("What DRAM holds", anchor=False, help="Each buffer's role is inferred from how it is made and read.")
-    free = f" {dram.amount(dram.free_bytes)} is free." if dram.free_bytes is not None else ""
+    free = f" {dram.amount(dram.free_bytes)} {dram.unit} is free." if dram.free_bytes is not None else ""
     st.markdown(literal(dram.sentence() + free))
     st.html(share_bar.of_dram(dram))
     if dram.kv_cache:
