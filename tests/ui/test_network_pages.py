@@ -27,9 +27,9 @@ def test_one_click_leads_from_the_headline_to_who_loads_its_link_and_the_board_z
         page.get_by_role("button", name="Zoom in").click()
         page.locator('.core[data-key="0.1.1"]').click()
         expect(page.get_by_text("Through the cell at chip 0, row 1, col 1")).to_be_in_viewport()
-        zoomed = float(page.locator(".board").get_attribute("viewBox").split()[2])
+        zoomed = page.locator(".chip").bounding_box()["width"]
         page.get_by_role("button", name="Show all").click()
-        assert float(page.locator(".board").get_attribute("viewBox").split()[2]) == pytest.approx(1.5 * zoomed)
+        assert zoomed == pytest.approx(1.4 * page.locator(".chip").bounding_box()["width"], rel=0.01)
 
 
 def test_every_type_of_value_gives_a_table():

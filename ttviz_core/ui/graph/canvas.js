@@ -12,15 +12,13 @@ function swatch(colour) {
 class Canvas {
   constructor(root) {
     this.part = (name) => root.querySelector(`.${name}`);
-    // The last view outlives the page, so that Back from a detail returns to the same spot.
-    this.camera = new Camera(this.part("board"), this.part("scene"), (view) => {
-      window.lastGraphView = { view, drawing: this.drawing };
+    this.camera = new Camera(this.part, {
+      aim: () => this.aim(),
+      // The last view outlives the page, so that Back from a detail returns to the same spot.
+      onMove: (view) => (window.lastGraphView = { view, drawing: this.drawing }),
+      takesWheel: true,
+      largestFit: 1,
     });
-    this.part("zoom-in").onclick = () => this.camera.zoom(ZOOM_STEP);
-    this.part("zoom-out").onclick = () => this.camera.zoom(1 / ZOOM_STEP);
-    this.part("zoom-fit").onclick = () => this.camera.fit();
-    // The window has no size until it is on the page.
-    new ResizeObserver(() => this.aim()).observe(this.part("board"));
   }
 
   update(data, send) {
@@ -37,7 +35,7 @@ class Canvas {
     this.drawing = JSON.stringify([data.subject, data.search, data.nodes.map((node) => [node.key, node.isOpen])]);
     const last = window.lastGraphView;
     const found = data.nodes.find((node) => node.key === data.found);
-    camera.whole = data;
+    camera.whole = { width: data.width, height: data.height };
     if (last?.drawing === this.drawing) {
       camera.scale = last.view.scale;
       camera.move(last.view.x, last.view.y);

@@ -37,7 +37,7 @@ def opened() -> tuple[str, ...] | None:
 
 
 def show(graph: Graph, colour_by: str) -> None:
-    script = assets.read("svg.js", "graph/camera.js", "graph/canvas.js")
+    script = assets.read("svg.js", "camera.js", "graph/canvas.js")
     canvas = st.components.v2.component("graph", html=_HTML, js=script, css=assets.read("graph/canvas.css"))
     # The view starts afresh when the subject changes, and stays put when only a box opens or closes.
     subject = repr(view.part(*navigation.RUN_KEYS, "rank", "range", "hops"))

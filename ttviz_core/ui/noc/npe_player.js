@@ -11,10 +11,7 @@ class Player {
     this.part = (name) => root.querySelector(`.${name}`);
     this.root = root;
     this.timer = null;
-    this.zoom = new Zoom(this.part("board"));
-    this.part("zoom-in").onclick = () => this.zoom.by(ZOOM_STEP, this.spotCentre());
-    this.part("zoom-out").onclick = () => this.zoom.by(1 / ZOOM_STEP);
-    this.part("zoom-fit").onclick = () => this.zoom.fit();
+    this.camera = new Camera(this.part, { aim: () => this.aim(), focus: () => this.spotCentre() });
     this.part("play").onclick = () => (this.timer ? this.pause() : this.play());
     this.part("back").onclick = () => this.jump(this.step - 1);
     this.part("forward").onclick = () => this.jump(this.step + 1);
@@ -48,6 +45,16 @@ class Player {
     this.drawChoice();
     this.show(this.step);
     if (isNewSpot) this.reveal();
+    this.aim();
+  }
+
+  // Shows the box that is `wanted`, once. After that the visitor's own zoom stays.
+  aim() {
+    const { camera, wanted } = this;
+    if (!camera.room.width) return;
+    if (wanted || camera.showsAll) camera.fit(wanted);
+    else camera.move(camera.x, camera.y);
+    this.wanted = undefined;
   }
 
   // The answer about the chosen spot is drawn beside the player, from its top down.
@@ -55,14 +62,13 @@ class Player {
     const origin = this.origins.get(Number(this.data.spot.split(".")[0]));
     if (origin && this.data.spot !== this.clickedSpot) {
       const { rows, cols } = this.board;
-      this.zoom.show({ x: origin[0], y: origin[1] - TITLE, width: (cols + 1) * CELL, height: (rows + 1) * CELL + TITLE });
+      this.wanted = { x: origin[0], y: origin[1] - TITLE, width: (cols + 1) * CELL, height: (rows + 1) * CELL + TITLE };
     }
     requestAnimationFrame(() => this.root.scrollIntoView({ block: "nearest" }));
   }
 
   spotCentre() {
-    const centre = this.data.spot && this.centre(...this.data.spot.split(".", 3).map(Number));
-    return centre ? { x: centre[0], y: centre[1] } : undefined;
+    return this.data.spot && this.centre(...this.data.spot.split(".", 3).map(Number));
   }
 
   colour(percent) {
@@ -96,14 +102,15 @@ class Player {
 
   drawBoard() {
     const { rows, cols, chips, cells, hops } = this.board;
-    const svg = this.part("board");
-    svg.replaceChildren();
+    const scene = this.part("scene");
+    scene.replaceChildren();
     const [width, height] = [(cols + 1) * CELL, (rows + 1) * CELL];
     this.origins = new Map(chips.map((c) => [c.chip, [c.x * (width + CHIP_GAP), c.y * (height + CHIP_GAP) + TITLE]]));
     const extent = (axis) => Math.max(...chips.map((c) => c[axis])) + 1;
-    this.zoom.setWhole(extent("x") * (width + CHIP_GAP) - CHIP_GAP, extent("y") * (height + CHIP_GAP) - CHIP_GAP + TITLE);
-    svg.classList.toggle("many", chips.length > 2);
-    const [ground, bridges, routes, links, cores] = Array.from({ length: 5 }, () => add(svg, "g"));
+    this.camera.whole = { width: extent("x") * (width + CHIP_GAP) - CHIP_GAP, height: extent("y") * (height + CHIP_GAP) - CHIP_GAP + TITLE };
+    this.wanted = { x: 0, y: 0, ...this.camera.whole };
+    scene.classList.toggle("many", chips.length > 2);
+    const [ground, bridges, routes, links, cores] = Array.from({ length: 5 }, () => add(scene, "g"));
     Object.assign(this, { routeLayer: routes, linkLayer: links, links: new Map(), lit: new Set() });
     const kinds = new Map(cells.map((cell) => [`${cell.row}.${cell.col}`, cell.kind]));
     for (const [chip, [x, y]] of this.origins) {
@@ -202,7 +209,8 @@ class Player {
     this.lit = lit;
     this.part("board").querySelector(".chosen")?.classList.remove("chosen");
     if (spot) this.part("board").querySelector(`[data-key="${CSS.escape(spot)}"]`)?.classList.add("chosen");
-    this.part("readout").textContent = `Timestep ${step} of ${lastStep}, cycle ${frame[0]?.toLocaleString("en")}: worst link ${worst} %`;
+    const load = lit.size ? `worst link ${worst} %` : "no link loads to show";
+    this.part("readout").textContent = `Timestep ${step} of ${lastStep}, cycle ${frame[0]?.toLocaleString("en")}: ${load}`;
   }
 
   link(number) {

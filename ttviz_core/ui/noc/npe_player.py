@@ -21,7 +21,7 @@ _HTML = """<div class="player">
   <svg class="strip" role="img" aria-label="The worst link over time, and kernel zones"></svg>
   <input class="scrubber" type="range" aria-label="Timestep">
   <div class="stage">
-    <svg class="board" role="img" aria-label="Chips and their links"></svg>
+    <svg class="board" role="img" aria-label="Chips and their links"><g class="scene"></g></svg>
     <div class="zoom" title="Ctrl and the wheel zoom too. Drag to move.">
       <button class="zoom-in" aria-label="Zoom in">+</button>
       <button class="zoom-out" aria-label="Zoom out">−</button>
@@ -47,6 +47,6 @@ def _moved() -> None:
 
 
 def show(scene: Playback) -> None:
-    script = assets.read("svg.js", "noc/npe_zoom.js", "noc/npe_legend.js", "noc/npe_player.js")
+    script = assets.read("svg.js", "camera.js", "noc/npe_legend.js", "noc/npe_player.js")
     player = st.components.v2.component("npe_player", html=_HTML, js=script, css=assets.read("noc/npe_player.css"))
     player(key=_KEY, data=scene.as_json() | {"scale": _SCALE}, on_move_change=_moved)

@@ -1,11 +1,21 @@
-// Pans and zooms a drawing that may be far taller than its window. It is joined to the canvas's script.
+// Pans and zooms the `.scene` of an SVG `.board`, by pointer, keys and three buttons. It is joined to the scripts that draw.
 
-const ZOOM_STEP = 1.3, LARGEST = 2.5, SMALLEST_READABLE = 0.85, MARGIN = 14, DRAG_PIXELS = 4, KEY_PIXELS = 80;
+const ZOOM_STEP = 1.4, LARGEST = 3, SMALLEST_READABLE = 0.85, MARGIN = 14, DRAG_PIXELS = 4, KEY_PIXELS = 80;
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 class Camera {
-  constructor(svg, scene, onMove) {
-    Object.assign(this, { svg, scene, onMove, x: 0, y: 0, scale: 1, whole: { width: 1, height: 1 } });
+  // `aim` is called when the window has a new size. It has none until it is on the page.
+  // A plain wheel scrolls the page, unless `takesWheel`. The button zooms in on the point that `focus` gives, if any.
+  constructor(part, { aim, onMove, focus, takesWheel = false, largestFit = LARGEST }) {
+    const [svg, scene] = [part("board"), part("scene")];
+    Object.assign(this, { svg, scene, onMove, takesWheel, largestFit, x: 0, y: 0, scale: 1, whole: { width: 1, height: 1 } });
+    new ResizeObserver(aim).observe(svg);
+    part("zoom-in").onclick = () => {
+      const point = focus?.();
+      this.zoom(ZOOM_STEP, ...(point ? [this.x + point[0] * this.scale, this.y + point[1] * this.scale] : []));
+    };
+    part("zoom-out").onclick = () => this.zoom(1 / ZOOM_STEP);
+    part("zoom-fit").onclick = () => this.fit();
     svg.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     svg.onpointerdown = (event) => {
       this.grip = { x: event.clientX - this.x, y: event.clientY - this.y, from: event };
@@ -27,16 +37,18 @@ class Camera {
     return this.svg.getBoundingClientRect();
   }
 
-  // The scale at which all of the drawing is in sight.
-  get fitting() {
+  // The scale at which all of a box is in sight.
+  fitting(box = this.whole) {
     const { width, height } = this.room;
-    return Math.min(1, (width - 2 * MARGIN) / this.whole.width, (height - 2 * MARGIN) / this.whole.height);
+    return Math.min(this.largestFit, (width - 2 * MARGIN) / box.width, (height - 2 * MARGIN) / box.height);
   }
 
   wheel(event) {
-    event.preventDefault();
     // A pinch arrives with Ctrl held.
-    if (!event.ctrlKey && !event.metaKey) return this.move(this.x - event.deltaX, this.y - event.deltaY);
+    const isZoom = event.ctrlKey || event.metaKey;
+    if (!isZoom && !this.takesWheel) return;
+    event.preventDefault();
+    if (!isZoom) return this.move(this.x - event.deltaX, this.y - event.deltaY);
     const factor = Math.exp(-Math.max(-40, Math.min(40, event.deltaY)) / 150);
     this.zoom(factor, event.clientX - this.room.left, event.clientY - this.room.top);
   }
@@ -50,20 +62,22 @@ class Camera {
   }
 
   zoom(factor, x = this.room.width / 2, y = this.room.height / 2) {
-    const scale = Math.max(this.fitting, Math.min(LARGEST, this.scale * factor));
+    const scale = Math.max(this.fitting(), Math.min(LARGEST, this.scale * factor));
     const growth = scale / this.scale;
     this.scale = scale;
     this.move(x - (x - this.x) * growth, y - (y - this.y) * growth);
   }
 
-  fit() {
-    this.scale = this.fitting;
-    this.move(0, 0);
+  // Fills the window with a box of the drawing, or with all of it.
+  fit(box = { ...this.whole, x: 0, y: 0 }) {
+    this.scale = Math.max(this.fitting(), this.fitting(box));
+    const { width, height } = this.room;
+    this.pin(box, (width - box.width * this.scale) / 2, (height - box.height * this.scale) / 2);
   }
 
   // All of the drawing if its text can then be read, or else the part around a node.
   start(node) {
-    this.scale = this.fitting >= SMALLEST_READABLE ? this.fitting : 1;
+    this.scale = this.fitting() >= SMALLEST_READABLE ? this.fitting() : 1;
     const { width, height } = this.room;
     const across = node.width > width ? MARGIN : (width - node.width) / 2;
     this.pin(node, across, Math.max(MARGIN, (height - node.height) / 2));
@@ -90,7 +104,8 @@ class Camera {
     this.x = within(x, this.whole.width * this.scale, this.room.width);
     this.y = within(y, this.whole.height * this.scale, this.room.height);
     this.scene.setAttribute("transform", `translate(${this.x} ${this.y}) scale(${this.scale})`);
-    this.onMove({ x: this.x, y: this.y, scale: this.scale });
+    this.showsAll = this.scale <= this.fitting();
+    this.onMove?.({ x: this.x, y: this.y, scale: this.scale });
   }
 }
 
