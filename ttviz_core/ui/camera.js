@@ -99,10 +99,12 @@ class Camera {
   }
 
   move(x, y) {
-    const within = (start, size, room) =>
-      size <= room - 2 * MARGIN + 1 ? (room - size) / 2 : Math.min(MARGIN, Math.max(room - size - MARGIN, start));
-    this.x = within(x, this.whole.width * this.scale, this.room.width);
-    this.y = within(y, this.whole.height * this.scale, this.room.height);
+    const [width, height] = [this.whole.width * this.scale, this.whole.height * this.scale];
+    const within = (start, spare) => Math.min(MARGIN, Math.max(spare - MARGIN, start));
+    // A drawing with room to spare is centred, and hangs from the top.
+    const spare = this.room.width - width;
+    this.x = spare >= 2 * MARGIN ? spare / 2 : within(x, spare);
+    this.y = within(y, this.room.height - height);
     this.scene.setAttribute("transform", `translate(${this.x} ${this.y}) scale(${this.scale})`);
     this.showsAll = this.scale <= this.fitting();
     this.onMove?.({ x: this.x, y: this.y, scale: this.scale });

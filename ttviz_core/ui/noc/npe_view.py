@@ -158,6 +158,7 @@ def balance(run: Run, chosen: TrafficFilter) -> None:
     with left:
         _table(spread.dram_controllers, "dram_controllers", max_rows=8, empty="No transfer touches DRAM.")
     if spread.dram_controllers:
+        left.caption("A controller that no transfer touches is not listed.")
         over_time = run.dram_traffic(chosen).frame
         figure = charts.bytes_matrix(
             over_time, x=("cycle", "Cycle"), y=("dram_controller", "Controller"), numbers=False
