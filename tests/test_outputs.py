@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.support.build import memory_report, op, row, trace
+from ttviz_core import ReportError, outputs
 
 
 @pytest.mark.thorough(every=2)
@@ -40,8 +41,31 @@ def test_an_earlier_output_is_replaced_and_keeps_its_mode(cli, tmp_path):
     target = tmp_path / "table.csv"
     cli("perf", trace(tmp_path / "t.csv", [row()]), "--csv", target, "--no-summary")
     target.chmod(0o640)
-    assert cli("perf", trace(tmp_path / "t.csv", [row()] * 2), "--csv", target, "--no-summary").status == 0
+    again = cli("perf", trace(tmp_path / "t.csv", [row()] * 2), "--csv", target, "--no-summary")
+    assert f"Wrote {target} in place of the earlier file" in again.err
     assert (len(target.read_text().splitlines()), target.stat().st_mode & 0o777) == (3, 0o640)
+
+
+def test_a_table_takes_the_place_only_of_a_table_of_its_kind(tmp_path):
+    table = b"ID,Total %,Bound,OP Code,Device Time\r\n2,100.0,,Matmul,1.0\r\n"
+    stacked = b"Total % [%],Op Code,Device Time Sum\n100.0,Matmul,1.0\n"
+    profiled = trace(tmp_path / "t.csv", [row()]).read_bytes()
+    target = tmp_path / "out.csv"
+    for earlier, content in (
+        (table, stacked),
+        (table, b"### ttviz check"),
+        (b"My notes on this run\n" + table, table),
+        (b"a line of the log\n" * 60 + profiled, table),
+        (b"GLOBAL CALL COUNT,DEVICE KERNEL DURATION [ns]\n1,1000\n", table),
+    ):
+        target.write_bytes(earlier)
+        with pytest.raises(ReportError, match="is a report, and was left as it is"):
+            outputs.save(target, content)
+        assert target.read_bytes() == earlier
+    for earlier in (table, stacked, b"### ttviz check"):
+        target.write_bytes(earlier)
+        outputs.save(target, earlier * 2)
+        assert target.read_bytes() == earlier * 2
 
 
 def test_a_write_that_fails_part_way_keeps_the_earlier_file(cli, tmp_path):

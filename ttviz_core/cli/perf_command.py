@@ -68,6 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
         # Where no signpost cuts the trace, they stay in the table as landmarks.
         signposts = arguments.print_signposts or arguments.ignore_signposts
         if arguments.csv:
+            is_replaced = arguments.csv.is_file() and arguments.csv.stat().st_size > 0
             opened.save_perf_csv(
                 arguments.csv,
                 window,
@@ -75,7 +76,7 @@ def run(arguments: argparse.Namespace) -> None:
                 advice=not arguments.no_advice,
                 raw_op_codes=arguments.raw_op_codes,
             )
-            output.note(f"Wrote {arguments.csv}")
+            output.note(f"Wrote {arguments.csv}{' in place of the earlier file' if is_replaced else ''}")
         if arguments.json:
             output.print_json(opened.perf_document(window, by=None if arguments.no_summary else arguments.group_by))
         elif not arguments.csv:

@@ -58,8 +58,6 @@ class Format:
     usual_name: str | None = None
     # Names that a search opens, although it skips other files of their type.
     is_searched: Callable[[str], bool] = lambda name: False
-    # A file that ttviz writes too, so that a command which is run again may replace it.
-    is_output: Callable[[Head], bool] = lambda head: False
     # The report gains and loses files while it is written.
     is_live: bool = False
 

@@ -99,7 +99,6 @@ FORMATS = (
         describe=_describe_trace,
         explain=near_misses.explain_trace,
         originals=_originals,
-        is_output=tables.is_csv,
         missing=(
             "ops CSV. Run the model under `python -m tracy -r`, "
             "which writes ops_perf_results*.csv beside the device log."
