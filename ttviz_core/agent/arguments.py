@@ -1,5 +1,7 @@
 """The arguments that several tools take, as an agent reads of them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -20,14 +22,15 @@ def judging(
     start_signpost: str | None, end_signpost: str | None, iteration: int | None, active_experts: int | None = None
 ) -> TraceOptions:
     window = Window(start_signpost=start_signpost, end_signpost=end_signpost, iteration=iteration)
-    return TraceOptions(active_experts=active_experts, window=None if window == Window() else window)
+    return TraceOptions(active_experts=active_experts, window=window.if_chosen())
 
 
-def opened(paths: list[str], role: str | None = None, options: TraceOptions | None = None) -> Run:
+@contextmanager
+def opened(paths: list[str], role: str | None = None, options: TraceOptions | None = None) -> Iterator[Run]:
     """`role` is a file that the tool needs."""
     if not paths:
         raise ReportError("paths is empty. Give a report's file or folder, or a name that the tool list shows.")
-    run = open_run(*paths, options=options)
-    if role:
-        run.require(role)
-    return run
+    with open_run(*paths, options=options) as run:
+        if role:
+            run.require(role)
+        yield run

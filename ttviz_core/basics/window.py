@@ -20,3 +20,7 @@ class Window:
     last_id: int | None = None
     host_ops: bool = True
     merge_devices: bool = True
+
+    def if_chosen(self) -> "Window | None":
+        """None when no choice was made, for the questions that then find a pass by themselves."""
+        return None if self == Window() else self

@@ -49,8 +49,7 @@ def scoring(arguments: argparse.Namespace) -> TraceOptions:
 
 def judging(arguments: argparse.Namespace) -> TraceOptions:
     """The scoring, with the window that takes the place of a pass if one was chosen."""
-    chosen = window(arguments)
-    return replace(scoring(arguments), window=None if chosen == Window() else chosen)
+    return replace(scoring(arguments), window=window(arguments).if_chosen())
 
 
 def _positive(text: str) -> int:
