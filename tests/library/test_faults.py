@@ -17,7 +17,7 @@ from tests.support import build, needs, saved
 from tests.support.build import rows
 from ttviz_core import ReportError, library, open_run
 from ttviz_core.engine import cache
-from ttviz_core.library import records
+from ttviz_core.library import records, series
 
 TOTAL = "SELECT sum(kernel_ns) FROM _perf_rows"
 
@@ -56,7 +56,7 @@ print([cli.main(["add", path]) for path in sys.argv[1:]])
 HOLDING_SCRATCH = """
 import time
 from ttviz_core.engine import cache
-from ttviz_core.library import records
+from ttviz_core.library import series, records
 with records.staging(), cache.writing(cache.root() / "key" / "table.parquet"):
     print("writing", flush=True)
     time.sleep(60)
@@ -88,8 +88,18 @@ def trace(tmp_path):
 @pytest.fixture
 def earlier(tmp_path):
     """The files of a library that holds one labelled upload."""
-    library.label(upload(build.trace(tmp_path / "old.csv", [build.row(ns=700)])), series="nightly")
+    series.label([upload(build.trace(tmp_path / "old.csv", [build.row(ns=700)]))], series="nightly")
     return contents(library.root())
+
+
+def test_the_cache_is_swept_once_however_many_processes_were_killed(home, monkeypatch):
+    sweeps = []
+    monkeypatch.setattr(cache, "sweep", lambda: sweeps.append(1))
+    for name in "abc":
+        (home / "staging" / name).mkdir(parents=True)
+    library.recover()
+    library.recover()
+    assert (sweeps, leftovers(home)) == ([1], [])
 
 
 def test_an_upload_killed_at_any_step(earlier, trace, home, monkeypatch, cli):
@@ -192,7 +202,7 @@ def test_a_newer_library_is_refused_by_every_change_and_left_untouched(earlier, 
     changes = (
         lambda: upload(trace),
         lambda: library.rename(old, "other"),
-        lambda: library.label(old, series="other"),
+        lambda: series.label([old], series="other"),
         lambda: library.remove(old),
     )
     for change in changes:

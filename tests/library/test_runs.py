@@ -58,7 +58,7 @@ def test_a_run_is_renamed_labelled_configured_taken_apart_and_removed(bert):
     alone = library.detach(run, run.report("perf"))
     assert (held(), alone.labels) == ({"fast": ["bert"], "timed": ["timed"]}, {"board": "lab 3"})
     assert library.attach(run, alone.reports[0]) == run
-    library.remove_run(run)
+    library.remove(*run.reports)
     assert (library.runs(), library.reports()) == ([], [])
 
 

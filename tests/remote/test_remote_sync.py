@@ -19,6 +19,7 @@ from tests.library import test_runs
 from tests.support import build, needs
 from ttviz_core import library, open_run
 from ttviz_core.basics import progress
+from ttviz_core.library import series
 from ttviz_core.remote import connections, dial, downloads, listing, session, sftp_read, sync, transfer
 from ttviz_core.remote.errors import RemoteError
 
@@ -140,7 +141,7 @@ def test_only_changed_files_move(lab, cli, host):
     record_run(lab, 1)
     assert (state(), moved()) == (("new", 11), (3, 11))
     assert (state(), moved()) == (("up to date", 0), (0, 0))
-    first = library.label(library.rename(library.require("run"), "mine"), series="nightly")
+    (first,) = series.label([library.rename(library.require("run"), "mine")], series="nightly")
 
     # The same size, and a clock that is behind ours.
     lab.noise(f"run/{SMALL}", 200 * KB, seed=2)

@@ -9,3 +9,8 @@ KIND_LABELS: dict[Kind, str] = {
     "npe": "NoC timeline",
     "cluster": "Cluster descriptor",
 }
+
+
+def kind_noun(kind: Kind) -> str:
+    """Its label in the middle of a sentence."""
+    return KIND_LABELS[kind].lower().replace("noc", "NoC")

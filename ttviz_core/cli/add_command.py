@@ -7,7 +7,6 @@ Example: ttviz add generated/profiler/reports --copy --series resnet --commit $(
 """
 
 import argparse
-import os
 from pathlib import Path
 
 from ttviz_core import ReportError, library, open_run
@@ -40,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     listed: list[library.Report] = []
     paths = []
     for path in arguments.paths:
-        if labelling.stated and not os.path.lexists(Path(path).expanduser()) and (stored := library.named(path)):
+        if labelling.stated and (stored := library.stored_as(path)):
             if arguments.copy or arguments.name:
                 raise ReportError(f"{path} is already in the library. Leave out --copy and --name, or give its path.")
             listed += stored.reports

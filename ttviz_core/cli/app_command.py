@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _to_open(words: list[str]) -> list[library.Report]:
     """Reports that were given one by one open together. Of a folder with several runs, only the newest opens."""
-    named = {word: known for word in words if not Path(word).expanduser().exists() and (known := library.named(word))}
+    named = {word: known for word in words if (known := library.stored_as(word))}
     runs = list(named.values())
     if paths := [Path(word) for word in words if word not in named]:
         added = library.add_paths(paths)

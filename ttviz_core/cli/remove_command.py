@@ -12,10 +12,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    reports = list({report.id: report for name in arguments.names for report in _meant(name)}.values())
-    beside = [report for own in library.runs_holding(reports) for report in own.reports if report not in reports]
-    for report in reports:
-        library.remove(report)
+    meant = {report.id: report for name in arguments.names for report in _meant(name)}
+    reports = list(meant.values())
+    beside = [report for own in library.runs_holding(reports) for report in own.reports if report.id not in meant]
+    library.remove(*reports)
     if arguments.json:
         output.print_json([report.name for report in reports])
     else:

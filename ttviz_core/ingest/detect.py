@@ -25,7 +25,7 @@ _ARCHIVE_SUFFIX = re.compile(r"\.(zip|tgz|tar(\.\w+)?)$", re.IGNORECASE)
 
 @dataclass
 class Search:
-    """`folder` is what the reports' paths are relative to: for an archive, its unpacked copy.
+    """`folder` is what the reports' paths are relative to: for an archive, which is `packed`, its unpacked copy.
 
     `refused` says why each file that was opened is no report. With `any_yaml`, a descriptor may have any name.
     """
@@ -35,6 +35,7 @@ class Search:
     archives: list[Path] = field(default_factory=list)
     refused: dict[Path, ReportError] = field(default_factory=dict)
     any_yaml: bool = False
+    packed: Path | None = None
     _held: set[Path] = field(default_factory=set)
 
     @property
@@ -66,17 +67,16 @@ def search(path: Path) -> Search:
     except (OSError, RuntimeError) as error:
         raise ReportError(f"{path} cannot be read: {first_line(error)}. Check the path.") from error
     if is_folder:
-        return search_folder(path, path.name)
+        return _search_folder(path, path.name)
     if not is_file:
         raise ReportError(f"{path} does not exist, or is not a regular file. Check the path.")
     role = sniff(path)
     if role == ARCHIVE:
-        return search_folder(archive.unpacked(path), path.name)
+        return replace(_search_folder(archive.unpacked(path), path.name), packed=path)
     return Search(path.parent, [_named_alone(path, formats.BY_ROLE[role])])
 
 
-def search_folder(folder: Path, shown_name: str) -> Search:
-    """`shown_name` stands for the folder in messages, and in the names of reports that lie directly in it."""
+def _search_folder(folder: Path, shown_name: str) -> Search:
     found = look_through(folder, shown_name)
     if not found.sources:
         raise why_empty(found, shown_name)
@@ -84,7 +84,7 @@ def search_folder(folder: Path, shown_name: str) -> Search:
 
 
 def look_through(folder: Path, shown_name: str, *, any_yaml: bool = False) -> Search:
-    """As `search_folder`, but finding nothing is no error."""
+    """Finding nothing is no error. `shown_name` stands for the folder in the names of reports directly in it."""
     found = Search(folder, any_yaml=any_yaml)
     root_name = archive_stem(shown_name)
     raw_logs: list[Path] = []

@@ -19,15 +19,22 @@ from ttviz_core.library.run_changes import (
     attach,
     configure_run,
     detach,
-    label,
     label_run,
     remove,
-    remove_run,
     rename,
     rename_run,
 )
 from ttviz_core.library.run_file import RunSettings
-from ttviz_core.library.stored_runs import StoredRun, find_run, named, require_run, run_of, runs, runs_holding
+from ttviz_core.library.stored_runs import (
+    StoredRun,
+    find_run,
+    named,
+    require_run,
+    run_of,
+    runs,
+    runs_holding,
+    stored_as,
+)
 from ttviz_core.library.watched import refresh_watched
 
 __all__ = [
@@ -50,14 +57,12 @@ __all__ = [
     "find_run",
     "group_synced",
     "is_table",
-    "label",
     "label_run",
     "named",
     "newest_generated",
     "recover",
     "refresh_watched",
     "remove",
-    "remove_run",
     "rename",
     "rename_run",
     "reports",
@@ -68,4 +73,5 @@ __all__ = [
     "runs",
     "runs_holding",
     "store_synced",
+    "stored_as",
 ]

@@ -1,7 +1,6 @@
 """Adding reports. Each is converted far enough to show damage before its record is written."""
 
 import io
-import os
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -29,22 +28,19 @@ def add_paths(
     paths: Iterable[Path], *, name: str | None = None, copy: bool = False, labelling: Labelling | None = None
 ) -> Added:
     """References or copies the reports at all these paths. If one of them has no usable report, none is added."""
-    # The search comes first, since it is what refuses a path that cannot be one.
-    found = [(path, detect.search(path)) for path in paths]
-    searches = [(Path(os.path.normpath(path.expanduser().absolute())), search) for path, search in found]
+    searches = [detect.search(path) for path in paths]
     # Runs that overwrite the same files have the same name, so their copies are told apart by commit.
     commit = labelling.stated.get("commit", "") if labelling and copy else ""
     ledger = Ledger()
     seen: set[Path] = set()
     with batch() as pending:
-        for path, search in searches:
+        for search in searches:
             new = [source for source in search.sources if source.main not in seen]
             seen.update(source.main for source in new)
             named = [replace(source, name=name or f"{source.name} {commit[:8]}".rstrip()) for source in new]
-            is_archive = path.is_file() and search.folder != path.parent
-            location = None if copy else str(path if is_archive else search.folder)
-            ledger.note(search, shown=PurePosixPath(path.name if is_archive else search.folder.name))
-            fields = {"origin": "copy" if copy else "path", "location": location}
+            place = search.packed or search.folder
+            ledger.note(search, shown=PurePosixPath(place.name))
+            fields = {"origin": "copy", "location": None} if copy else {"origin": "path", "location": str(place)}
             _stage_all(pending, named, search.folder, ledger, **fields)
         stored = pending.commit(labelling)
     relabelled = [each.report for each in stored if each.earlier and each.earlier.labels != each.report.labels]

@@ -13,7 +13,7 @@ from typing import Any
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.engine.source import Source
 from ttviz_core.ingest.sqlite_file import journal_beside
-from ttviz_core.library import records, report_facts, run_file, stored_runs
+from ttviz_core.library import records, report_facts, stored_runs
 from ttviz_core.library.labels import Labelling
 from ttviz_core.library.records import Report
 
@@ -52,7 +52,7 @@ class Batch:
 
     def stage(self, source: Source, base: Path, *, convert: bool = True, **fields: Any) -> None:
         """Converts the report far enough to show damage. `base` is the searched folder; `fields` go in its record."""
-        report_id, arrived = os.urandom(6).hex(), source
+        report_id, arrived = records.new_id(), source
         folder = self._staging / report_id
         folder.mkdir()
         # The journal of a linked database lies beside the real file, and is listed beside the link.
@@ -88,9 +88,8 @@ class Batch:
         """Each report appears with its labels, by one rename. One that is already listed is brought up to date."""
         labelling = labelling or Labelling()
         with records.locked():
-            known = records.reports()
-            taken = stored_runs.taken_names(stored_runs.assemble(known, run_file.read()[0]))
-            matches = _earlier_records(self._drafts, known, labelling)
+            taken = stored_runs.taken_names(stored_runs.runs())
+            matches = _earlier_records(self._drafts, records.reports(), labelling)
             stored = []
             # New records are written before any is listed, so that a full disk leaves none of them.
             for draft, earlier in zip(self._drafts, matches, strict=True):
@@ -113,8 +112,12 @@ def _earlier_records(drafts: list[_Draft], known: list[Report], labelling: Label
     by_place = {place: report for report in known if (place := _place(report))}
     matches = [by_place.get(_place(draft.report)) for draft in drafts]
     matched = {report.id for report in matches if report}
-    alike = [report for report in known if report.id not in matched]
+    by_size: dict[int, list[Report]] = {}
+    for report in known:
+        if report.id not in matched:
+            by_size.setdefault(report.size_bytes, []).append(report)
     for index, draft in enumerate(drafts):
+        alike = by_size.get(draft.report.size_bytes, [])
         if not matches[index] and (twin := next((other for other in alike if _is_twin(draft, other, labelling)), None)):
             matches[index] = twin
             alike.remove(twin)
@@ -131,8 +134,6 @@ def _place(report: Report) -> object:
 def _is_twin(draft: _Draft, other: Report, labelling: Labelling) -> bool:
     """A retried CI step adds its run again, and a run that counts twice would move a series' accepted level."""
     fresh = draft.report
-    if other.size_bytes != fresh.size_bytes:
-        return False
     is_copied_again = fresh.origin == other.origin == "copy" and fresh.name == other.name
     is_retried = (any(labelling.stated.values()) or is_copied_again) and labelling.repeats(other.labels)
     is_uploaded_again = fresh.origin == other.origin == "upload" and fresh.owner == other.owner

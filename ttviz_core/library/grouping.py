@@ -37,8 +37,8 @@ _Pair = tuple[Arrival, Arrival]
 def join(arrivals: Sequence[Arrival], *, name: str | None = None) -> None:
     """`name` is what the user called them, and goes to the run whose report took it."""
     dry_twins = dict(_capture_pairs(arrivals))
-    candidates = _candidates([each for each in arrivals if each not in dry_twins.values()])
-    candidates += [each for each in dry_twins if each not in candidates]
+    dry = set(dry_twins.values())
+    candidates = list(dict.fromkeys([*_candidates([each for each in arrivals if each not in dry]), *dry_twins]))
     groups = [list(pair) for pair in _linked_pairs(candidates)]
     paired = {each for group in groups for each in group}
     groups += [[each] for each in candidates if each not in paired and each.report.kind not in _MAIN_ROLES]
@@ -156,9 +156,10 @@ def _add_companions(groups: list[list[Arrival]], companions: list[Arrival]) -> N
         for group in groups
         if is_only_choice or any(each.place.parent == companion.place.parent for each in group)
     ]
+    choices = Counter(id(each) for pair in pairs for each in pair)
     for companion, group in pairs:
         roles = {role for each in group for role, _ in each.report.files}
-        has_rival = sum(other is companion or others is group for other, others in pairs) > 1
+        has_rival = choices[id(companion)] > 1 or choices[id(group)] > 1
         if not has_rival and _MAIN_ROLES[companion.report.kind] not in roles:
             group.append(companion)
 
@@ -168,11 +169,12 @@ def _save(groups: list[list[Report]], name: str | None) -> None:
         entries = run_file.read()[0]
         taken = {own for report in records.reports() for own in (report.name, *report.former_names)}
         taken |= {own for entry in entries for own in (entry.name, *entry.former_names) if own}
+        holders = {own: entry for entry in entries for own in entry.reports}
         changed = []
         for reports in groups:
             ids = tuple(report.id for report in reports)
-            earlier = next((entry for entry in entries if set(entry.reports) & set(ids)), None)
-            entry = earlier or Entry(id=run_changes.new_id(), reports=ids)
+            earlier = next((holders[own] for own in ids if own in holders), None)
+            entry = earlier or Entry(id=records.new_id(), reports=ids)
             given = name if any(report.name == name for report in reports) else entry.name
             chosen = given or records.free_name(stored_runs.joint_name(reports), taken)
             taken.add(chosen)

@@ -4,8 +4,8 @@ import functools
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Set
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Set
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -32,8 +32,8 @@ _REMEMBERED_RECORDS = 8192
 class Report:
     """`files` are roles and paths within `location`, a folder or archive of the user's, or else within `stored`.
 
-    `origin` is `path`, `upload`, `demo`, `sync`, or `folder` for a folder that the operator shares.
-    `remote` is where a synced report came from. `labels` holds `series`, `commit` and `date`.
+    `origin` is `path`, `copy`, `upload`, `demo`, `sync`, or `folder` for a folder that the operator shares.
+    `remote` is where a synced report came from. `labels` are those of its run.
     """
 
     id: str
@@ -122,11 +122,16 @@ def renamed(report: Report, name: str) -> Report:
     return replace(report, name=name, former_names=former)
 
 
-def remove(report: Report) -> None:
-    """Deletes the record and any stored copy. Files that the record only points to are never touched."""
+def new_id() -> str:
+    return os.urandom(6).hex()
+
+
+def remove(removed: Iterable[Report]) -> None:
+    """Deletes the records and any stored copies. Files that a record only points to are never touched."""
     with staging() as scratch, locked():
-        if report.folder.is_dir():
-            report.folder.rename(scratch / "removed")
+        for report in removed:
+            if report.folder.is_dir():
+                report.folder.rename(scratch / report.id)
 
 
 def current(report: Report) -> Report:
@@ -227,12 +232,31 @@ def recover() -> None:
     """Clears away what killed processes left half done. A library that cannot be changed is left as it is."""
     with suppress(OSError, ReportError):
         if any(_staging_root().iterdir()):
-            with staging():
-                cache.sweep()
+            with _writable(), _staging_lock():
+                _clear_leftovers()
+
+
+def _staging_lock() -> AbstractContextManager[object]:
+    from filelock import FileLock
+
+    return FileLock(settings.home() / "staging.lock")
 
 
 def _staging_root() -> Path:
     return settings.home() / "staging"
+
+
+def _clear_leftovers() -> None:
+    from filelock import FileLock
+
+    has_cleared = False
+    for leftover in _staging_root().iterdir():
+        with suppress(OSError), FileLock(leftover / "lock", timeout=0):
+            shutil.rmtree(leftover, ignore_errors=True)
+            has_cleared = True
+    if has_cleared:
+        with suppress(OSError):
+            cache.sweep()  # Their processes may have died while converting.
 
 
 @contextmanager
@@ -243,11 +267,8 @@ def staging() -> Iterator[Path]:
     parent = _staging_root()
     with _writable():
         parent.mkdir(exist_ok=True)
-        with FileLock(settings.home() / "staging.lock"):
-            for leftover in parent.iterdir():
-                with suppress(OSError), FileLock(leftover / "lock", timeout=0):
-                    shutil.rmtree(leftover, ignore_errors=True)
-                    cache.sweep()  # Its process may have died while converting.
+        with _staging_lock():
+            _clear_leftovers()
             folder = Path(tempfile.mkdtemp(dir=parent))
             lock = FileLock(folder / "lock")
             lock.acquire()

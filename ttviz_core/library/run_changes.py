@@ -1,12 +1,11 @@
 """Changing runs. Which reports make a run changes by one rename, so a crash leaves each report in exactly one."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from ttviz_core.basics.errors import ReportError
-from ttviz_core.basics.kinds import KIND_LABELS
+from ttviz_core.basics.kinds import kind_noun
 from ttviz_core.library import records, run_file, stored_runs
 from ttviz_core.library.labels import Labelling
 from ttviz_core.library.records import Report
@@ -60,15 +59,6 @@ def label_reports(reports: Sequence[Report], labelling: Labelling) -> list[Repor
         return [records.current(report) for report in reports]
 
 
-def label(report: Report, **labels: str | None) -> Report:
-    """Sets labels of one record as they are given. An empty one is removed, and None leaves one as it is."""
-    with records.locked():
-        report = records.current(report)
-        stated = {key: records.tidy_name(value) for key, value in labels.items() if value is not None}
-        _write_labels([report], report.labels | stated)
-        return records.current(report)
-
-
 def configure_run(run: StoredRun, **settings: Any) -> StoredRun:
     """Sets `arch` or `active_experts`. None clears one, and one that is left out stays as it is."""
     with records.locked():
@@ -111,8 +101,7 @@ def _with(run: StoredRun, report: Report) -> list[Report]:
         whole, *apart = dry_capture.joined([held.source(), source])
         if not apart:
             return [report, *run.reports] if whole.main == source.main else [*run.reports, report]
-    noun = KIND_LABELS[report.kind]
-    raise ReportError(f"{run.name} already has {held.name} as its {noun[0].lower()}{noun[1:]}. Detach that first.")
+    raise ReportError(f"{run.name} already has {held.name} as its {kind_noun(report.kind)}. Detach that first.")
 
 
 def detach(run: StoredRun, report: Report) -> StoredRun:
@@ -129,22 +118,22 @@ def detach(run: StoredRun, report: Report) -> StoredRun:
         return _holding(report, stored_runs.runs())
 
 
-def remove_run(run: StoredRun) -> None:
-    """Removes its reports. Files that the library only points to are never touched."""
-    for report in run.reports:
-        remove(report)
-
-
-def remove(report: Report) -> None:
-    """Deletes the record and any stored copy. The rest of its run stays."""
-    records.remove(report)
+def remove(*reports: Report) -> None:
+    """Deletes the records and any stored copies. The rest of each run stays, and so do files of the user's."""
+    records.remove(reports)
+    gone = {report.id: report for report in reports}
     with records.locked():
-        entries = run_file.read()[0]
-        if entry := next((entry for entry in entries if report.id in entry.reports), None):
-            rest = [run for run in stored_runs.runs() if run.id == entry.id]
-            # The report was gone before the run was read, so it is put back to tell whether it named the run.
-            shrunk = [_without(replace(run, reports=(*run.reports, report)), [report]) for run in rest]
-            save([replace(own, is_arranged=entry.is_arranged) for own in shrunk])
+        remaining = {run.id: run for run in stored_runs.runs()}
+        touched = [entry for entry in run_file.read()[0] if not gone.keys().isdisjoint(entry.reports)]
+        shrunk = []
+        for entry in touched:
+            if run := remaining.get(entry.id):
+                # These were gone before the run was read, so they are put back to tell whether they named it.
+                left = [gone[own] for own in entry.reports if own in gone]
+                rest = _without(replace(run, reports=(*run.reports, *left)), left)
+                shrunk.append(replace(rest, is_arranged=entry.is_arranged))
+        if touched:
+            save(shrunk)
 
 
 def rename(report: Report, name: str) -> Report:
@@ -169,10 +158,6 @@ def save(changed: Sequence[Entry]) -> None:
         if rest and entry.id not in ids:
             kept.append(replace(entry, reports=rest))
     run_file.write([*kept, *changed])
-
-
-def new_id() -> str:
-    return os.urandom(6).hex()
 
 
 def _current(run: StoredRun, known: list[StoredRun] | None = None) -> StoredRun:
@@ -201,7 +186,7 @@ def _entry(run: StoredRun) -> Entry:
 
 
 def _new_entry(reports: Sequence[Report]) -> Entry:
-    return Entry(id=new_id(), reports=tuple(report.id for report in reports), is_arranged=True)
+    return Entry(id=records.new_id(), reports=tuple(report.id for report in reports), is_arranged=True)
 
 
 def _without(run: StoredRun, leaving: Sequence[Report]) -> Entry:

@@ -1,5 +1,7 @@
 """The library's runs, as its records and `runs.json` make them. Every report is in exactly one."""
 
+import os
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
@@ -75,7 +77,7 @@ def runs() -> list[StoredRun]:
     latest = _latest
     # This runs on every page view, and comparing what is stored costs far less than assembling it.
     if latest.stored != stored:
-        latest = _latest = _Assembled(stored, assemble(*stored))
+        latest = _latest = _Assembled(stored, _assemble(*stored))
     return list(latest.runs)
 
 
@@ -120,6 +122,12 @@ def named(name: str, *, prefer_report: bool = False) -> StoredRun | None:
     return replace(run, reports=alone[:1]) if alone else run
 
 
+def stored_as(path: str, *, prefer_report: bool = False) -> StoredRun | None:
+    """As `named`, unless there is a file or folder of that name, which comes first."""
+    # pathlib raises for an unknown ~user, and for a name that is too long.
+    return None if os.path.lexists(os.path.expanduser(path)) else named(path, prefer_report=prefer_report)  # noqa: PTH111
+
+
 def taken_names(known: Iterable[StoredRun]) -> set[str]:
     """Former names count, so that an old link never shows something else."""
     names: set[str] = set()
@@ -153,7 +161,7 @@ class _Group:
         return {key: value for report in reversed(self.reports) for key, value in report.labels.items()}
 
 
-def assemble(reports: list[Report], entries: list[Entry]) -> list[StoredRun]:
+def _assemble(reports: list[Report], entries: list[Entry]) -> list[StoredRun]:
     free = {report.id: report for report in reports}
     groups = []
     for entry in entries:
@@ -199,14 +207,14 @@ def _pair_within_series(groups: list[_Group]) -> None:
     for half in halves.values():
         half.sort(key=lambda g: (g.labels.get("date", ""), g.reports[0].added, natural_key(g.reports[0].name)))
     for keys in (("commit", "date"), ("commit",)):
-        waiting: dict[tuple[str | None, ...], list[_Group]] = {}
+        waiting: dict[tuple[str | None, ...], deque[_Group]] = {}
         for trace in halves["perf"]:
             if trace.reports[0].kind == "perf" and any(map(trace.labels.get, keys)):
-                waiting.setdefault(tuple(map(trace.labels.get, ("series", *keys))), []).append(trace)
+                waiting.setdefault(tuple(map(trace.labels.get, ("series", *keys))), deque()).append(trace)
         for memory in halves["memory"]:
             partners = waiting.get(tuple(map(memory.labels.get, ("series", *keys))))
             if partners and {r.kind for r in memory.reports}.isdisjoint(r.kind for r in partners[0].reports):
-                _merge(memory, partners.pop(0))
+                _merge(memory, partners.popleft())
 
 
 def _merge(memory: _Group, trace: _Group) -> None:

@@ -44,11 +44,15 @@ def _scan(folders: list[Path]) -> None:
                 stored = pending.commit()
             if sum(each.report.size_bytes for each in stored) <= _MOST_LINKED_BYTES:
                 adding.group(stored)
-    for path, report in known.items():
-        # A folder that is missing or empty may only be unmounted, so its reports keep their names and labels.
-        is_gone = not path.exists() and report.base.is_dir() and any(report.base.iterdir())
-        if report.origin == "folder" and (report.base not in folders or is_gone):
-            run_changes.remove(report)
+    if gone := [report for report in known.values() if report.origin == "folder" and _has_left(report, folders)]:
+        run_changes.remove(*gone)
+
+
+def _has_left(report: records.Report, folders: list[Path]) -> bool:
+    if report.base not in folders:
+        return True
+    # A folder that is missing or empty may only be unmounted, so its reports keep their names and labels.
+    return not (report.base / report.main).exists() and report.base.is_dir() and any(report.base.iterdir())
 
 
 def _is_due(source: Source, listed: records.Report | None) -> bool:

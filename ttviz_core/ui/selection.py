@@ -7,7 +7,7 @@ import streamlit as st
 
 from ttviz_core import Run, TraceOptions, library
 from ttviz_core.basics import hardware, settings
-from ttviz_core.basics.kinds import KIND_LABELS, Kind
+from ttviz_core.basics.kinds import KIND_LABELS, Kind, kind_noun
 from ttviz_core.run import missing
 from ttviz_core.ui import navigation, recording, remembered, view
 from ttviz_core.ui.text import literal
@@ -133,10 +133,9 @@ def require(kind: Kind) -> Run:
     run = current_run()
     if run.source(kind) is None:
         has_some = any(report.kind == kind for report in library.reports())
-        noun = KIND_LABELS[kind].lower().replace("noc", "NoC")
         lacking = ", and this run has none" if chosen() else ""
         advice = "Choose a run with one in the sidebar, or add one" if has_some else "Add one"
-        st.info(f"This page needs a {noun}{lacking}. {advice} on the Reports page.", icon=":material/info:")
+        st.info(f"This page needs a {kind_noun(kind)}{lacking}. {advice} on the Reports page.", icon=":material/info:")
         navigation.link("reports", "Open or upload reports")
         with st.expander("How to record one", expanded=not has_some):
             recording.show(kind)

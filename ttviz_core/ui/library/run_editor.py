@@ -28,8 +28,7 @@ def whereabouts(report: library.Report, visitor: access.Access) -> str:
 def show() -> None:
     """The panel of the run that the address names, if any."""
     if (name := view.get(PARAMETER)) and (run := library.find_run(name)):
-        close = {PARAMETER: None}
-        st.dialog(literal(run.name), width=620, position="right", on_dismiss=lambda: view.update(**close))(_panel)(run)
+        widgets.panel(run.name, lambda: _panel(run), on_close=lambda: view.update(**{PARAMETER: None}))
 
 
 def _panel(run: library.StoredRun) -> None:
@@ -78,10 +77,11 @@ def _report(run: library.StoredRun, report: library.Report, *, is_editable: bool
 
 
 def _attach(run: library.StoredRun) -> None:
+    visitor = access.current()
     offered = {
         f"{report.name} ({KIND_LABELS[report.kind]})": report
         for other in library.runs()
-        if access.current().may_change_run(other)
+        if visitor.may_change_run(other)
         for report in other.reports
         if not run.report(report.kind) or (report.kind == "memory" and other.id != run.id and not run.dry_capture)
     }
@@ -105,8 +105,7 @@ def delete_runs(label: str, runs: Sequence[library.StoredRun]) -> None:
     if not (all(map(access.current().may_delete, reports)) and _confirmed(label, reports)):
         return
     try:
-        for run in runs:
-            library.remove_run(run)
+        library.remove(*reports)
     except ReportError as error:
         widgets.show_error(error)
         return
