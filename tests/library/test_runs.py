@@ -147,15 +147,18 @@ def test_a_shared_series_and_commit_make_one_run_until_one_report_gets_another(t
     assert {entry.run.name: entry.commit for entry in series.require("s")} == {"monday": "abc", "timed": "def"}
 
 
-def test_the_commands_take_runs(bert, cli):
+def test_the_commands_take_runs(bert, cli, tmp_path, monkeypatch):
     assert {row["name"]: row["run"] for row in cli("list", "--json").json()} == dict.fromkeys(
         ["bert", "timed"], "bert+trace"
     )
     assert cli("edit", "bert+trace", "--detach", "timed", "--arch", "nothing").status == 1
     assert [run["name"] for run in cli("edit", "bert+trace", "--detach", "timed", "--json").json()] == ["bert", "timed"]
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "both").mkdir()  # As a PATH, the run's name would mean this folder.
     assert "4 of 4" in cli("edit", "bert", "--attach", "timed", "--name", "both", "--chip", "blackhole").err
     assert "arch=blackhole" in cli("list", "--runs").out
     assert cli("remove", "both", "--json").json() == ["bert", "timed"]
+    assert cli("add", "~nobody-here/run", "--series", "s").status == 1
 
 
 def install(number):

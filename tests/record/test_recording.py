@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.build import KIB, read_csv, rows
-from ttviz_core import library, open_run
+from ttviz_core import Run, library, open_run
 from ttviz_core.basics.errors import TtvizError
 from ttviz_core.record import process, recording
 
@@ -38,6 +38,14 @@ def ops_by_run(recorded):
     """Each run's operations, which its dry capture must repeat."""
     assert [ops(run.folder / "dry") for run in recorded.runs] == [ops(run.folder) for run in recorded.runs]
     return {run.name: ops(run.folder) for run in recorded.runs}
+
+
+def test_the_verdict_is_of_the_recording_although_a_folder_has_its_name(project, ttviz):
+    project("model/__main__.py", MODEL)
+    result = ttviz("record", "--no-dry", "--", "python", "model/__main__.py")
+    with Run(library.require_run("model").sources()) as run:
+        assert f"model: {run.summary().verdict}" in result.out
+    assert "Open it with `ttviz app`, and choose model there." in result.out
 
 
 def test_a_script_becomes_a_stored_run_with_a_whole_peak(project, ttviz, home):

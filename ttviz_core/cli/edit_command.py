@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from ttviz_core import ReportError, TraceOptions, library, open_run
+from ttviz_core import ReportError, Run, TraceOptions, library
 from ttviz_core.cli import list_command, output, result_flags
 from ttviz_core.library.labels import Labelling
 
@@ -61,7 +61,7 @@ def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def _say_link(chosen: library.StoredRun) -> None:
     try:
-        with open_run(chosen.name) as opened:
+        with Run(chosen.sources(), chosen.options()) as opened:
             status = opened.link_status()
     except ReportError as problem:
         output.note(str(problem))  # The change itself has been made.

@@ -12,7 +12,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from ttviz_core import library, open_run
+from ttviz_core import Run, library, open_run
 from ttviz_core.basics import settings
 from ttviz_core.basics.errors import TtvizError, first_line
 from ttviz_core.cli import output, summary_command
@@ -79,35 +79,43 @@ def _new_folder() -> Path:
 
 
 def _conclude(runs: list[RecordedRun], out: Path | None) -> None:
-    paths = {each.name: str(out / each.folder.name if len(runs) > 1 else out) if out else _store(each) for each in runs}
+    kept = {each.name: (out / each.folder.name if len(runs) > 1 else out) if out else _store(each) for each in runs}
     shown = sorted(runs, key=lambda each: not each.capture.stopped_by)[:_VERDICTS_SHOWN]
     for each in shown:
         output.say()
-        _print_verdict(each.name, paths[each.name])
-        output.say(f"Open it with: {shlex.join(['ttviz', 'app', paths[each.name]])}")
+        _print_verdict(each.name, kept[each.name])
+        output.say(_how_to_open(kept[each.name]))
     if rest := len(runs) - len(shown):
         output.say()
         output.say(f"{rest:,} more were recorded. Open them all with: ttviz app {shlex.quote(str(out)) if out else ''}")
 
 
-def _store(recorded: RecordedRun) -> str:
-    """Moves a run into the library, and returns the PATH that opens it."""
+def _store(recorded: RecordedRun) -> library.StoredRun | Path:
+    """Moves a run into the library. One that cannot be moved stays in its folder."""
     try:
         added = library.add_paths([recorded.folder], name=recorded.name, copy=True)
     except TtvizError as error:
         _say(f"{recorded.name} could not be added to the library, and stays in {recorded.folder}. {error}")
-        return str(recorded.folder)
+        return recorded.folder
     recorded.discard()
     # A trace that does not link with the memory report is a run of its own.
     with_memory, *others = sorted(added.runs, key=lambda each: not each.report("memory"))
     for other in others:
         _say(f"The trace of {recorded.name} does not match its memory report, and is listed as {other.name}.")
-    return with_memory.name
+    return with_memory
 
 
-def _print_verdict(name: str, path: str) -> None:
+def _how_to_open(kept: library.StoredRun | Path) -> str:
+    if isinstance(kept, Path):
+        return f"Open it with: ttviz app {shlex.quote(str(kept))}"
+    if library.stored_as(kept.name):
+        return f"Open it with: ttviz app {shlex.quote(kept.name)}"
+    return f"Open it with `ttviz app`, and choose {kept.name} there. In this folder, that name means a file or folder."
+
+
+def _print_verdict(name: str, kept: library.StoredRun | Path) -> None:
     try:
-        with open_run(path) as opened:
+        with open_run(kept) if isinstance(kept, Path) else Run(kept.sources()) as opened:
             summary = opened.summary()
     except TtvizError as error:
         output.say(f"{name}: {error}")
