@@ -1,4 +1,4 @@
-"""Why a user's query may have returned no rows."""
+"""Why a user's query may have returned no rows, or columns with no values."""
 
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,14 @@ _ROLE_OF_SUBJECT = {"memory": "db", "perf": "ops", "noc": "timeline", "topology"
 _LOG_VIEWS = {"device_markers", "device_zones", "device_programs"}
 # For each report, the column of its views that only a link to the other one fills.
 _LINKED_COLUMNS = {"db": "device_time_us", "ops": "operation_id"}
+
+
+def missing_link(run: "Run", query: str) -> str | None:
+    """Why the run's two reports do not link, if the query names a column that only a link fills."""
+    if catalog.words(query).isdisjoint(_LINKED_COLUMNS.values()):
+        return None
+    link = run.link_status()
+    return str(link) if link and not link.is_linked else None
 
 
 def cause(run: "Run", query: str) -> str:

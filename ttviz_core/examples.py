@@ -34,18 +34,18 @@ EXAMPLES = (
 FROM perf_ops p
 JOIN operations o USING (rank, operation_id)
 JOIN l1_usage u USING (rank, operation_id)
-ORDER BY p.device_time_us DESC
+ORDER BY p.device_time_us DESC, p.id
 LIMIT 20""",
     ),
     Example(
         "Which source lines cost the most device time?",
         ("db", "ops"),
         """SELECT parse_filename(source_file) || ':' || source_line AS line,
-       sum(device_time_us) AS device_time_us, count(*) AS calls, any_value(source_code) AS source_code
+       sum(device_time_us) AS device_time_us, count(*) AS calls, min(source_code) AS source_code
 FROM operations
 WHERE device_time_us IS NOT NULL
-GROUP BY line
-ORDER BY device_time_us DESC""",
+GROUP BY source_file, source_line
+ORDER BY device_time_us DESC, line""",
     ),
     Example(
         "Which ops read from DRAM although their input would fit in L1?",
@@ -58,7 +58,7 @@ JOIN tensors t USING (rank, tensor_id)
 JOIN l1_free f USING (rank, operation_id)
 JOIN (SELECT rank, min(l1_banks) AS l1_banks FROM devices GROUP BY rank) d USING (rank)
 WHERE e.role = 'input' AND e.slot = 0 AND t.memory = 'DRAM' AND needed_bytes < f.largest_gap_bytes
-ORDER BY p.device_time_us DESC""",
+ORDER BY p.device_time_us DESC, p.id""",
     ),
     Example(
         "How much device time passes while each late tensor is held?",
@@ -68,8 +68,8 @@ FROM allocations a
 JOIN operations o
   ON o.rank = a.rank AND o.operation_id > a.last_read_operation_id AND o.operation_id <= a.last_operation_id
 WHERE a.is_late
-GROUP BY a.allocation_id, a.tensor_id, a.bytes_per_bank
-ORDER BY held_for_us DESC""",
+GROUP BY a.rank, a.allocation_id, a.tensor_id, a.bytes_per_bank
+ORDER BY held_for_us DESC, a.rank, a.allocation_id""",
     ),
     Example(
         "Where does device time go?",
@@ -78,17 +78,17 @@ ORDER BY held_for_us DESC""",
 FROM perf_ops
 WHERE in_default_window AND category != 'Host'
 GROUP BY op_code
-ORDER BY device_time_us DESC""",
+ORDER BY device_time_us DESC, op_code""",
     ),
     Example(
         "Which matmuls use neither compute nor DRAM well?",
         ("ops",),
         """SELECT label, sum(device_time_us) AS device_time_us, count(*) AS ops,
-       avg(flops_pct) AS flops_pct, avg(dram_pct) AS dram_pct, any_value(advice) AS advice
+       avg(flops_pct) AS flops_pct, avg(dram_pct) AS dram_pct, first(advice ORDER BY id) AS advice
 FROM perf_ops
 WHERE in_default_window AND bound = 'SLOW'
 GROUP BY label
-ORDER BY device_time_us DESC""",
+ORDER BY device_time_us DESC, label""",
     ),
     Example(
         "Before which ops does the chip wait longest?",
@@ -96,7 +96,7 @@ ORDER BY device_time_us DESC""",
         """SELECT label, gap_us, is_compile_gap, id
 FROM perf_ops
 WHERE in_default_window AND gap_us IS NOT NULL
-ORDER BY gap_us DESC
+ORDER BY gap_us DESC, id
 LIMIT 20""",
     ),
     Example(
@@ -106,7 +106,7 @@ LIMIT 20""",
 FROM perf_ops
 WHERE in_default_window AND cores > 0 AND NOT is_dram_sharded
 GROUP BY label, cores, available_cores
-ORDER BY cores, device_time_us DESC
+ORDER BY cores, device_time_us DESC, label
 LIMIT 20""",
     ),
     Example(
@@ -115,23 +115,22 @@ LIMIT 20""",
         """SELECT operation_id || ' ' || name AS operation, peak_bytes, peak_pct, circular_buffer_bytes,
        source_file, source_line
 FROM l1_usage JOIN operations USING (rank, operation_id)
-ORDER BY peak_bytes DESC
+ORDER BY peak_bytes DESC, rank, operation_id
 LIMIT 20""",
     ),
     Example(
         "What is the peak of each memory?",
         ("db",),
-        """SELECT memory, max(bytes_per_bank) AS bytes_per_bank,
-       first(operation_id ORDER BY bytes_per_bank DESC, operation_id) AS operation_id
-FROM memory_usage
-GROUP BY memory""",
+        """SELECT memory, peak_bytes, is_lower_bound, operation_id, rank
+FROM memory_peaks
+ORDER BY memory, rank""",
     ),
     Example(
         "Which are the largest tensors?",
         ("db",),
         """SELECT 'tensor ' || tensor_id AS tensor, size_bytes, shape, dtype, memory, memory_layout
 FROM tensors
-ORDER BY size_bytes DESC
+ORDER BY size_bytes DESC, rank, tensor_id
 LIMIT 20""",
     ),
     Example(
@@ -141,7 +140,7 @@ LIMIT 20""",
 FROM tensors
 WHERE padding_bytes > 0
 GROUP BY ALL
-ORDER BY padding_bytes DESC""",
+ORDER BY padding_bytes DESC, shape""",
     ),
     Example(
         "How are tensors sharded?",
@@ -150,7 +149,7 @@ ORDER BY padding_bytes DESC""",
 FROM tensors
 WHERE shard_shape IS NOT NULL
 GROUP BY ALL
-ORDER BY tensors DESC""",
+ORDER BY tensors DESC, memory_layout, shard_shape, shard_cores""",
     ),
     Example(
         "Which network links are asked for the most?",
@@ -160,7 +159,7 @@ ORDER BY tensors DESC""",
 FROM npe_link_demand JOIN npe_timelines USING (timeline_id)
 WHERE NOT is_port
 GROUP BY ALL
-ORDER BY peak_pct DESC, place
+ORDER BY peak_pct DESC, place, timeline
 LIMIT 20""",
     ),
 )
@@ -173,7 +172,7 @@ OF_SEVERAL_RUNS = (
         """SELECT run, device_time_us, ops
 FROM perf_passes
 WHERE is_judged
-ORDER BY device_time_us""",
+ORDER BY device_time_us, run""",
     ),
     Example(
         "Several runs: device time by op, side by side",
@@ -192,7 +191,7 @@ ORDER BY op_code""",
         ("db",),
         """SELECT run, peak_bytes, memory, is_lower_bound
 FROM memory_peaks
-ORDER BY memory, peak_bytes""",
+ORDER BY memory, peak_bytes, run""",
     ),
     Example(
         "Several runs: which findings do they share?",

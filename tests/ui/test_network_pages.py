@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.support import apps, build
 from ttviz_core import empty_result, library, open_run
+from ttviz_core.agent import run_tools
 from ttviz_core.basics.errors import QueryError
 from ttviz_core.examples import EXAMPLES
 
@@ -57,6 +58,9 @@ def test_an_empty_result_names_its_cause(tmp_path):
     for example in EXAMPLES[:2]:
         assert both.link_status().reason in empty_result.cause(both, example.sql)
         assert "needs a performance report," in empty_result.cause(open_run(memory), example.sql)
+    assert run_tools.sql("SELECT operation_id FROM perf_ops", [str(memory), str(trace)])["doubts"][-1] == str(
+        both.link_status()
+    )
     assert "No row meets" in empty_result.cause(both, "FROM perf_ops WHERE cores < 0")
 
 

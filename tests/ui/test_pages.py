@@ -148,6 +148,9 @@ def test_every_ready_question_has_an_answer_on_the_demo(with_demo):
     with open_run(demo.MEMORY, demo.TRACE) as run:
         possible = [example for example in EXAMPLES if "timeline" not in example.roles]
         assert [example.question for example in possible if run.sql(example.sql).empty] == []
+        (peaks,) = (run.sql(example.sql) for example in EXAMPLES if "peak of each memory" in example.question)
+        highest = run.sql("SELECT max(peak_bytes) FROM l1_usage").iloc[0, 0]
+        assert peaks.set_index("memory")["peak_bytes"]["L1"] == highest
 
 
 def test_a_large_report_is_listed_before_its_buffers_are_read(monkeypatch):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ttviz_core import ModelSize, ReportError, library, open_run, open_runs
+from ttviz_core import ModelSize, ReportError, empty_result, library, open_run, open_runs
 from ttviz_core import views as public_views
 from ttviz_core.agent.arguments import Experts, Iteration, Json, Limit, Paths, Rank, Signpost, judging, opened
 from ttviz_core.agent.brief import DEFAULT_ROWS, brief
@@ -144,7 +144,7 @@ def sql(query: str, paths: Paths | None = None, runs: list[str] | None = None, l
             result, doubts = several.query(query), [*several.notices(), several.mixing(query)]
     else:
         with open_run(*paths or ()) as run:
-            result, doubts = run.query(query), [*run.notices()]
+            result, doubts = run.query(query), [*run.notices(), empty_result.missing_link(run, query)]
     return brief(
         {
             "columns": ", ".join(result.columns),

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ttviz_core import ReportError, open_run, open_runs
+from ttviz_core import ReportError, empty_result, open_run, open_runs
 from ttviz_core.basics.query_result import QueryResult
 from ttviz_core.cli import output
 
@@ -30,10 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _of_run(query: str, paths: list[str]) -> QueryResult:
     with open_run(*paths) as opened:
         result = opened.query(query)
-        output.note(*opened.notices())
-        if any(column in query.lower() for column in ("operation_id", "device_time_us")):
-            is_linked, sentence = opened.link() or (True, "")
-            output.note(None if is_linked else sentence)
+        output.note(*opened.notices(), empty_result.missing_link(opened, query))
     return result
 
 
