@@ -90,7 +90,9 @@ def test_sql_comes_back_as_it_was_written(lab, report, monkeypatch):
     result = in_place.query(
         *opened(lab), f"SELECT name, '{text}', x'00ff', 1e999, NULL FROM operations, json_each('[1]');"
     )
-    assert (result.rows[1], len(result.rows), result.is_cut) == (["ttnn.matmul", text, "00ff", "inf", None], 2, True)
+    assert (result.rows[1], len(result.rows)) == (("ttnn.matmul", text, "00ff", "inf", None), 2)
+    assert str(result.cut).startswith("Only the first 2 rows came back.")
+    assert in_place.query(*opened(lab), "SELECT 1 AS a, 2 AS a").records() == [{"a": 1, "a (2)": 2}]
 
 
 def test_sql_can_neither_write_nor_read_other_files(lab, report):

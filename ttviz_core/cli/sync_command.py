@@ -190,10 +190,10 @@ def _in_place(session: Session, reports: Sequence[RemoteReport], arguments: argp
         return
     result = in_place.query(session, report, arguments.sql)
     if arguments.json:
-        output.print_json([dict(zip(result.columns, row, strict=True)) for row in result.rows])
+        output.print_json(result.records())
     else:
         output.print_table(result.columns, result.rows)
-    output.note(in_place.cut_message(result) if result.is_cut else None)
+    output.note(result.cut)
 
 
 def _print_summary(found: MemoryInPlace | TraceInPlace, *, as_json: bool) -> None:

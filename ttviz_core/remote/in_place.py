@@ -1,12 +1,14 @@
 """Asking about a report where it lies. The host's python3 does the reading, and only the answer travels."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
 from ttviz_core.basics import progress, settings, units
+from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import QueryError
+from ttviz_core.basics.query_result import QueryResult
 from ttviz_core.memory.memory_db import MEMORIES
 from ttviz_core.remote.answers import MemoryInPlace, OpCodeSum, PeakBetweenOperations, RecordedError, TraceInPlace
 from ttviz_core.remote.errors import RemoteError
@@ -14,14 +16,6 @@ from ttviz_core.remote.listing import RemoteReport
 from ttviz_core.remote.session import Session, complaint
 
 _MAX_ANSWER_BYTES = 40 << 20
-
-
-class Result(NamedTuple):
-    """`is_cut` when there were more rows than the limits allow."""
-
-    columns: list[str]
-    rows: list[list[Any]]
-    is_cut: bool
 
 
 def summary(session: Session, report: RemoteReport) -> MemoryInPlace | TraceInPlace:
@@ -34,11 +28,17 @@ def summary(session: Session, report: RemoteReport) -> MemoryInPlace | TraceInPl
     return TraceInPlace(op_codes=op_codes, **found)
 
 
-def query(session: Session, report: RemoteReport, text: str) -> Result:
+def query(session: Session, report: RemoteReport, text: str) -> QueryResult:
     """One SELECT, in SQLite's dialect, on the report's own tables."""
     if not text.strip() or "\0" in text or text.encode(errors="replace").decode() != text:
         raise QueryError("The query is empty, or is not plain text. Type one SELECT statement.")
-    return Result(**_ask(session, report, text, settings.sql_seconds()))
+    found = _ask(session, report, text, settings.sql_seconds())
+    names, rows = found["columns"], [tuple(row) for row in found["rows"]]
+    # SQLite allows a name twice, which neither a table on the screen nor JSON does.
+    columns = [name if names.index(name) == i else f"{name} ({i + 1})" for i, name in enumerate(names)]
+    fact = f"Only the first {units.count(len(rows), 'row')} came back."
+    cut = Doubt("rows_cut", "Rows were left out", fact, "Narrow the query, or sync the report.")
+    return QueryResult(columns, rows, cut if found["is_cut"] else None)
 
 
 def caveat(report: RemoteReport) -> str | None:
@@ -48,10 +48,6 @@ def caveat(report: RemoteReport) -> str | None:
         newest, *older = report.traces
         return f"Only the folder's newest run, {newest}, is read here. Sync it to see {units.listing(older, 3)}."
     return None
-
-
-def cut_message(result: Result) -> str:
-    return f"Only the first {units.count(len(result.rows), 'row')} came back. Narrow the query, or sync the report."
 
 
 def _ask(session: Session, report: RemoteReport, text: str | None, seconds: float | None) -> dict[str, Any]:

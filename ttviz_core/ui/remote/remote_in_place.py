@@ -7,6 +7,7 @@ import streamlit as st
 
 from ttviz_core.basics import units
 from ttviz_core.basics.errors import TtvizError
+from ttviz_core.basics.query_result import QueryResult
 from ttviz_core.remote import in_place
 from ttviz_core.remote.answers import MemoryInPlace, TraceInPlace
 from ttviz_core.remote.listing import RemoteReport
@@ -77,7 +78,7 @@ def _summary(found: MemoryInPlace | TraceInPlace) -> None:
 
 def _memory(found: MemoryInPlace) -> None:
     for error in found.errors:
-        st.error(literal(f"Operation {error.operation_id}, {error.name}, failed."), icon=":material/error:")
+        widgets.show_error(f"Operation {error.operation_id}, {error.name}, failed.")
         st.code(error.message or "", language=None, wrap_lines=True, height=140)
     if (hidden := found.error_count - len(found.errors)) > 0:
         st.caption(f"And {units.count(hidden, 'more error')}, in the table `errors`.")
@@ -94,12 +95,11 @@ def _memory(found: MemoryInPlace) -> None:
         st.dataframe(frame, column_config=config, hide_index=True, placeholder="", alt="memory peaks")
 
 
-def _result(result: in_place.Result) -> None:
-    # SQLite allows repeated names, and mixed types in a column. A table on the screen allows neither.
-    names = [name if result.columns.index(name) == i else f"{name} ({i + 1})" for i, name in enumerate(result.columns)]
-    frame = query_frame.from_rows(names, result.rows)
-    mixed = {name: "string" for name in names if frame[name].dtype == object}
+def _result(result: QueryResult) -> None:
+    frame = query_frame.from_rows(result.columns, result.rows)
+    # SQLite allows mixed types in a column, which a table on the screen does not.
+    mixed = {name: "string" for name in frame if frame[name].dtype == object}
     st.dataframe(frame.astype(mixed), hide_index=True, placeholder="", alt="result")
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(in_place.cut_message(result) if result.is_cut else f"{units.count(len(frame), 'row')}.")
+        st.caption(str(result.cut) if result.cut else f"{units.count(len(frame), 'row')}.")
         downloads.csv_button(lambda: frame, "result.csv")
