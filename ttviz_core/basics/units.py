@@ -6,12 +6,8 @@ from collections.abc import Callable
 UNKNOWN = "unknown"
 
 
-def _is_missing(value: float | None) -> bool:
-    return value is None or math.isnan(value)
-
-
 def size(count: float | None) -> str:
-    if count is None or _is_missing(count):
+    if count is None or math.isnan(count):
         return UNKNOWN
     for unit, scale in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
         if abs(count) >= scale:
@@ -21,7 +17,7 @@ def size(count: float | None) -> str:
 
 
 def duration(microseconds: float | None) -> str:
-    if microseconds is None or _is_missing(microseconds):
+    if microseconds is None or math.isnan(microseconds):
         return UNKNOWN
     for unit, scale in (("s", 1e6), ("ms", 1e3)):
         if abs(microseconds) >= scale:
@@ -30,7 +26,7 @@ def duration(microseconds: float | None) -> str:
 
 
 def percent(value: float | None) -> str:
-    if value is None or _is_missing(value):
+    if value is None or math.isnan(value):
         return UNKNOWN
     if 0 < value < 0.05:
         return "under 0.1 %"

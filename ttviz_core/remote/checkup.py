@@ -68,14 +68,11 @@ def _abilities(session: Session) -> list[CheckupStep]:
     if method == "sftp":
         with session.sftp():  # Says what is missing, if SFTP is too.
             pass
-    return [
-        CheckupStep("Transfer", "ok" if method in ("zstd", "gzip") else "warning", transfer.METHODS[method]),
-        CheckupStep("Query in place", "ok", "The host has python3.")
-        if "python3" in session.tools
-        else CheckupStep(
-            "Query in place", "warning", "The host offers no python3, so reports must be synced to be read."
-        ),
-    ]
+    fetching = CheckupStep("Transfer", "ok" if method in ("zstd", "gzip") else "warning", transfer.METHODS[method])
+    if "python3" in session.tools:
+        return [fetching, CheckupStep("Query in place", "ok", "The host has python3.")]
+    lack = "The host offers no python3, so reports must be synced to be read."
+    return [fetching, CheckupStep("Query in place", "warning", lack)]
 
 
 def _folder(root: listing.Root) -> list[CheckupStep]:

@@ -9,7 +9,7 @@ import streamlit as st
 from ttviz_core import library
 from ttviz_core.basics import progress
 from ttviz_core.basics.errors import TtvizError
-from ttviz_core.ui import access, assets, navigation, run_pickers, selection, toasts, view
+from ttviz_core.ui import access, assets, navigation, run_pickers, selection, toasts, view, widgets
 from ttviz_core.ui.text import literal
 
 _QUIET_SECONDS = 0.4
@@ -60,7 +60,7 @@ def main() -> None:
             toasts.show()
             page.run()
     except TtvizError as error:
-        st.error(literal(error), icon=":material/error:")
+        widgets.show_error(error)
 
 
 def _sign_in() -> None:

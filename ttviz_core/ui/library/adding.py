@@ -1,6 +1,6 @@
 """The ways to add reports: the demo, paths and uploads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import streamlit as st
@@ -44,23 +44,25 @@ def typed_path(text: str) -> Path:
 
 
 def add_paths(paths: Sequence[Path]) -> None:
-    try:
-        with st.spinner("Reading"):
-            added = library.add_paths(paths)
-    except ReportError as error:
-        news.refusal(error)
-    else:
-        news.open_added(added)
+    _open_added(lambda: library.add_paths(paths))
 
 
 def add_table(text: str) -> None:
+    _open_added(lambda: _store_table(text))
+
+
+def _store_table(text: str) -> library.Added:
+    if not access.current().may_upload:
+        raise ReportError("This server takes no uploads, so it cannot keep a pasted table. Ask whoever runs it.")
+    if len(text) > settings.max_upload_bytes():
+        raise ReportError("The table is larger than this server's limit for uploads. Send it as a compressed file.")
+    return library.add_pasted_table(text, owner=access.current().user)
+
+
+def _open_added(add: Callable[[], library.Added]) -> None:
     try:
-        if not access.current().may_upload:
-            raise ReportError("This server takes no uploads, so it cannot keep a pasted table. Ask whoever runs it.")
-        if len(text) > settings.max_upload_bytes():
-            raise ReportError("The table is larger than this server's limit for uploads. Send it as a compressed file.")
         with st.spinner("Reading"):
-            added = library.add_pasted_table(text, owner=access.current().user)
+            added = add()
     except ReportError as error:
         news.refusal(error)
     else:

@@ -31,7 +31,7 @@ def show() -> None:
         return
     kept = [fate for fate in added.fates if fate.outcome != "skipped"]
     with st.container(border=True, gap="xsmall"):
-        skipped(added.fates)
+        _skipped(added.fates)
         if len(added.runs) > _MOST_LINES:
             st.success(f"Found {units.count(len(added.runs), 'run')}. The most recently recorded come first here.")
         for run in added.runs[:_MOST_LINES]:
@@ -43,7 +43,7 @@ def show() -> None:
             _every_file(added.fates)
 
 
-def skipped(fates: Sequence[library.Fate]) -> None:
+def _skipped(fates: Sequence[library.Fate]) -> None:
     refused = [fate for fate in fates if fate.outcome == "skipped"]
     widgets.warnings(map(_why_skipped, refused[:_MOST_LINES]))
     if len(refused) > _MOST_LINES:
@@ -58,8 +58,8 @@ def _why_skipped(fate: library.Fate) -> str:
 def refusal(error: Exception) -> None:
     """Why nothing was added."""
     fates = error.fates if isinstance(error, library.NothingAdded) else []
-    st.error(literal(f"Nothing was added. {error}"), icon=":material/error:")
-    skipped([fate for fate in fates if fate.reason != str(error)])
+    widgets.show_error(f"Nothing was added. {error}")
+    _skipped([fate for fate in fates if fate.reason != str(error)])
     if len(fates) > _MOST_LINES:
         _every_file(fates)
 

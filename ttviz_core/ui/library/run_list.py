@@ -21,7 +21,7 @@ _TITLES = {
     "Reports": "A memory report tells what fills the memory, and a performance report where the time goes. A NoC "
     "timeline shows traffic on the chip's network, and a cluster descriptor how chips are connected.",
     "Chip": None,
-    "Recorded": None,
+    "Recorded": "The time is in UTC.",
     "Size": None,
 }
 

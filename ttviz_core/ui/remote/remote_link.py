@@ -12,7 +12,7 @@ from ttviz_core.remote.connections import Connection
 from ttviz_core.remote.errors import NeedsSecret, RemoteError, UnknownHost
 from ttviz_core.remote.listing import RemoteReport, Root
 from ttviz_core.remote.session import Session
-from ttviz_core.ui import access
+from ttviz_core.ui import access, widgets
 from ttviz_core.ui.text import literal
 
 _LINKS = "remote_links"
@@ -130,7 +130,7 @@ def show_error(error: object) -> None:
     """The remedy for a changed key is set apart, to be copied. Backticks in other messages may be a host's text."""
     before, *rest = str(error).split("`")
     if len(rest) == 2 and before.startswith("The key of "):
-        st.error(literal(f"{before}the command below{rest[1]}"), icon=":material/error:")
+        widgets.show_error(f"{before}the command below{rest[1]}")
         st.code(rest[0], language="bash", wrap_lines=True)
     else:
-        st.error(literal(error), icon=":material/error:")
+        widgets.show_error(error)

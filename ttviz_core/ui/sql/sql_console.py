@@ -1,4 +1,4 @@
-"""The parts of the SQL page."""
+"""Running a visitor's query, and showing its rows, its chart and the views that it can read."""
 
 import uuid
 from collections.abc import Callable
@@ -15,7 +15,6 @@ from ttviz_core.ui import controls, downloads, plots, query_frame, remembered, v
 from ttviz_core.ui.perf import trace_controls
 from ttviz_core.ui.text import literal
 
-_NUMBERS = "number"
 _ATTEMPT = "sql_attempt"
 
 
@@ -87,7 +86,7 @@ def _frame(found: QueryResult) -> pd.DataFrame:
 
 
 def _chart(frame: pd.DataFrame) -> None:
-    numbers = list(frame.select_dtypes(_NUMBERS).columns)
+    numbers = list(frame.select_dtypes("number").columns)
     if not numbers or len(frame.columns) < 2:
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
