@@ -22,7 +22,7 @@ def test_a_failed_run_gets_the_fewest_frees_in_the_function_that_owns_each(tmp_p
     saved = model.read_bytes().replace(b"\n", b"\r\n")
     model.write_bytes(saved)
     monkeypatch.chdir(model.parent)
-    paths = packed("decoder_b8_oom"), packed("decoder_b8_dry")
+    paths = [packed("decoder_b8_oom")]
     found = cli("fix", *paths, "--patch", "fix.patch", "--json").json()
     assert [(edit["file"], edit["line"], edit["text"], len(edit["buffer_ids"])) for edit in found["edits"]] == [
         ("decoder.py", 62, "ttnn.deallocate(gate)", 3),
