@@ -6,7 +6,7 @@ from ttviz_core.basics import units
 from ttviz_core.charts import memory as charts
 from ttviz_core.memory.answers.usage import L1_PARTS
 from ttviz_core.ui import columns, controls, navigation, plots, selection, tables, widgets
-from ttviz_core.ui.memory import details, failure_view, scope_picker, what_if
+from ttviz_core.ui.memory import details, failure_view, fix_view, scope_picker, what_if
 
 has_report = selection.current_run().has("db")
 if not has_report:
@@ -14,7 +14,7 @@ if not has_report:
     failure_view.paste_box(selection.current_run())
 run, part = scope_picker.memory_scope("Buffers" if has_report else None)
 for index, failure in enumerate(run.failures(part.rank)):
-    failure_view.show(failure, key=str(index))
+    failure_view.show(failure, key=str(index), fix=None if index else fix_view.of(run, part.rank))
 
 use = run.memory_use(part)
 memory = controls.choice("Memory", use.memories, key="kind", help=columns.describe("memory", "allocations"))

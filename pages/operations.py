@@ -15,10 +15,12 @@ if number is not None:
     st.warning(f"This report has no operation {number}.")
 
 if (bare := run.operation_preview(part)) is not None:
-    st.caption("Memory figures and filters follow when the report's buffers have been read.")
-    tables.table(bare, "operations", opens="operation_id", max_rows=18)
+    preview = st.empty()
+    with preview.container():
+        st.caption("Memory figures and filters follow when the report's buffers have been read.")
+        tables.table(bare, "calls", opens="operation_id", max_rows=18)
     run.memory_use(part)  # Reads the buffers.
-    st.rerun()
+    preview.empty()
 
 facts = run.operation_counts(part)
 widgets.headline(facts.sentence())

@@ -221,8 +221,8 @@ def test_json_and_yaml_saved_again(tmp_path, form):
     }
     for name, content in contents.items():
         (tmp_path / "run" / name).write_bytes(TEXT_FORMS[form](content))
-    query = """SELECT m.name, m.chips, m.notes, f.call_count, f.notes AS doubts, dram_bw_util, zone_path, demand
-        FROM _memory_facts m, _npe_files f, _npe_info, _npe_transfers, _npe_demand"""
+    query = """SELECT c.value, m.chips, m.notes, f.call_count, f.notes AS doubts, dram_bw_util, zone_path, demand
+        FROM _config c, _memory_facts m, _npe_files f, _npe_info, _npe_transfers, _npe_demand"""
     assert rows(open_run(tmp_path / "run"), query) == [("bért", 2, [], 3072, [], 1.5, "é", 15.5)]
 
 

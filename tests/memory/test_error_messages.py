@@ -160,6 +160,8 @@ def test_each_error_of_a_log_is_told_once(cli, tmp_path):
     found = cli("memory", "--error", log, "--json").json()["failures"]
     assert [failure["request"]["needed_bytes"] for failure in found] == [10_000_000, None, 20_000_000]
     assert "Error 3 of 3." in cli("memory", "--error", log.read_text()).out
+    log.write_text(log.read_text(), encoding="utf-16")
+    assert cli("memory", "--error", log, "--json").json()["failures"] == found
 
 
 def test_each_wording_in_a_report(tmp_path):

@@ -65,3 +65,4 @@ def test_findings_name_the_buffers_of_the_fullest_chip(tmp_path, fullest):
         places = "SELECT bytes_per_bank FROM findings JOIN finding_places USING (position) WHERE kind = 'late_tensors'"
         assert rows(run, places) == [(400 * KIB,)]
         assert run.buffer_list("L1").frame["bytes_per_bank"].tolist() == [400 * KIB]
+        assert run.operations_by_source("File").frame["l1_allocated_bytes"].tolist() == [400 * KIB]

@@ -93,6 +93,9 @@ def test_a_tensor_that_grows_into_the_circular_buffers(launched, clashes, doubt)
     program.buffers[1] = replace(program.buffers[1], layout="ROW_MAJOR")
     with pytest.raises(ReportError, match="needs tiles"):
         play(program, [Retype(1, "BFLOAT8_B")])
+    temporary = Buffer(buffer_id=1, memory="L1", bytes_per_bank=32, first_operation_id=1, pages=1, page_bytes=32)
+    with pytest.raises(ReportError, match="does not give the type"):
+        play(Program(rooms={}, buffers={1: temporary}), [Retype(1, "FLOAT32")])
 
 
 def test_changes_to_the_decoder():
@@ -109,6 +112,8 @@ def test_changes_to_the_decoder():
             answer = run.what_if([change])
             (placed,) = [one for one in answer.after.placements if one.buffer_id == gate]
             assert (placed.memory, placed.bytes_per_bank, kinds(answer)) == (memory, size, ["readers_follow"])
+        weight = next(key for key, one in recorded.buffers.items() if (one.role, one.layout) == ("weight", "TILE"))
+        assert run.what_if([Retype(weight, "BFLOAT4_B")]).sentence().startswith("The DRAM peak goes from")
         with pytest.raises(ReportError, match="Operation 95 still reads gate"):
             run.what_if([Free(gate, 94)])
         with pytest.raises(ReportError, match="has no buffer 9999"):
@@ -116,7 +121,7 @@ def test_changes_to_the_decoder():
 
 
 def test_a_dry_capture_carries_the_replay_past_the_failure():
-    with open_run(packed("decoder_b8_oom"), packed("decoder_b8_dry")) as run:
+    with open_run(packed("decoder_b8_oom")) as run:
         recorded = assert_reproduced(run)
         assert (recorded.before.stop.operation_id, recorded.before.stop.room_bytes) == (76, 213_664)
         # Every size is four times that of batch 2, so the estimated lives must give four times its peak.

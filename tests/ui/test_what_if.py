@@ -20,7 +20,8 @@ def test_a_change_goes_into_the_link_and_is_judged():
 
 def test_the_patch_is_offered_and_its_edits_can_be_tried():
     library.add_path(packed("dram_oom"))
+    on_l1 = apps.link("buffers", run="dram_oom")
+    assert "Download the patch" in [button.label for button in on_l1.get("download_button")]
     app = apps.link("buffers", run="dram_oom", kind="DRAM", try_fix="true")
-    assert "Download the patch" in [button.label for button in app.get("download_button")]
     assert "+second = ttnn.move(second)" in "".join(code.value for code in app.code)
     assert "The failed request now fits." in apps.text(app)

@@ -1,6 +1,7 @@
 """Memory peaks, late tensors and errors. With --error, explains a pasted error, with or without a report."""
 
 import argparse
+import json
 import os
 import sys
 from collections.abc import Sequence
@@ -57,7 +58,8 @@ def _message(given: str | None) -> str | None:
     if given == "-":
         return sys.stdin.read()
     if given and os.path.isfile(given):  # noqa: PTH113 - Path.is_file raises on a long message
-        return Path(given).read_text(encoding="utf-8", errors="replace")
+        data = Path(given).read_bytes()
+        return data.decode(json.detect_encoding(data), errors="replace")  # PowerShell saves a log as UTF-16.
     return given
 
 

@@ -31,13 +31,14 @@ def _fullness(study: Study, subject: str, peak: Peak) -> str:
 
 def how_full(peak: Peak) -> str:
     """Such as `at least 75 % full`."""
-    amount = f"{units.percent(peak.full_pct)} full" if peak.capacity_bytes else f"holding {units.size(peak.peak_bytes)}"
     qualifier = ""
     if peak.is_lower_bound:
         qualifier = "at least "
     elif peak.preloaded_bytes:
         qualifier = "about "
-    return qualifier + amount
+    if peak.capacity_bytes:
+        return f"{qualifier}{units.percent(peak.full_pct)} full"
+    return f"holding {qualifier}{units.size(peak.peak_bytes)}"
 
 
 def _without_l1(study: Study) -> str:

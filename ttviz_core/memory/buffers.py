@@ -29,10 +29,7 @@ _DESCRIBED = """(
     LEFT JOIN operations maker ON maker.rank = a.rank AND maker.operation_id = a.first_operation_id
     LEFT JOIN operations reader ON reader.rank = a.rank AND reader.operation_id = a.last_read_operation_id
 )"""
-_FULLEST_DEVICE = """device_id = (
-    SELECT first(device_id ORDER BY bytes_per_bank DESC, device_id) FROM _fullest_chips
-    WHERE rank = $rank AND memory = $memory
-)"""
+_FULLEST_DEVICE = "device_id = (SELECT device_id FROM _shown_chips WHERE rank = $rank AND memory = $memory)"
 FULLEST_DEVICE_THEN = (
     "(SELECT device_id FROM _fullest_chips WHERE rank = $rank AND memory = $memory AND operation_id = $id)"
 )
@@ -101,12 +98,13 @@ def address_map(scope: HostOperations, memory: str, low: int, high: int) -> Quer
             FROM shown
         )
         SELECT biggest.* REPLACE (low AS address, high AS top, from_id AS first_id, to_id AS last_id), merged FROM (
-            SELECT arg_max(shown, top - address) AS biggest, min(address) AS low, max(top) AS high,
-                min(first_id) AS from_id, max(last_id) AS to_id, count(*) AS merged
+            SELECT arg_max(shown, (top - address, -first_id, address)) AS biggest,
+                min(address) AS low, max(top) AS high, min(first_id) AS from_id, max(last_id) AS to_id,
+                count(*) AS merged
             FROM shown, grid
             GROUP BY first_id // columns, CASE WHEN last_id - first_id >= columns THEN last_id // columns END,
                 address // rows, is_late, is_scratch, CASE WHEN NOT is_coarse THEN allocation_id END
-        ) ORDER BY from_id, low""",
+        ) ORDER BY from_id, low, to_id, high, biggest.allocation_id""",
         memory=memory,
         low=low,
         high=high,

@@ -213,7 +213,6 @@ class Graph:
                 "name": scope.name,
                 "is_device_op": scope.is_device_op,
                 "completed": scope.end is not None and not _flag(_params(end).get("aborted")),
-                "host_ns": _integer(end.get("duration_ns")),
                 "cache_hit": None if cache_hit is None else _flag(cache_hit),
                 "cb_bytes": self._cb_bytes(scope),
             }

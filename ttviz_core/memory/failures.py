@@ -59,8 +59,9 @@ def pasted(message: str, scope: HostOperations | None = None) -> list[Failure]:
 def _matched(scope: HostOperations, errors: list[Row], request: Request, message: str) -> Failure:
     """A lost message that is restored leaves `errors`, so that no second one takes its place."""
     for error in errors:
-        if any(_is_same(request, own) for own in _requests(error)):
-            return _account(scope, error, next(own for own in _requests(error) if _is_same(request, own)))
+        for own in _requests(error):
+            if _is_same(request, own):
+                return _account(scope, error, own)
     lost = next(filter(_lacks_message, errors), None)
     if lost is None:
         return _alone(request, "The message does not fit this report, which records no such failure.")
@@ -213,10 +214,10 @@ def _account(scope: HostOperations, error: Row, request: Request | None) -> Fail
 
 def _with_the_patch(scope: HostOperations, state: Failure, failure: Failure) -> Failure:
     """`ttviz fix` is about the first request that was refused."""
-    first = replayed(scope)
-    if not replayer.can_replay(state) or replayer.of(scope, state) is not first:
+    if not replayer.can_replay(state):
         return failure
-    offer = plan.of(scope, first).offer()
+    first = replayed(scope)
+    offer = plan.of(scope, first).offer() if replayer.of(scope, state) is first else None
     if offer is None:
         return failure
     by_hand = f" Or, by hand and for this request alone: {failure.remedy}" if failure.proposal else ""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.memory import buffers, failures, fellows, freeing, peaks
+from ttviz_core.memory.answers.failures import Failure
 from ttviz_core.memory.answers.fix import Edit, Fix
 from ttviz_core.memory.answers.usage import ListedAllocation
 from ttviz_core.memory.fixing import patch, plan
@@ -49,7 +50,7 @@ def answer(scope: HostOperations, local_folder: Path | None) -> Fix:
         changes=trial.changes,
         folder=folder or None,
         patch="".join(diffs),
-        advice=list(_advice(scope, planned)),
+        advice=list(_advice(scope, planned, failure)),
         doubts=[*doubts, *_of_the_replay(planned)],
     )
 
@@ -100,20 +101,16 @@ def _of_the_replay(planned: Plan) -> Iterator[Doubt]:
             yield doubt
 
 
-def _advice(scope: HostOperations, planned: Plan) -> Iterator[str]:
+def _advice(scope: HostOperations, planned: Plan, failure: Failure | None) -> Iterator[str]:
     """What has to be done by hand."""
     trial = planned.trial
     if planned.chosen:
         if trial.after and trial.after.stop:
             yield "Apply the patch and record the run again: `ttviz memory` then says what else to move or shrink."
-    elif recorded := failures.recorded(scope):
-        yield from (recorded[0].remedy, *recorded[0].actions)
+    elif failure:
+        yield from (failure.remedy, *failure.actions)
     elif trial.before and (peak_id := trial.before.l1_peak_operation_id) is not None:
         late = buffers.listing(scope, "L1", only="late").records(ListedAllocation)
-        at_peak = [
-            group
-            for group in fellows.grouped(late)
-            if any((one.last_read_operation_id or 0) < peak_id <= one.last_operation_id for one in group)
-        ]
+        at_peak = [group for group in fellows.grouped(late) if any(one.is_spent_at(peak_id) for one in group)]
         tensors = freeing.late_tensors(scope, [one for group in at_peak[:_MOST_ADVICE] for one in group])
         yield from (tensor.sentence() for tensor in tensors)

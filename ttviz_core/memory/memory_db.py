@@ -128,7 +128,6 @@ def convert_side_files(job: Job) -> None:
     named = names[0] if names else hardware.ARCH_BY_L1_SIZE.get(sizes[0]["size"])
     arch = hardware.find_architecture(named or "")
     facts = {
-        "name": job.source.name,
         "arch": arch.name if arch else named,
         "chips": len(names) or None,
         "dram_bank_bytes": hardware.DRAM_BANK_BYTES.get(arch.name) if arch else None,

@@ -110,9 +110,10 @@ def by_source(scope: HostOperations, level: str) -> Query:
             first(operation_id ORDER BY peak_bytes DESC NULLS LAST, operation_id) AS operation_id
         FROM operations LEFT JOIN (SELECT rank, operation_id, peak_bytes FROM l1_usage) USING (rank, operation_id)
         LEFT JOIN (
-            SELECT a.rank, first_operation_id AS operation_id, sum(a.bytes_per_bank) FILTER (a.memory = 'L1') AS l1,
-                sum(a.bytes_per_bank) FILTER (is_late) AS late, sum(a.bytes_per_bank) FILTER (a.memory = 'DRAM') AS dram
-            FROM allocations a JOIN _lifetimes l USING (allocation_id) WHERE readable_from_seq > first_seq GROUP BY ALL
+            SELECT rank, first_operation_id AS operation_id, sum(bytes_per_bank) FILTER (memory = 'L1') AS l1,
+                sum(bytes_per_bank) FILTER (is_late) AS late, sum(bytes_per_bank) FILTER (memory = 'DRAM') AS dram
+            FROM allocations SEMI JOIN _shown_chips USING (rank, memory, device_id)
+            SEMI JOIN (FROM _lifetimes WHERE readable_from_seq > first_seq) USING (allocation_id) GROUP BY ALL
         ) USING (rank, operation_id)
         WHERE {IN_SCOPE} AND source_file IS NOT NULL
         GROUP BY {keys} ORDER BY device_time_us DESC NULLS LAST, peak_bytes DESC NULLS LAST, operation_id"""

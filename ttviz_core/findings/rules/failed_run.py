@@ -29,6 +29,9 @@ def find(study: Study) -> Iterator[Finding]:
             fallback = "The run ran out of {memory}" if failure.request else "The run failed"
             on_host = f" on rank {host.rank}" if study.has_ranks else ""
             others = " Later calls failed too; the Buffers page lists them." if len(recorded) > 1 else ""
+            link: dict[str, object] = {"rank": host.rank} if study.has_ranks else {}
+            if failure.memory == "DRAM":
+                link["kind"] = "DRAM"
             yield Finding(
                 level="failure",
                 kind="failed_run",
@@ -40,7 +43,7 @@ def find(study: Study) -> Iterator[Finding]:
                     *(_place(host, group) for group in fellows.grouped(failure.proposal or ())),
                 ],
                 page="buffers",
-                page_query={"rank": host.rank} if on_host else {},
+                page_query=link,
             )
 
 

@@ -31,7 +31,7 @@ def find(study: Study) -> Iterator[Finding]:
     advised = [(group, free) for group, free in advised if free.is_safe is not False]
     if not advised:
         return
-    at_peak = [pair for pair in advised if _is_late_at(pair[0][0], peak.operation_id)] or advised
+    at_peak = [pair for pair in advised if pair[0][0].is_spent_at(peak.operation_id)] or advised
     first, free = next((pair for pair in at_peak if pair[1].is_safe), at_peak[0])
     repeats = f", which are repeats of {len(groups):,}" if len(groups) < len(late) else ""
     yield Finding(
@@ -52,10 +52,6 @@ def find(study: Study) -> Iterator[Finding]:
         page="buffers",
         page_query={"only": "late", "colour": "Lateness"},
     )
-
-
-def _is_late_at(buffer: Allocation, operation_id: int) -> bool:
-    return (buffer.last_read_operation_id or 0) < operation_id <= buffer.last_operation_id
 
 
 def _place(host: HostOperations, group: list[Allocation], free: Freeing) -> Row:

@@ -220,6 +220,10 @@ class Allocation(Answer):
     def end(self) -> int:
         return self.address + self.bytes_per_bank
 
+    def is_spent_at(self, operation_id: int) -> bool:
+        """Whether it is still held then, after its last read."""
+        return (self.last_read_operation_id or 0) < operation_id <= self.last_operation_id
+
     @property
     def last_read(self) -> str:
         place = f" ({self.last_read_source})" if self.last_read_source else ""

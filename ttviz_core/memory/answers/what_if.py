@@ -155,13 +155,20 @@ class WhatIf(Answer):
             return "The failed request now fits, and the run should reach its end."
         if before.stop:
             return "The failed request now fits. Whether the rest of the run does, the replay cannot tell."
-        old, new = (one.peaks.get("L1", 0) for one in (before, after))
-        bound = "at least " if after.is_lower_bound else ""
-        peak = f"The L1 peak does not change: {bound}{units.size(new)} per core."
-        if new != old:
-            peak = f"The L1 peak goes from {bound}{units.size(old)} to {bound}{units.size(new)} per core."
-        return peak if self.runs_to_end else f"{peak} Whether the run fits, the replay cannot tell."
+        changed = {self.buffers[key].memory for key in self.changed_ids}
+        memories = [
+            name for name in ("L1", "DRAM") if name in changed or before.peaks.get(name) != after.peaks.get(name)
+        ]
+        peaks = " ".join(_peak_change(memory, before, after) for memory in memories or ["L1"])
+        return peaks if self.runs_to_end else f"{peaks} Whether the run fits, the replay cannot tell."
 
     def as_json(self) -> dict[str, Any]:
         found = super().as_json()
         return {"summary": self.sentence(), **found, "buffers": list(found["buffers"].values())}
+
+
+def _peak_change(memory: str, before: Replayed, after: Replayed) -> str:
+    new = f"{after.peak_text(memory)} per {units.bank(memory)}"
+    if before.peaks.get(memory) == after.peaks.get(memory):
+        return f"The {memory} peak does not change: {new}."
+    return f"The {memory} peak goes from {before.peak_text(memory)} to {new}."

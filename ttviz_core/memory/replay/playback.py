@@ -97,9 +97,11 @@ def _remade(program: Program, change: MoveToDram | Retype, buffer: Buffer) -> Bu
     else:
         if change.dtype not in hardware.TILE_BYTES:
             raise ReportError(f"{change.dtype} is no number format. Choose one of: {', '.join(hardware.TILE_BYTES)}.")
+        if buffer.dtype not in hardware.TILE_BYTES:
+            raise ReportError(f"The report does not give the type of {buffer.name}. Try freeing or moving it.")
         if change.dtype.endswith("_B") and buffer.layout != "TILE":
             raise ReportError(f"{change.dtype} needs tiles, and {buffer.name} has rows. Choose another format.")
-        page_bytes = page_bytes * hardware.TILE_BYTES[change.dtype] // hardware.TILE_BYTES[buffer.dtype or ""]
+        page_bytes = page_bytes * hardware.TILE_BYTES[change.dtype] // hardware.TILE_BYTES[buffer.dtype]
         buffer = replace(buffer, dtype=change.dtype, page_bytes=page_bytes)
     room = program.rooms.get(buffer.memory)
     if room is None:

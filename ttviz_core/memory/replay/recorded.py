@@ -14,11 +14,8 @@ from ttviz_core.memory.scope import HostOperations
 _BUFFER_FIELDS = {own.name for own in fields(Buffer)}
 _ALLOCATIONS = """
     SELECT allocation_id AS buffer_id, a.*, f.* EXCLUDE (rank, tensor_id, memory)
-    FROM allocations a LEFT JOIN _tensor_forms f USING (rank, tensor_id)
-    JOIN (
-        SELECT memory, first(device_id ORDER BY bytes_per_bank DESC, device_id) AS device_id FROM _fullest_chips
-        WHERE rank = $rank GROUP BY memory
-    ) chip ON chip.memory = a.memory AND chip.device_id = a.device_id
+    FROM allocations a SEMI JOIN _shown_chips USING (rank, memory, device_id)
+    LEFT JOIN _tensor_forms f USING (rank, tensor_id)
     WHERE rank = $rank AND bytes_per_bank > 0 ORDER BY allocation_id"""
 _CALLS = """
     SELECT operation_id, c.name, status, seq IS NOT NULL AS has_snapshot
@@ -136,12 +133,12 @@ class _Builder:
             for step in steps
             if step["kind"] == "allocate" and not step["is_temporary"]
         }
-        unasked = [one for key, one in listed.items() if key not in asked]
-        # One whose address is taken when the call begins can only have come later.
-        taken = [one for one in unasked if (one.memory, one.address) in self._live or one.tensor_id is None]
-        unlisted = []
-        for buffer in unasked:
-            if buffer not in taken:
+        later, unlisted = [], []
+        for buffer in (one for place, one in listed.items() if place not in asked):
+            # One whose address is taken when the call begins can only have come later.
+            if (buffer.memory, buffer.address) in self._live or buffer.tensor_id is None:
+                later.append(buffer)
+            else:
                 self._allocate(call, buffer, is_pinned=True)
         for step in steps:
             key = (step["memory"], step["address"])
@@ -158,7 +155,7 @@ class _Builder:
         for buffer in unlisted:
             if not is_final and self._live.get((buffer.memory, buffer.address)) is buffer:
                 call.steps.append(Release(self._live.pop((buffer.memory, buffer.address)).buffer_id))
-        for buffer in taken:
+        for buffer in later:
             self._allocate(call, buffer, is_pinned=True)
 
     def _add_refused(self, call: Call, failure: Failure) -> None:

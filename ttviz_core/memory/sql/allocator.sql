@@ -73,6 +73,19 @@ SELECT events.*,
     _bytes_per_bank(pages, page_size, coalesce(nullif(num_cores, 0), banks), page_alignment, alignment) AS bytes_per_bank
 FROM events LEFT JOIN _bank_rules USING (rank, memory);
 
+-- A graph may repeat a request for each chip of a mesh. It numbers its chips unlike the snapshots, so the one on
+-- which most moves is taken.
+CREATE VIEW _buffer_requests AS
+SELECT rank, operation_id, step::DOUBLE AS step, kind, memory, address, bytes_per_bank, pages, page_size AS page_bytes,
+    nullif(num_cores, 0) AS shard_cores, is_temporary
+FROM (
+    SELECT *, sum(bytes_per_bank) OVER (PARTITION BY rank, operation_id, memory, kind, device_id) AS moved_bytes
+    FROM _buffer_events WHERE bytes_per_bank > 0
+)
+QUALIFY coalesce(device_id = first_value(device_id IGNORE NULLS) OVER (
+    PARTITION BY rank, operation_id, memory, kind ORDER BY moved_bytes DESC, device_id
+), true);
+
 -- The listed buffers at their true sizes. The page size comes from the step that allocated one, or else its tensor.
 CREATE TABLE _listed_spans AS
 WITH steps AS (

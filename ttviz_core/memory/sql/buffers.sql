@@ -68,6 +68,10 @@ SELECT rank, operation_id, memory, max(u.bytes_per_bank) AS bytes_per_bank,
     arg_max(u.preloaded_bytes, (u.bytes_per_bank, -u.device_id)) AS preloaded_bytes
 FROM memory_usage u GROUP BY rank, operation_id, memory;
 
+-- The chip whose buffers are listed, drawn and replayed: the one with the highest peak.
+CREATE TABLE _shown_chips AS
+SELECT rank, memory, first(device_id ORDER BY bytes_per_bank DESC, device_id) AS device_id FROM memory_usage GROUP BY ALL;
+
 CREATE VIEW _tensor_uses AS
 SELECT rank, seq, role, tensor_id, memory, address, _is_deallocate(name) AS is_deallocate
 FROM operation_tensors JOIN _snapshots USING (rank, operation_id) JOIN _placed_tensors USING (rank, tensor_id)

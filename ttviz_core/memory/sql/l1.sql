@@ -86,16 +86,7 @@ WHERE l1_end > l1_start;
 -- because tensors that Python frees between two calls appear in no graph.
 CREATE TABLE _l1_levels AS
 WITH buffer_changes AS (
-    SELECT rank, operation_id, step::DOUBLE AS step,
-        CASE kind WHEN 'allocate' THEN bytes_per_bank ELSE -bytes_per_bank END AS bytes, is_temporary
-    -- A graph numbers its chips unlike the snapshots, so the fullest is the one on which it moves most.
-    FROM (
-        SELECT *, sum(bytes_per_bank) OVER (PARTITION BY rank, operation_id, kind, device_id) AS moved_bytes
-        FROM _buffer_events WHERE memory = 'L1'
-    )
-    QUALIFY coalesce(device_id = first_value(device_id IGNORE NULLS) OVER (
-        PARTITION BY rank, operation_id, kind ORDER BY moved_bytes DESC, device_id
-    ), true)
+    SELECT *, if(kind = 'allocate', bytes_per_bank, -bytes_per_bank) AS bytes FROM _buffer_requests WHERE memory = 'L1'
 ),
 after AS (
     SELECT rank, operation_id, coalesce(max(bytes_per_bank), 0) AS after_bytes

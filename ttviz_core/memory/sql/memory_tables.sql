@@ -32,7 +32,7 @@ CREATE TABLE _errors (
 
 CREATE TABLE _metadata (key VARCHAR, value VARCHAR);
 
-CREATE TABLE _executions (rank INTEGER, operation_id BIGINT, physical_device_id INTEGER, global_call_count BIGINT);
+CREATE TABLE _executions (rank INTEGER, operation_id BIGINT, global_call_count BIGINT);
 
 CREATE TABLE _local_comparisons (rank INTEGER, tensor_id BIGINT, matches INTEGER, desired_pcc DOUBLE, actual_pcc DOUBLE);
 
@@ -46,7 +46,7 @@ CREATE TABLE _operation_history (
 );
 
 CREATE TABLE _memory_facts (
-    name VARCHAR, arch VARCHAR, chips INTEGER, dram_bank_bytes BIGINT, dram_bank_choices INTEGER[],
+    arch VARCHAR, chips INTEGER, dram_bank_bytes BIGINT, dram_bank_choices INTEGER[],
     alignment_bytes INTEGER, has_journal BOOLEAN, has_other_capture BOOLEAN, notes VARCHAR[]
 );
 
@@ -71,8 +71,7 @@ CREATE TABLE _graph_events (
 
 CREATE TABLE _graph_scopes (
     rank INTEGER, operation_id BIGINT, step INTEGER, end_step INTEGER, launch_step INTEGER, depth INTEGER,
-    name VARCHAR, is_device_op BOOLEAN, completed BOOLEAN, host_ns BIGINT, cache_hit BOOLEAN, cb_bytes BIGINT,
-    signature VARCHAR,
+    name VARCHAR, is_device_op BOOLEAN, completed BOOLEAN, cache_hit BOOLEAN, cb_bytes BIGINT, signature VARCHAR,
     inputs STRUCT(shape BIGINT[], dtype VARCHAR, layout VARCHAR, memory VARCHAR, memory_layout VARCHAR)[],
     outputs STRUCT(shape BIGINT[], dtype VARCHAR, layout VARCHAR, memory VARCHAR, memory_layout VARCHAR)[]
 );

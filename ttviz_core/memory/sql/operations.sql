@@ -38,7 +38,7 @@ LEFT JOIN (SELECT DISTINCT rank, operation_id, name FROM _operations) o
 WHERE NOT (_prints_a_tensor(e.operation_name) AND e.rank IN (FROM _failed_ranks));
 
 CREATE TABLE _calls AS
-WITH failures AS (SELECT rank, operation_id, any_value(message) AS error, true AS raised FROM errors GROUP BY ALL),
+WITH failures AS (SELECT rank, operation_id, min(message) AS error, true AS raised FROM errors GROUP BY ALL),
 listed AS (
     SELECT DISTINCT ON (rank, operation_id) * REPLACE (coalesce(name, '(unnamed)') AS name)
     FROM _operations

@@ -1,17 +1,5 @@
 -- What the allocator's replay reads: each operation's requests, in order.
 
--- A graph may repeat a request for each chip of a mesh. As in `_l1_levels`, the chip on which most moves is taken.
-CREATE VIEW _buffer_requests AS
-SELECT rank, operation_id, step::DOUBLE AS step, kind, memory, address, bytes_per_bank, pages, page_size AS page_bytes,
-    nullif(num_cores, 0) AS shard_cores, is_temporary
-FROM (
-    SELECT *, sum(bytes_per_bank) OVER (PARTITION BY rank, operation_id, memory, kind, device_id) AS moved_bytes
-    FROM _buffer_events WHERE bytes_per_bank > 0
-)
-QUALIFY coalesce(device_id = first_value(device_id IGNORE NULLS) OVER (
-    PARTITION BY rank, operation_id, memory, kind ORDER BY moved_bytes DESC, device_id
-), true);
-
 -- Given no program config, these ops look at the free L1 before they choose their blocks.
 CREATE VIEW _launch_requests AS
 SELECT rank, operation_id, coalesce(launch_step, end_step - 0.5, 1e9)::DOUBLE AS step, 'launch' AS kind, completed,

@@ -6,20 +6,24 @@ from ttviz_core import Run
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.charts import memory as charts
 from ttviz_core.memory.answers.failures import Failure
+from ttviz_core.memory.answers.fix import Fix
 from ttviz_core.memory.answers.usage import extent
 from ttviz_core.ui import navigation, plots, tables
-from ttviz_core.ui.memory import parts
+from ttviz_core.ui.memory import fix_view, parts
 from ttviz_core.ui.text import literal
 
 _RESIDENT_HIDDEN = ("rank", "device_id", "memory", "last_operation_id", "is_never_read", "is_input", "how_to_free")
 
 
-def show(failure: Failure, *, key: str, link: bool = True) -> None:
+def show(failure: Failure, *, key: str, fix: Fix | None = None, link: bool = True) -> None:
     steps = "".join(f"\n- {literal(action)}" for action in failure.actions)
     st.error(f"**{literal(failure.headline)}** {literal(failure.explanation)}", icon=":material/error:")
     st.info(f"**What to change.** {literal(failure.remedy)}{steps}", icon=":material/build:")
-    if link and failure.operation_id is not None:
-        navigation.link_to("operation_id", failure.operation_id, "See the failed operation and its source")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if fix and fix.is_failure_replayed:
+            fix_view.show_briefly(fix)
+        if link and failure.operation_id is not None:
+            navigation.link_to("operation_id", failure.operation_id, "See the failed operation and its source")
     if failure.resident:
         _resident(failure, key)
     if failure.message:

@@ -117,7 +117,7 @@ def _before_and_after(run: Run, operation: Operation) -> None:
 
 def _cores(run: Run, operation: Operation) -> None:
     contents = run.core_contents(operation)
-    cores = run.core_loads(contents[st.selectbox("Show", contents, width=520)])
+    cores = run.core_loads(contents[controls.select("Show", contents, key="on_cores", width=520)])
     if cores is None:
         st.info("Nothing is recorded on any core here. `ttviz record` captures where tensors are placed.")
         return

@@ -27,8 +27,10 @@ _ABOUT = (
 def show(run: Run, part: OperationRange, memory: str) -> None:
     changes = list(dict.fromkeys(filter(None, map(kinds.parse, view.get_all(_CHANGES)))))
     st.subheader("What if", anchor=False, help=_ABOUT)
-    fix = run.fix(part.rank) if run.has_editable_source(part.rank) else None
-    edits = fix.changes if fix and fix.edits and fix.memory == memory and fix_view.show(fix) else []
+    edits: list[Change] = []
+    if (fix := fix_view.of(run, part.rank)) and fix.memory == memory:
+        is_tried = fix_view.show(fix)
+        edits = fix.changes if is_tried else []
     if not changes and not edits and not controls.toggle("Try freeing, moving or shrinking tensors", key="what_if"):
         return
     recorded = run.what_if(rank=part.rank)
