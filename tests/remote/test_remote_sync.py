@@ -150,7 +150,8 @@ def test_only_changed_files_move(lab, cli, host):
     (lab.root / "run" / LARGE).unlink()
     assert (state(), moved()) == (("stale", 0), (0, 0))
     (now,) = library.reports()
-    assert (now.id, now.name, now.labels) == (first.id, "mine", {"series": "nightly"})
+    assert (now.id, now.name, now.labels) == (first.id, "mine", first.labels)
+    assert now.labels["series"] == "nightly"
     assert stored("mine") == files_of(lab.root / "run")
     assert list(downloads.root().glob("*/")) == []
 
