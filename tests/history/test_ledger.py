@@ -1,5 +1,7 @@
 """A series as a tuning log, and gains that the change does not explain."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.support import apps, build
@@ -39,6 +41,30 @@ def test_each_change_gets_its_gain_and_whether_accuracy_held(tmp_path, cli):
     next(field for field in app.text_input if field.label == "PCC").set_value("0.999")
     next(button for button in app.button if button.label == "Save labels").click()
     assert apps.rerun(app).dataframe[0].value["accuracy"][0] == "Held"
+
+
+def test_a_gain_that_diff_would_doubt_is_unsure(tmp_path, cli):
+    def add(day, mhz, **times_us):
+        clock = {"DEVICE FW START CYCLE": 0, "DEVICE FW END CYCLE": mhz, "DEVICE FW DURATION [ns]": 1000}
+        rows = [build.row(code, 1000 * time_us, cells=clock) for code, time_us in times_us.items()]
+        cli("add", build.trace(tmp_path / f"{day}.csv", rows), "--series", "s", "--date", f"2025-01-0{day}")
+
+    add(1, 1000, Matmul=800, Softmax=200)
+    add(2, 1350, Matmul=400, Softmax=100)
+    add(3, 1350, Matmul=300, Softmax=100)
+    add(4, 1350, Matmul=300)
+    series = open_run().series("s")
+    assert [entry.speed for entry in log.entries(series)[::-1]] == [
+        "First run",
+        "Unsure. The chips differ",
+        "Faster",
+        "Unsure. It lacks 1 op at its start or end, as a file that was cut would",
+    ]
+    assert "The chip went from Wormhole to Blackhole at run 2" in series.verdict()
+
+    first, second = series.runs[:2]
+    half_timed = replace(series, runs=[first, replace(second, untimed_ops=1)], shifts=[])
+    assert "no lasting change" not in half_timed.verdict()
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ttviz_core.basics import noise
+from ttviz_core.basics import noise, units
+from ttviz_core.compare import lost_rows
 from ttviz_core.compare.answers.traces import UnchangedGain
 from ttviz_core.compare.one_pass import Trace
 from ttviz_core.compare.pairing import Match, Op, rounding_of, time_of
@@ -26,6 +27,22 @@ def is_explained(before: list[Op], after: list[Op], matches: list[Match], delta_
     model = model.ignoring(noise.least_that_matters(time_of(before))).rounded(rounding_of(old) + rounding_of(new))
     explained_us = time_of(new) - time_of(old)
     return model.tells_apart(time_of(old), time_of(new)) and abs(delta_us - explained_us) < abs(explained_us) / 2
+
+
+def shortfall(before: list[Op], after: list[Op], matches: list[Match]) -> str | None:
+    """Completes "The later run …" with why a lower total would be no gain."""
+    untimed = sum(
+        after[own.after].device_time_us is None
+        and (own.before is None or before[own.before].device_time_us is not None)
+        for own in matches
+        if own.after is not None
+    )
+    if untimed:
+        return f"has no time for {units.count(untimed, 'op')}"
+    ends = lost_rows.at_the_ends(before, after, matches)
+    if time_of(ends) > noise.least_that_matters(time_of(before)):
+        return f"lacks {units.count(len(ends), 'op')} at its start or end, as a file that was cut would"
+    return None
 
 
 def unchanged_gain(before: list[Op], after: list[Op], matches: list[Match], delta_us: float) -> UnchangedGain | None:

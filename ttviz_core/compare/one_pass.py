@@ -34,6 +34,7 @@ class Trace:
     found_by: str | None = None
     may_be_layers: bool = False
     is_cut_off: bool = False
+    chip: str | None = None
     joined: int = 1
     is_narrowed: bool = False
     unfinished: Doubt | None = None
@@ -145,6 +146,7 @@ def from_rows(rows: Iterable[Row]) -> Trace:
         found_by=judged["found_by"],
         may_be_layers=bool(judged["may_be_layers"]),
         is_cut_off=judged["is_cut_off"],
+        chip=judged["chip"],
     )
 
 

@@ -127,6 +127,11 @@ def match(before: Sequence[Op], after: Sequence[Op]) -> list[Match]:
     return [*paired, *removed, *added]
 
 
+def have_little_in_common(before: Sequence[Op], after: Sequence[Op], matches: Sequence[Match]) -> bool:
+    paired = sum(own.before is not None and own.after is not None for own in matches)
+    return paired < RELATED_SHARE * max(len(before), len(after))
+
+
 def _aligned(before: Sequence[Op], after: Sequence[Op]) -> dict[int, int]:
     """The pairs that keep the order of both runs."""
     # Releases spell attributes differently, so an op that the other run lacks is known by its shapes alone.

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ttviz_core.basics import noise, progress, units
+from ttviz_core.basics import progress, units
 from ttviz_core.basics.align import family
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.window import Window
@@ -11,7 +11,7 @@ from ttviz_core.compare import attribution, differences, lost_rows, modules, one
 from ttviz_core.compare.answers.passes import ComparedPasses
 from ttviz_core.compare.answers.traces import OpTypeChange, TraceDiff, TraceTotals
 from ttviz_core.compare.one_pass import Trace
-from ttviz_core.compare.pairing import RELATED_SHARE, Match, Op, time_of
+from ttviz_core.compare.pairing import Match, Op
 from ttviz_core.engine import cache
 from ttviz_core.engine.catalog import literal, pattern
 from ttviz_core.engine.database import Query, connect
@@ -95,11 +95,12 @@ def between(before: ResolvedWindow, after: ResolvedWindow) -> TraceDiff:
         unchanged_gain=attribution.unchanged_gain(old.ops, new.ops, matches, delta_us) if has_moved else None,
         scope=counts.joining() or _scope(before, after, counts),
         caveats=[
-            *_doubts(before, after, totals),
+            *_doubts(before, after),
+            *_few_pairs(old, new, matches, totals),
             *(replace(own, fact=f"{side}: {own.fact}") for side, own in partial if own),
         ],
         passes=counts,
-        shortfall="is incomplete" if lost or new.cut else _shortfall(old.ops, new.ops, matches),
+        shortfall="is incomplete" if lost or new.cut else attribution.shortfall(old.ops, new.ops, matches),
         modules=by_module,
         location=location,
     )
@@ -123,21 +124,6 @@ def _matches(ops: Query, old: Trace, new: Trace) -> list[Match]:
     old_places, new_places = ({op.id: index for index, op in enumerate(trace.ops)} for trace in (old, new))
     rows = ops.then("SELECT before_id, after_id FROM this").rows()
     return [Match(old_places.get(row["before_id"]), new_places.get(row["after_id"])) for row in rows]
-
-
-def _shortfall(before: list[Op], after: list[Op], matches: list[Match]) -> str | None:
-    untimed = sum(
-        after[own.after].device_time_us is None
-        and (own.before is None or before[own.before].device_time_us is not None)
-        for own in matches
-        if own.after is not None
-    )
-    if untimed:
-        return f"has no time for {units.count(untimed, 'op')}"
-    ends = lost_rows.at_the_ends(before, after, matches)
-    if time_of(ends) > noise.least_that_matters(time_of(before)):
-        return f"lacks {units.count(len(ends), 'op')} at its start or end, as a file that was cut would"
-    return None
 
 
 def _by_op_type(ops: Query) -> list[OpTypeChange]:
@@ -168,7 +154,7 @@ def _scope(before: ResolvedWindow, after: ResolvedWindow, counts: ComparedPasses
     return " ".join(f"{name}: {span.label}. {span.left_out() or ''}".strip() for name, span in sides)
 
 
-def _doubts(before: ResolvedWindow, after: ResolvedWindow, totals: TraceTotals) -> list[Doubt]:
+def _doubts(before: ResolvedWindow, after: ResolvedWindow) -> list[Doubt]:
     old, new = (list(trace_doubts(span.database, span)) for span in (before, after))
     found = []
     for doubt in dict.fromkeys([*old, *new]):
@@ -177,20 +163,24 @@ def _doubts(before: ResolvedWindow, after: ResolvedWindow, totals: TraceTotals) 
             side = "Both runs"
         found.append(replace(doubt, fact=f"{side}: {doubt.fact}"))
     setups = [performance.setup(span.database) for span in (before, after)]
-    old_chip, new_chip = (setup.arch for setup in setups)
     if any(setup.table_form for setup in setups):
         fact = "A table lacks most ops' shapes and settings, so an op can have changed without showing it."
         found.append(Doubt("table", "A table shows less than a raw trace", fact, "Compare the raw traces to be sure."))
     if any(setup.table_form == "printed" for setup in setups):
         fact = "A printed table has whole µs, so an op that moved by no more than the rounding counts as unchanged."
         found.append(Doubt("rounded_times", "Times are rounded", fact))
-    if old_chip != new_chip and not any(own.table_form and own.arch_source == "assumed" for own in setups):
+    old_chip, new_chip = (span.database.query("FROM _compared_chip").one()["chip"] for span in (before, after))
+    if old_chip and new_chip and old_chip != new_chip:
         fact = f"The runs are scored as different chips: {old_chip} and {new_chip}."
         found.append(Doubt("different_chips", "The chips differ", fact))
-    if totals.paired < RELATED_SHARE * (totals.paired + max(totals.added, totals.removed)):
-        fact = f"Only {units.count(totals.paired, 'op')} could be paired. These may be different models."
-        found.append(Doubt("few_pairs", "The runs have little in common", fact))
     return found
+
+
+def _few_pairs(old: Trace, new: Trace, matches: list[Match], totals: TraceTotals) -> list[Doubt]:
+    if not pairing.have_little_in_common(old.ops, new.ops, matches):
+        return []
+    fact = f"Only {units.count(totals.paired, 'op')} could be paired. These may be different models."
+    return [Doubt("few_pairs", "The runs have little in common", fact)]
 
 
 def _file(before: _Side, after: _Side) -> Path:

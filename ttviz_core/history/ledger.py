@@ -44,13 +44,7 @@ class Gains:
             self._kept = run, trace
         if kept is None or kept[0]["stretch"] != run["stretch"] or _untimed(kept[1]) != _untimed(trace):
             return {}
-        before_us, after_us = pairing.time_of(kept[1].ops), pairing.time_of(trace.ops)
-        return {
-            "against_run_number": kept[0]["run_number"],
-            "gain_us": before_us - after_us,
-            "gain_pct": 100 * (before_us - after_us) / before_us,
-            "is_beyond_noise": _is_beyond_noise(kept[1], trace, before_us, after_us),
-        }
+        return {"against_run_number": kept[0]["run_number"]} | _gain(kept[1], trace)
 
 
 def _untimed(trace: Trace) -> Counter[tuple[str, str]]:
@@ -58,10 +52,25 @@ def _untimed(trace: Trace) -> Counter[tuple[str, str]]:
     return Counter(op.case for op in trace.ops if op.device_time_us is None)
 
 
-def _is_beyond_noise(before: Trace, after: Trace, before_us: float, after_us: float) -> bool:
+def _gain(before: Trace, after: Trace) -> Row:
     """As `diff` judges it."""
-    if attribution.is_total_beyond_noise(before, after, before_us, after_us):
-        return True
-    if [op.identity for op in before.ops] == [op.identity for op in after.ops]:
-        return False
-    return attribution.is_explained(before.ops, after.ops, pairing.match(before.ops, after.ops), after_us - before_us)
+    before_us, after_us = pairing.time_of(before.ops), pairing.time_of(after.ops)
+    gain_us = before_us - after_us
+    is_beyond_noise = attribution.is_total_beyond_noise(before, after, before_us, after_us)
+    doubt = None
+    if before.chip and after.chip and before.chip != after.chip:
+        doubt = "The chips differ"
+    elif [op.identity for op in before.ops] != [op.identity for op in after.ops]:
+        matches = pairing.match(before.ops, after.ops)
+        is_beyond_noise = is_beyond_noise or attribution.is_explained(before.ops, after.ops, matches, -gain_us)
+        is_slower = is_beyond_noise and gain_us < 0
+        if not is_slower and (shortfall := attribution.shortfall(before.ops, after.ops, matches)):
+            doubt = f"It {shortfall}"
+        elif pairing.have_little_in_common(before.ops, after.ops, matches):
+            doubt = "The runs have little in common"
+    return {
+        "gain_us": gain_us,
+        "gain_pct": 100 * gain_us / before_us,
+        "is_beyond_noise": None if doubt else is_beyond_noise,
+        "gain_doubt": doubt,
+    }

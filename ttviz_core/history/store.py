@@ -143,7 +143,7 @@ def _read_traces(traced: list[tuple[Row, Report, Source]]) -> Iterator["pa.Table
     gains = ledger.Gains()
     for place, reviewed in enumerate(completeness.review(traces())):
         run, trace = readable[place], reviewed.trace
-        run.update(passes=len(trace.passes), may_be_layers=trace.may_be_layers, spread=trace.spread)
+        run.update(passes=len(trace.passes), may_be_layers=trace.may_be_layers, spread=trace.spread, chip=trace.chip)
         run.update(incomplete=reviewed.doubt and str(reviewed.doubt), stretch=reviewed.stretch)
         run.update(gains.of(run, trace))
         yield _calls(run, trace)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
-from ttviz_core.basics import progress
+from ttviz_core.basics import hardware, progress
 from ttviz_core.basics.answer import Row
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.compare import one_pass
@@ -55,7 +55,7 @@ class _Reader:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._analyses: dict[tuple[int, bool], pa.Table] = {}
+        self._analyses: dict[tuple[int, bool, str | None], pa.Table] = {}
         self._outlines: dict[str, Row] = {}
 
     def store_all(self, sources: Sequence[Source], pool: ThreadPoolExecutor) -> Iterator[Path | ReportError]:
@@ -103,7 +103,7 @@ class _Reader:
             facts = self._outlines.get(source.fingerprint()) or outlines.of_one(self._database, source, scratch)
         except duckdb.Error:
             return _analysed(source)  # Which says what is wrong with the file.
-        key = facts["outline"], facts["is_cut_off"]
+        key = facts["outline"], facts["is_cut_off"], facts["mhz"] and hardware.arch_for_clock(facts["mhz"])
         if key in self._analyses:
             return _with_own_figures(self._analyses[key], facts)
         rows = _analysed(source)

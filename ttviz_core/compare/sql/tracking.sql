@@ -41,12 +41,16 @@ SELECT id, position, case_id, op_code, label, category, cores, fidelity, setup, 
     call_count, devices, launch_position, (SELECT rounding_us FROM _perf_setup) AS rounding_us
 FROM query_table(scores) JOIN _compared_cases USING (case_id) WHERE kind = 'device';
 
+-- A table that shows nothing of its chip may be of any.
+CREATE VIEW _compared_chip AS
+SELECT CASE WHEN table_form IS NULL OR arch_source != 'assumed' THEN arch END AS chip FROM _perf_setup;
+
 -- The ops of every pass, and without a `pass_number` the others of the default window.
 CREATE TABLE _tracked_ops AS
 WITH recurring AS (FROM _merged_scores WHERE NOT is_one_time),
 in_passes AS (SELECT id, p.* FROM _pass_scores JOIN _perf_passes p USING (pass_number))
 SELECT c.*, pass_number, is_judged, found_by, may_be_layers,
-    (SELECT bool_or(cut_off_line IS NOT NULL) FROM _perf_files) AS is_cut_off, module
+    (SELECT bool_or(cut_off_line IS NOT NULL) FROM _perf_files) AS is_cut_off, (FROM _compared_chip) AS chip, module
 FROM _compared('recurring') c LEFT JOIN in_passes USING (id)
 LEFT JOIN (SELECT launch_position, module FROM _op_modules) USING (launch_position), _perf_default_window w
 WHERE pass_number IS NOT NULL OR launch_position BETWEEN w.first_position AND w.last_position

@@ -7,7 +7,7 @@ from ttviz_core.history.answers.series import Series, SeriesRun
 
 MEANINGS = {
     "change": "The run's note, or else its commit or its name.",
-    "speed": "Whether the gain or loss is more than two runs of one program differ by.",
+    "speed": "Whether the gain or loss is more than two runs of one program differ by, or why it is unsure.",
     "accuracy": "The PCC against the bar. Where no bar is set, against the earlier run's.",
 }
 
@@ -55,6 +55,8 @@ def _speed(run: SeriesRun) -> str:
         return "Incomplete"
     if run.gain_us is None:
         return "First run" if run.run_number == 1 else "Cannot be compared"
+    if run.gain_doubt:
+        return f"Unsure. {run.gain_doubt}"
     if not run.is_beyond_noise:
         return "Within noise"
     return "Faster" if run.gain_us > 0 else "Slower"

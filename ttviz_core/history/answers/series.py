@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
+from statistics import median_low
 from typing import TYPE_CHECKING
 
-from ttviz_core.basics import noise, units
+from ttviz_core.basics import hardware, noise, units
 from ttviz_core.basics.answer import Answer
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.compare.answers.passes import ComparedPasses, PassCount
@@ -48,6 +50,8 @@ class SeriesRun(Answer):
     gain_us: float | None
     gain_pct: float | None
     is_beyond_noise: bool | None
+    gain_doubt: str | None
+    chip: str | None
 
     def peak_bytes(self, measure: str) -> int | None:
         """`measure` is one of `PEAKS`."""
@@ -148,20 +152,13 @@ class Series(Answer):
 
     def verdict(self) -> str:
         runs, shifts = self.runs, self.shifts
-        figures = [("device_time", "Device time", "device_time_us")]
-        figures += [(measure, f"The {name}", f"{measure}_bytes") for measure, name in PEAKS.items()]
+        names = {"device_time": "device time"} | {measure: f"the {name}" for measure, name in PEAKS.items()}
         sentences, steady = [], []
-        for measure, name, column in figures:
-            values = [
-                getattr(run, column)
-                for run in runs
-                if getattr(run, column)
-                and (measure in run.comparable_peaks if measure in PEAKS else not run.incomplete)
-            ]
+        for measure, name in names.items():
             if steps := _steps(measure, shifts):
-                sentences.append(_net_change(name, steps, runs, shifts))
-            elif len(values) > 1:
-                steady.append(name.replace("The", "the").replace("Device", "device"))
+                sentences.append(_net_change(name[0].upper() + name[1:], steps, runs, shifts))
+            elif len(_compared(measure, runs)) > 1:
+                steady.append(name)
         if steady:
             listed = " or ".join(filter(None, (", ".join(steady[:-1]), steady[-1])))
             sentences.append(f"Over {len(runs):,} runs, there is no lasting change in {listed}.")
@@ -173,7 +170,7 @@ class Series(Answer):
             sentences.append(
                 f"The latest run is not accurate enough: its PCC of {runs[-1].pcc} is below {runs[-1].min_pcc}."
             )
-        return " ".join([*sentences, *_about_cases(runs, shifts), *_about_passes(runs)])
+        return " ".join([*sentences, *_about_chips(runs), *_about_cases(runs, shifts), *_about_passes(runs)])
 
     def doubts(self) -> list[Doubt]:
         found, latest = [], self.runs[-1]
@@ -202,6 +199,15 @@ class Series(Answer):
             fact = f"The latest run has no time for {untimed:,} of its {latest.ops:,} ops, so its total is too low."
             found.append(Doubt("missing_timings", "Some ops have no time", fact))
         return found
+
+
+def _compared(measure: str, runs: list[SeriesRun]) -> list[SeriesRun]:
+    """The runs in which a shift of this figure would have been seen."""
+    if measure in PEAKS:
+        return [run for run in runs if run.peak_bytes(measure) and measure in run.comparable_peaks]
+    whole = [run for run in runs if run.device_time_us and not run.incomplete]
+    usual = median_low([run.untimed_ops or 0 for run in whole] or [0])
+    return [run for run in whole if (run.untimed_ops or 0) <= usual]
 
 
 def _place(shift: LevelShift, runs: list[SeriesRun]) -> str:
@@ -262,6 +268,18 @@ def _cause(total: LevelShift, shifts: list[LevelShift]) -> str:
     if total.location:
         return f"{cause}{' and' if cause else ','} {total.location}"
     return cause
+
+
+def _about_chips(runs: list[SeriesRun]) -> list[str]:
+    """Where the traces last came from another chip."""
+    known = [run for run in runs if run.chip]
+    changes = [
+        f"The chip went from {hardware.chip_label(old.chip)} to {hardware.chip_label(new.chip)} at run "
+        f"{new.run_number}, which by itself changes the times."
+        for old, new in pairwise(known)
+        if old.chip != new.chip
+    ]
+    return changes[-1:]
 
 
 def _about_cases(runs: list[SeriesRun], shifts: list[LevelShift]) -> list[str]:

@@ -8,7 +8,7 @@ CREATE TABLE _history_runs (
     has_failed BOOLEAN, arch VARCHAR, problem VARCHAR,
     passes INTEGER, may_be_layers BOOLEAN, incomplete VARCHAR, stretch INTEGER, spread DOUBLE, run_name VARCHAR,
     note VARCHAR, pcc DOUBLE, min_pcc DOUBLE, is_accurate BOOLEAN, wall_time_us DOUBLE,
-    against_run_number INTEGER, gain_us DOUBLE, gain_pct DOUBLE, is_beyond_noise BOOLEAN
+    against_run_number INTEGER, gain_us DOUBLE, gain_pct DOUBLE, is_beyond_noise BOOLEAN, gain_doubt VARCHAR, chip VARCHAR
 );
 
 CREATE TABLE _history_cases (
@@ -51,7 +51,9 @@ SELECT
     against_run_number,  --: The run that the gain is measured from: the latest before it that is whole, and not below the bar for the PCC.
     gain_us,  --: Device time saved in one pass, in µs. Negative is slower. NULL where the two runs cannot be compared.
     gain_pct,  --: That gain as a share of the earlier run's device time.
-    is_beyond_noise  --: The gain or loss is more than two runs of one program differ by.
+    is_beyond_noise,  --: The gain or loss is more than two runs of one program differ by. NULL where the gain is in doubt.
+    gain_doubt,  --: Why the gain or loss may not come from the change: another chip, ops missing at an end, or few ops in common.
+    chip  --: The family of chip that the trace is scored as.
 FROM _history_runs LEFT JOIN (
     SELECT series, run_number, sum(device_time_us) AS device_time_us, sum(ops)::BIGINT AS ops, sum(untimed_ops)::BIGINT AS untimed_ops
     FROM _history_cases GROUP BY series, run_number
