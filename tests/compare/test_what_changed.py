@@ -8,6 +8,7 @@ from tests.support import apps, build, needs
 from tests.support.build import matmul, row, trace
 from ttviz_core import library, open_run
 from ttviz_core.compare import memory
+from ttviz_core.compare.answers.memory import PeakTensor, layers_folded
 
 DEMO = needs.ROOT / "ttviz_core" / "demo"
 
@@ -110,3 +111,19 @@ def test_a_pass_and_a_half_is_compared_as_one_pass_and_is_incomplete(tmp_path, c
     assert [found.json()["totals"][side] for side in ("before_us", "after_us")] == [2000, 2000]
     assert "After: The trace stops in the middle of a pass" in found.err
     assert cli("check", half, "--baseline", whole, "--json").json()["status"] == "incomplete"
+
+
+def test_the_same_change_in_several_layers_is_one_row():
+    def tensor(module, before, tensor_id):
+        return PeakTensor(
+            "x", "type BFLOAT16 → BFLOAT8_B", before, 10, "32×32", "ttnn.add", "a.py:1", module, tensor_id
+        )
+
+    rows = [tensor("layers[2].mlp", 25, 1), tensor("layers[0].mlp", 20, 2), tensor("layers[1].mlp", 20, 3)]
+    rows += [tensor(None, 11, 4), tensor(None, 11, 5)]
+    assert [(own.module, own.before_bytes, own.after_bytes, own.tensor_id) for own in layers_folded(rows)] == [
+        ("layers[*].mlp (2 layers)", 40, 20, 2),
+        ("layers[2].mlp", 25, 10, 1),
+        (None, 11, 10, 4),
+        (None, 11, 10, 5),
+    ]

@@ -50,7 +50,7 @@ def test_what_a_dry_capture_cannot_tell_is_not_a_fall_to_zero(tmp_path):
     assert peaks == [("L1", 5 * KIB, None), ("DRAM", None, None)]
     assert diff.verdict().startswith("The memory peaks cannot be compared: one report lists no buffers.")
     assert diff.doubts()[0].kind == "no_buffers"
-    assert diff.at_peak("DRAM") == []
+    assert not any(peak.allocations for peak in diff.peaks if peak.memory == "DRAM")
 
 
 @pytest.mark.parametrize("fullest", [0, 1])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import Answer, Row, to_json
 from ttviz_core.cli import output
-from ttviz_core.compare.answers.memory import MemoryDiff
+from ttviz_core.compare.answers.memory import MemoryDiff, layers_folded
 from ttviz_core.memory.answers.usage import L1_PARTS
 
 
@@ -30,8 +30,9 @@ def show(memory: MemoryDiff, top: int) -> None:
         if row.delta_bytes:
             if row.has_moved:
                 output.say(row.movement())
-            output.print_top(f"What differs at the {row.memory} peak, in bytes per bank", _named(row.tensors), top)
-    output.print_top("Tensors that changed, in bytes", _named(memory.tensors), top)
+            title = f"What differs at the {row.memory} peak, in bytes per bank"
+            output.print_top(title, _named(layers_folded(row.tensors)), top)
+    output.print_top("Tensors that changed, in bytes", _named(layers_folded(memory.tensors)), top)
     output.print_top("Late allocations", _named(memory.late), top)
 
 

@@ -1,5 +1,8 @@
 """Why the tensors at two peaks differ."""
 
+from collections import defaultdict, deque
+from itertools import chain
+
 from ttviz_core.basics.answer import Row
 from ttviz_core.compare.answers.memory import AllocationChange, PeakTensor
 from ttviz_core.compare.tensors import Partners, differences
@@ -11,7 +14,10 @@ def explain(
     """`changes` are the allocations that only one peak holds. Two that are one tensor become one row."""
     by_earlier = {old["tensor_id"]: (old, new) for old, new in partners.tensors}
     by_later = {new["tensor_id"]: (old, new) for old, new in partners.tensors}
-    arrived = [change for change in changes if change.change == "new"]
+    arrived: dict[int | None, deque[AllocationChange]] = defaultdict(deque)
+    for change in changes:
+        if change.change == "new":
+            arrived[change.tensor_id].append(change)
     rows = []
     for gone in (change for change in changes if change.change == "gone"):
         pair = by_earlier.get(gone.tensor_id)
@@ -19,14 +25,14 @@ def explain(
             rows.append(_row(gone, _alone(gone), gone.bytes_per_bank, 0, None))
             continue
         later_id = pair[1]["tensor_id"]
-        if now := next((change for change in arrived if change.tensor_id == later_id), None):
-            arrived.remove(now)
+        if arrived[later_id]:
+            now = arrived[later_id].popleft()
             reason = differences(*pair) or "takes another size in each bank"
             rows.append(_row(now, reason, gone.bytes_per_bank, now.bytes_per_bank, later_id))
         else:
             timing = _timing(pair[1], peak_ids[1], "later")
             rows.append(_row(gone, _reason(pair, timing), gone.bytes_per_bank, 0, later_id))
-    for new in arrived:
+    for new in chain.from_iterable(arrived.values()):
         reason = _alone(new)
         if pair := by_later.get(new.tensor_id):
             timing = _timing(pair[0], peak_ids[0], "earlier")

@@ -1,10 +1,11 @@
 """How the memory peaks of two runs differ, and which allocations are behind that."""
 
-from collections import Counter
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
 
-from ttviz_core.basics import units
+from ttviz_core.basics import module_paths, units
 from ttviz_core.basics.answer import Answer, to_json
 from ttviz_core.basics.doubt import Doubt
 
@@ -66,6 +67,26 @@ class PeakTensor(Answer):
     source: str | None
     module: str | None
     tensor_id: int | None
+
+
+_Tensor = TypeVar("_Tensor", TensorChange, PeakTensor)
+
+
+def layers_folded(tensors: Sequence[_Tensor]) -> list[_Tensor]:
+    """The same change in several layers as one row, with their sizes added up and the ids of the first."""
+    groups: dict[object, list[_Tensor]] = defaultdict(list)
+    for own in tensors:
+        place = own.written_as, own.made_by, own.source, module_paths.folded(own.module or "")
+        groups[place, own.differences, own.shape, own.before_bytes, own.after_bytes].append(own)
+    rows = []
+    for group in groups.values():
+        first, modules = group[0], {own.module for own in group if own.module}
+        if len(modules) < 2:
+            rows += group
+        else:
+            before, after = (size and size * len(group) for size in (first.before_bytes, first.after_bytes))
+            rows.append(replace(first, module=module_paths.named(modules), before_bytes=before, after_bytes=after))
+    return sorted(rows, key=lambda row: -abs((row.after_bytes or 0) - (row.before_bytes or 0)))
 
 
 @dataclass(frozen=True)
@@ -151,10 +172,6 @@ class MemoryDiff(Answer):
     @property
     def is_of_other_models(self) -> bool:
         return any(doubt.kind == "other_models" for doubt in self.caveats)
-
-    def at_peak(self, memory: str) -> list[AllocationChange]:
-        """The allocations that only one of the two peaks holds."""
-        return next((peak.allocations for peak in self.peaks if peak.memory == memory), [])
 
     def as_json(self) -> dict[str, Any]:
         return {

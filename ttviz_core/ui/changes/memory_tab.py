@@ -9,22 +9,24 @@ from ttviz_core import Run
 from ttviz_core.basics import units
 from ttviz_core.basics.answer import to_json
 from ttviz_core.charts import compare as charts
-from ttviz_core.compare.answers.memory import MemoryDiff
+from ttviz_core.compare.answers.memory import MemoryDiff, layers_folded
 from ttviz_core.memory.answers.usage import L1_PARTS
 from ttviz_core.ui import columns, controls, plots, tables, widgets
 from ttviz_core.ui.memory import parts
 
-_AT_PEAK = {
+_OF_BOTH = {
+    "module": "The module that made it. With [*], the row adds up the same change in several layers.",
+    "tensor_id": "The tensor in the later run. Of several layers, that of the first.",
+}
+_AT_PEAK = _OF_BOTH | {
     "differences": "Why the tensor takes another share of this peak. Peaks can be at different points of the two runs.",
     "before_bytes": "What it takes of one bank at the earlier run's peak.",
     "after_bytes": "What it takes of one bank at the later run's peak.",
-    "tensor_id": "The tensor in the later run.",
 }
-_ANYWHERE = {
+_ANYWHERE = _OF_BOTH | {
     "differences": "How the tensor differs from the one that the same call has in the earlier run.",
     "before_bytes": "Its size over all banks in the earlier run.",
     "after_bytes": "Its size over all banks in the later run.",
-    "tensor_id": "The tensor in the later run.",
 }
 
 
@@ -61,12 +63,18 @@ def show(diff: MemoryDiff, before: Run, after: Run, rank: int | None) -> None:
             st.caption(peak.movement())
         empty = "Both peaks hold the same tensors."
         tables.table(
-            peak.tensors, "peak_changes", views=views, meanings=_AT_PEAK, opens="tensor_id", max_rows=8, empty=empty
+            layers_folded(peak.tensors),
+            "peak_changes",
+            views=views,
+            meanings=_AT_PEAK,
+            opens="tensor_id",
+            max_rows=8,
+            empty=empty,
         )
     if diff.tensors:
         st.subheader("Tensors that changed", anchor=False, help="In any memory, and at any point of the run.")
         tables.table(
-            diff.tensors,
+            layers_folded(diff.tensors),
             "tensor_changes",
             views=views,
             meanings=_ANYWHERE,
