@@ -15,6 +15,7 @@ run = selection.current_run()
 rank = run.memory_host(scope_picker.rank(run)).rank if run.has("db") else None
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Overview", anchor=False, width="stretch")
+    findings_view.notation()
     downloads.button("Report as HTML", lambda: export.render(run, "html", rank).encode(), "ttviz-report.html")
     downloads.button("As Markdown", lambda: export.render(run, "md", rank).encode(), "ttviz-report.md")
 

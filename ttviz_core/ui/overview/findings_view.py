@@ -17,6 +17,17 @@ _BADGES = {
     "risk": ":orange-badge[:material/warning: Risk]",
     "note": ":gray-badge[:material/info: Note]",
 }
+_NOTATION = """
+- **ID 20** is one op, by its row in the trace. The Performance page lists ops by these IDs.
+- **32 x 64 x 128** after a matmul means a 32 × 64 matrix times a 64 × 128 one. **b={2} x** in front means a batch of
+  two such products.
+- **layers[\\*].mlp** is the module `mlp` in several layers of your model, and **layers[3].mlp** is that of one.
+"""
+
+
+def notation() -> None:
+    with st.popover("How to read this", icon=":material/help:", type="tertiary"):
+        st.markdown(_NOTATION, width=480)
 
 
 def answer(summary: Summary) -> None:
