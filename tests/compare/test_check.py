@@ -298,7 +298,7 @@ def test_a_run_is_not_its_own_baseline_in_a_series(gate, cli):
     assert "no other run" in gate("old.csv", "--series", "net").err
     cli("add", "slow.csv", "fat", "--copy", "--series", "net", "--commit", "b")
     result = gate("slow.csv", "fat", "--series", "net", "--json").json()
-    assert result["baselines"] == ["lean and old"]
+    assert result["baselines"] == ["lean+trace"]
     assert [row["kind"] for row in result["regressions"]] == ["op", "memory"]
     with pytest.raises(ReportError, match="baselines or a series"):
         open_run("old.csv").check()

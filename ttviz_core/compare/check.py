@@ -1,6 +1,6 @@
 """The regression gate: one run against baselines."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from statistics import median, median_low
@@ -66,7 +66,7 @@ def measure_sources(sources: Sequence[Source], options: TraceOptions) -> Measure
 
 def _measure(database: Database) -> Measured:
     sources = database.tables.source_by_role
-    name = " and ".join(dict.fromkeys(source.name for source in sources.values())) or "The run"
+    name = _name(sources)
     if "ops" not in sources and "db" not in sources:
         raise ReportError(
             f"{name} has no ops CSV and no memory report, so there is nothing to check. Give one of them."
@@ -76,6 +76,14 @@ def _measure(database: Database) -> Measured:
         return Measured(name, one_pass.from_rows([]), None, peaks)
     facts = resolve(database, Window(one_pass=True)).scores().then(_TRACE_FACTS).one()
     return Measured(name, one_pass.read(database), facts, peaks)
+
+
+def _name(sources: Mapping[str, Source]) -> str:
+    """One name for a run's reports, by role. For a memory report with a trace, it is the one that the library gives."""
+    if "db" in sources and "ops" in sources and sources["db"].name != sources["ops"].name:
+        return f"{sources['db'].name}+trace"
+    main = sources.get("db") or sources.get("ops") or next(iter(sources.values()), None)
+    return main.name if main else "The run"
 
 
 def judge_run(database: Database, baselines: list[Measured], rules: Rules, notes: list[str]) -> CheckResult:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ttviz_core.basics import progress, units
 from ttviz_core.basics.errors import ReportError
+from ttviz_core.basics.kinds import Kind
 from ttviz_core.compare import check, one_pass
 from ttviz_core.compare.answers.check import CheckResult
 from ttviz_core.compare.check import Measured
@@ -15,7 +16,7 @@ from ttviz_core.history import completeness, level_shifts
 from ttviz_core.library import series
 
 # Enough to measure a spread, and recent enough to describe today's code.
-SERIES_BASELINES = 10
+_MOST_BASELINES = 10
 
 
 def against(database: Database, name: str, rules: Rules) -> CheckResult:
@@ -31,10 +32,7 @@ def against(database: Database, name: str, rules: Rules) -> CheckResult:
                     runs[-1].append(entry.run.source(report))
             except ReportError as error:
                 problems.append(error)
-    place = max((i for i, run in enumerate(runs) if any(_is_same(s, own[s.kind]) for s in run)), default=len(runs))
-    others = list(filter(None, runs[:place])) or list(filter(None, runs[place + 1 :]))
-    recent = {s for kind in own for s in [s for run in others for s in run if s.kind == kind][-SERIES_BASELINES:]}
-    chosen = [sources for run in others if (sources := [source for source in run if source in recent])]
+    chosen = _baselines(runs, own)
     measured = []
     for done, sources in enumerate(chosen):
         progress.report("Reading the baselines", done, len(chosen))
@@ -49,6 +47,17 @@ def against(database: Database, name: str, rules: Rules) -> CheckResult:
     if not rules.sweep:
         measured = _without_incomplete(measured, notes)
     return check.judge_run(database, measured, replace(rules, settle=level_shifts.settled), notes)
+
+
+def _baselines(runs: list[list[Source]], own: dict[Kind, Source]) -> list[list[Source]]:
+    """The latest reports of each kind before the checked run. The series' first run has only those after it."""
+    places = [place for place, run in enumerate(runs) if any(_is_same(source, own[source.kind]) for source in run)]
+    place = max(places, default=len(runs))
+    others = runs[:place] if any(runs[:place]) else runs[place + 1 :]
+    recent = set()
+    for kind in own:
+        recent.update([source for run in others for source in run if source.kind == kind][-_MOST_BASELINES:])
+    return [sources for run in others if (sources := [source for source in run if source in recent])]
 
 
 def _without_incomplete(baselines: list[Measured], notes: list[str]) -> list[Measured]:
