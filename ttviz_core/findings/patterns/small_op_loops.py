@@ -69,11 +69,9 @@ def find(study: Study) -> Iterator[Finding]:
         return
     loop = next(loop for loop in loops if any(op["id"] == claim.top["id"] for op in loop.ops))
     code, first = loop.main_op["op_code"], loop.ops[0]["id"]
-    otherwise = f"one call, with the {{turns}} parts joined by ttnn.concat for {calls.by_op_code(code)}"
-    one_call = next((text for pattern, text in _ONE_CALL.items() if re.search(pattern, code)), otherwise)
-    action = (
-        f"Make one call in place of each run. For the run from ID {first}, that is {one_call.format(turns=loop.turns)}"
-    )
+    otherwise = f"one call, with the {loop.turns} parts joined by ttnn.concat for {calls.by_op_code(code)}"
+    known = (text.format(turns=loop.turns) for pattern, text in _ONE_CALL.items() if re.search(pattern, code))
+    action = f"Make one call in place of each run. For the run from ID {first}, that is {next(known, otherwise)}"
     others = f" and {units.count(len(loop.body) - 1, 'other op')}" if len(loop.body) > 1 else ""
     yield Finding(
         level="saving",

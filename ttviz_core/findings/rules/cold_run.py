@@ -20,7 +20,8 @@ def find(study: Study) -> Iterator[Finding]:
     split = study.split
     waits = study.window.ops().then("FROM this WHERE is_compile_gap")
     places = waits.then(
-        """SELECT label AS what, count(*) AS ops, sum(gap_us) AS time_us, arg_max(id, gap_us) AS id
+        """SELECT label AS what, count(*) AS ops, _steady_sum(gap_us) AS time_us,
+            first(id ORDER BY gap_us DESC, id) AS id
         FROM this GROUP BY label ORDER BY time_us DESC, id"""
     ).rows()
     yield Finding(
