@@ -115,9 +115,8 @@ def test_a_pass_and_a_half_is_compared_as_one_pass_and_is_incomplete(tmp_path, c
 
 def test_the_same_change_in_several_layers_is_one_row():
     def tensor(module, before, tensor_id):
-        return PeakTensor(
-            "x", "type BFLOAT16 → BFLOAT8_B", before, 10, "32×32", "ttnn.add", "a.py:1", module, tensor_id
-        )
+        name = module and f"x = self.w1(h) in {module}"
+        return PeakTensor(name, "layout TILE → ROW_MAJOR", before, 10, "32", "ttnn.add", "a.py:1", module, tensor_id)
 
     rows = [tensor("layers[2].mlp", 25, 1), tensor("layers[0].mlp", 20, 2), tensor("layers[1].mlp", 20, 3)]
     rows += [tensor(None, 11, 4), tensor(None, 11, 5)]
@@ -127,3 +126,4 @@ def test_the_same_change_in_several_layers_is_one_row():
         (None, 11, 10, 4),
         (None, 11, 10, 5),
     ]
+    assert layers_folded(rows)[0].written_as == "x = self.w1(h) in layers[*].mlp (2 layers)"

@@ -76,16 +76,25 @@ def layers_folded(tensors: Sequence[_Tensor]) -> list[_Tensor]:
     """The same change in several layers as one row, with their sizes added up and the ids of the first."""
     groups: dict[object, list[_Tensor]] = defaultdict(list)
     for own in tensors:
-        place = own.written_as, own.made_by, own.source, module_paths.folded(own.module or "")
-        groups[place, own.differences, own.shape, own.before_bytes, own.after_bytes].append(own)
+        place = module_paths.folded(own.written_as or ""), module_paths.folded(own.module or ""), own.source
+        groups[place, own.made_by, own.differences, own.shape, own.before_bytes, own.after_bytes].append(own)
     rows = []
     for group in groups.values():
         first, modules = group[0], {own.module for own in group if own.module}
         if len(modules) < 2:
             rows += group
-        else:
-            before, after = (size and size * len(group) for size in (first.before_bytes, first.after_bytes))
-            rows.append(replace(first, module=module_paths.named(modules), before_bytes=before, after_bytes=after))
+            continue
+        # A name in the source ends with its module.
+        name = module_paths.common([own.written_as or "" for own in group])
+        rows.append(
+            replace(
+                first,
+                written_as=module_paths.counted(name, len(modules)) if name else None,
+                module=module_paths.named(modules),
+                before_bytes=first.before_bytes and first.before_bytes * len(group),
+                after_bytes=first.after_bytes and first.after_bytes * len(group),
+            )
+        )
     return sorted(rows, key=lambda row: -abs((row.after_bytes or 0) - (row.before_bytes or 0)))
 
 
