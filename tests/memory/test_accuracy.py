@@ -1,5 +1,6 @@
 """Accuracy checks in the list of operations, and addresses as the charts give them."""
 
+import pandas as pd
 import pytest
 
 from tests.support.build import memory_report, op, tensor
@@ -37,3 +38,14 @@ def test_the_first_and_the_worst_inaccurate_operations_are_named_and_listed(tmp_
 def test_an_address_axis_ticks_at_round_hex_values(addresses, step):
     axis = charts.snapshots({"After": []}, addresses=addresses).layout.xaxis
     assert (axis.tick0, axis.dtick) == (0, step)
+
+
+def test_a_long_run_is_drawn_as_steps_with_a_hole_for_a_missing_operation():
+    ids = [*range(1, 100), *range(101, 200)]
+    levels = pd.DataFrame({"operation_id": ids, "name": "add", "operations": len(ids)})
+    levels = levels.assign(level=3072, resident_bytes=1024, late_bytes=0, circular_buffer_bytes=2048)
+    tensors, scratch, clicks = charts.usage(levels, capacity=None, bank="core", to_capacity=False).data
+    assert (tensors.name, scratch.name) == ("Tensors", "Circular buffers")
+    assert list(zip(scratch.x, scratch.y, strict=True))[98:101] == [(98.5, 2), (99.5, 0), (100.5, 2)]
+    assert [point[0] for point in clicks.customdata] == ids
+    assert clicks.hovertext[0] == "<b>1 add</b><br>Tensors: 1 KiB<br>Circular buffers: 2 KiB<br>In all: 3 KiB"

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -13,6 +14,9 @@ from ttviz_core.memory.answers.usage import L1_PARTS, Allocation
 
 COLOURINGS = ("Tensor", "Layout", "Lateness")
 _MOST_TICKS = 8
+# More bars than this touch each other. They are then drawn as one outline, which is far quicker for a browser.
+_MOST_BARS = 150
+_STEPS = {"stackgroup": "parts", "mode": "lines", "line": {"shape": "hv", "width": 0}, "hoverinfo": "skip"}
 _SCRATCH = "Circular buffers"
 
 
@@ -23,34 +27,37 @@ def address_axis(addresses: tuple[int, int]) -> dict[str, Any]:
 
 
 def usage(levels: pd.DataFrame, *, capacity: int | None, bank: str, to_capacity: bool) -> go.Figure:
-    """Stacked bars per operation. Clicks give operation ids."""
+    """The parts of each operation's level, stacked. Clicks give operation ids."""
     top = max(levels["level"].max(), capacity or 0) if to_capacity else levels["level"].max()
     unit, scale = base.size_scale(top)
-    chart = base.figure(
-        300, x="Operation", y=f"{unit} per {bank}", barmode="stack", bargap=0.1 if len(levels) < 150 else 0
-    )
-    hovers = [
-        base.lines(f"{op.operation_id} {op.name}", f"In all: {units.size(op.level)}") for op in levels.itertuples()
-    ]
-    # A thinned run has uneven gaps between its operations; even slots keep the bars solid.
+    chart = base.figure(300, x="Operation", y=f"{unit} per {bank}", barmode="stack", bargap=0.1, hovermode="x")
+    parts = levels.filter(L1_PARTS).fillna(0).astype(float).rename(columns=L1_PARTS)
+    parts = parts.loc[:, parts.any()]
     first, last = levels["operation_id"].iloc[[0, -1]]
-    is_thinned = levels["operations"].iloc[0] > len(levels)
-    x = (
-        [first + (last - first) * slot / (len(levels) - 1) for slot in range(len(levels))]
-        if is_thinned
-        else levels["operation_id"]
+    slots, width = (levels["operation_id"] - first).to_numpy(), 1
+    if levels["operations"].iloc[0] > len(levels):
+        # A thinned run has uneven gaps between its operations; even slots keep the bars solid.
+        slots, width = np.arange(len(levels)), (last - first) / (len(levels) - 1)
+    x = first + width * slots
+    for label in parts:
+        colour, heights = palette.L1_PARTS[label], parts[label].set_axis(slots) / scale
+        if len(levels) <= _MOST_BARS:
+            chart.add_bar(x=x, y=heights, name=label, marker={"color": colour, "line_width": 0}, hoverinfo="skip")
+        else:
+            steps = heights.reindex(np.union1d(slots, slots + 1), fill_value=0)
+            chart.add_scatter(x=first + width * (steps.index - 0.5), y=steps, name=label, fillcolor=colour, **_STEPS)
+    # Only a trace with markers can be clicked, but they need not be drawn.
+    chart.add_scatter(
+        x=x,
+        y=levels["level"].astype(float) / scale,
+        mode="markers",
+        marker={"opacity": 0, "maxdisplayed": 1, "color": palette.GREY},
+        showlegend=False,
+        customdata=base.ids(levels["operation_id"]),
+        hovertext=list(map(_level_hover, levels.itertuples(), parts.to_dict("index").values())),
+        hoverinfo="text",
     )
-    for column, label in L1_PARTS.items():
-        if column in levels and levels[column].fillna(0).any():
-            chart.add_bar(
-                x=x,
-                y=levels[column].astype(float) / scale,
-                name=label,
-                marker={"color": palette.L1_PARTS[label], "line_width": 0},
-                customdata=base.ids(levels["operation_id"]),
-                hovertext=hovers,
-                hovertemplate=f"%{{hovertext}}<br>{label}: %{{y:,.1f}} {unit}<extra></extra>",
-            )
+    chart.update_xaxes(range=[first - width / 2, last + width / 2])
     if capacity and capacity <= 1.1 * top:
         chart.add_hline(
             capacity / scale,
@@ -58,6 +65,12 @@ def usage(levels: pd.DataFrame, *, capacity: int | None, bank: str, to_capacity:
             annotation_text=f"Capacity {units.size(capacity)}",
         )
     return chart.update_yaxes(range=[0, 1.12 * top / scale or 1])
+
+
+def _level_hover(operation: Any, parts: Mapping[Any, float]) -> str:
+    sizes = [f"{label}: {units.size(size)}" for label, size in parts.items() if size]
+    total = f"In all: {units.size(operation.level)}" if len(sizes) != 1 else None
+    return base.lines(f"{operation.operation_id} {operation.name}", *sizes, total)
 
 
 def _colour_groups(boxes: pd.DataFrame, colouring: str) -> pd.Series:
@@ -77,25 +90,24 @@ def _buffer_hover(box: Any, size: int, *extra: object) -> str:
     )
 
 
+def _box_hover(box: Any) -> str:
+    size = box.top - box.address
+    if box.is_scratch:
+        return base.lines(box.made_by, f"{units.size(size)} in operation {box.first_id}")
+    merged = f"The largest of {box.merged} merged here" if box.merged > 1 else None
+    return _buffer_hover(box, size, f"Operations {box.first_id} to {box.last_id}", merged)
+
+
 def address_map(
     boxes: pd.DataFrame, *, colouring: str, addresses: tuple[int, int], operations: tuple[int, int]
 ) -> go.Figure:
     """A rectangle per buffer. Clicks give allocation ids."""
     chart = base.figure(440, x="Operation", y="Address", barmode="overlay")
     colours = palette.LAYOUTS | palette.L1_PARTS
+    boxes = boxes.assign(hover=[_box_hover(box) for box in boxes.itertuples()])
     for group, part in boxes.groupby(_colour_groups(boxes, colouring)):
-        hovers = [
-            base.lines(box.made_by, f"{units.size(box.top - box.address)} in operation {box.first_id}")
-            if box.is_scratch
-            else _buffer_hover(
-                box,
-                box.top - box.address,
-                f"Operations {box.first_id} to {box.last_id}",
-                f"The largest of {box.merged} merged here" if box.merged > 1 else None,
-            )
-            for box in part.itertuples()
-        ]
         is_named = not group.startswith("#")
+        colour = colours.get(group, palette.GREY) if is_named else group
         chart.add_bar(
             x=(part["first_id"] + part["last_id"]) / 2,
             width=part["last_id"] - part["first_id"] + 1,
@@ -103,12 +115,9 @@ def address_map(
             y=part["top"] - part["address"],
             name=base.escape(group),
             showlegend=is_named,
-            marker={
-                "color": (colour := colours.get(group, palette.GREY) if is_named else group),
-                "line": {"width": 0.5, "color": colour},
-            },
+            marker={"color": colour, "line": {"width": 0.5, "color": colour}},
             customdata=base.ids(part["allocation_id"]),
-            hovertext=hovers,
+            hovertext=part["hover"].tolist(),
             hovertemplate=base.HOVER,
         )
     chart.update_layout(showlegend=True).update_xaxes(range=[operations[0] - 0.5, operations[1] + 0.5])

@@ -11,25 +11,9 @@ MAX_POINTS = 1500
 _THINNED_POINTS = 500
 MAX_RECTANGLES = 4000
 
-# Each allocation with its tensor, and the calls that made it and last read it.
-_DESCRIBED = """(
-    SELECT a.*, coalesce(_dimensions_text(t.shape), t.shape_text) AS shape, t.dtype, t.memory_layout,
-        CASE WHEN a.is_preloaded THEN 'Loaded before the capture'
-            WHEN l.readable_from_seq > l.first_seq THEN maker.name END AS made_by,
-        CASE WHEN made_by = maker.name THEN _file_line(maker.source_file, maker.source_line) END AS source,
-        _file_line(reader.source_file, reader.source_line) AS last_read_source,
-        t.written_as, _file_line(n.source_file, n.source_line) AS written_at,
-        coalesce(
-            CASE WHEN made_by = maker.name THEN maker.module END,
-            CASE WHEN a.role IN ('weight', 'cache') THEN reader.module END
-        ) AS module
-    FROM allocations a JOIN _lifetimes l USING (allocation_id)
-    LEFT JOIN tensors t ON t.rank = a.rank AND t.tensor_id = a.tensor_id
-    LEFT JOIN _tensor_names n ON n.rank = a.rank AND n.tensor_id = a.tensor_id
-    LEFT JOIN operations maker ON maker.rank = a.rank AND maker.operation_id = a.first_operation_id
-    LEFT JOIN operations reader ON reader.rank = a.rank AND reader.operation_id = a.last_read_operation_id
-)"""
+_DESCRIBED = "allocations JOIN _allocation_details USING (allocation_id)"
 _FULLEST_DEVICE = "device_id = (SELECT device_id FROM _shown_chips WHERE rank = $rank AND memory = $memory)"
+_L1_PEAK = "SELECT operation_id FROM _peaks_within($first, $last) WHERE rank = $rank AND memory = 'L1'"
 FULLEST_DEVICE_THEN = (
     "(SELECT device_id FROM _fullest_chips WHERE rank = $rank AND memory = $memory AND operation_id = $id)"
 )
@@ -48,7 +32,7 @@ def usage(scope: HostOperations, memory: str) -> Query:
             SELECT l.*, name, count(*) OVER () AS operations,
                 row_number() OVER (ORDER BY operation_id)
                     // if(operations <= {MAX_POINTS}, 1, operations // {_THINNED_POINTS} + 1) AS stretch
-            FROM ({levels}) l JOIN (FROM operations WHERE rank = $rank) USING (operation_id)
+            FROM ({levels}) l JOIN (FROM _calls WHERE rank = $rank) USING (operation_id)
         ) QUALIFY row_number() OVER (PARTITION BY stretch ORDER BY level DESC, operation_id) = 1
         ORDER BY operation_id""",
         memory=memory,
@@ -131,10 +115,7 @@ def listing(
     scope: HostOperations, memory: str, *, text: str = "", only: str | None = None, module: str | None = None
 ) -> Query:
     """`only` is `late` or `never read`. Late buffers that span the L1 peak come first, then the largest."""
-    peak = scope.query(
-        "SELECT operation_id FROM _peaks_within($first, $last) WHERE rank = $rank AND memory = 'L1' AND $memory = 'L1'",
-        memory=memory,
-    ).first()
+    peak = scope.query(_L1_PEAK).first() if memory == "L1" else None
     return scope.query(
         f"""SELECT allocation_id, bytes_per_bank, written_as, module, role, tensor_id, shape, dtype, memory_layout,
             made_by, source, written_at,

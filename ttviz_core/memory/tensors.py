@@ -47,8 +47,8 @@ def counts(scope: HostOperations) -> TensorCounts:
 def listing(scope: HostOperations, wanted: TensorFilter) -> Query:
     active = {name: values for name, values in wanted.chosen.items() if values and name in FILTER_COLUMNS}
     return scope.query(
-        f"""SELECT tensor_id, written_as, module, coalesce(_dimensions_text(shape), shape_text) AS shape, dtype,
-            layout, memory, memory_layout, size_bytes, role,
+        f"""SELECT tensor_id, coalesce(_dimensions_text(shape), shape_text) AS shape, dtype, memory, size_bytes, role,
+            written_as, module, layout, memory_layout,
             padding_bytes, coalesce(made_by, if(is_preloaded, 'Loaded before the capture', NULL)) AS made_by, source,
             producer_id, len(consumer_ids) AS consumers, last_use_id, last_operation_id,
             is_late, _dimensions_text(shard_shape) AS shard_shape, address,

@@ -7,7 +7,7 @@ FROM (
 ) WHERE capacity_bytes > 0;
 
 -- What each operation needs of each memory. `L1` is the level within operations, and `L1_BETWEEN` that between them.
-CREATE VIEW _memory_levels AS
+CREATE TABLE _memory_levels AS
 SELECT rank, operation_id, 'L1' AS memory, coalesce(peak_bytes, circular_buffer_bytes) AS level,
     peak_bytes IS NULL AS is_scratch_only, is_lower_bound AS is_incomplete, is_inferred AS has_inferred_scratch,
     coalesce(preloaded_bytes, 0) AS preloaded_bytes

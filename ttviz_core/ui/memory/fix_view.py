@@ -38,6 +38,8 @@ def show_briefly(fix: Fix) -> None:
         _edits(fix)
         _how_to_apply(fix)
         st.code(fix.patch, language="diff")
+        for doubt in fix.doubts:
+            st.caption(literal(doubt))
 
 
 def _edits(fix: Fix) -> None:
