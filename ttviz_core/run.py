@@ -60,8 +60,7 @@ class Run(
 
     def require(self, role: str) -> None:
         if not self.has(role):
-            names = " and ".join(source.name for source in self.sources) or "The run"
-            raise ReportError(f"{names} has no {missing(role)}")
+            raise ReportError(f"{self._database.name or 'The run'} has no {missing(role)}")
 
     def check(
         self,
@@ -108,7 +107,7 @@ def open_run(*paths: str | os.PathLike[str], options: TraceOptions | None = None
     sources: list[Source] = []
     options = options or TraceOptions()
     for path in (os.fspath(each) for each in paths):
-        stored = _stored_as(path, prefer_report=len(paths) > 1)
+        stored = library.stored_as(path, prefer_report=len(paths) > 1)
         sources += stored.sources() if stored else _files_at(path)
         if stored and stored.report("perf"):
             arch, experts = stored.settings.arch, stored.settings.active_experts
@@ -127,14 +126,8 @@ def _history_tables() -> dict[str, Path]:
     return store.tables()
 
 
-def _stored_as(path: str, *, prefer_report: bool = False) -> library.StoredRun | None:
-    if os.path.lexists(os.path.expanduser(path)):  # noqa: PTH111
-        return None
-    return library.named(path, prefer_report=prefer_report)
-
-
 def _sources_at(path: str) -> list[Source]:
-    stored = _stored_as(path)
+    stored = library.stored_as(path)
     return stored.sources() if stored else _files_at(path)
 
 

@@ -85,3 +85,15 @@ def test_sql_reads_another_subject_only_where_that_is_declared():
         needed = [*own, *(name for step in subject.steps for name in step.needs)]
         others = {relations[name].subject for name in needed} - {subject.name, "engine"}
         assert (subject.name, others) == (subject.name, set(subject.reads))
+
+
+def test_a_short_result_is_asked_once_for_each_of_its_parameters_and_cannot_be_altered(tmp_path, monkeypatch):
+    database = open_run(trace(tmp_path / "t.csv", [row()] * 3))._database
+    query = "SELECT list(file_row_number) AS numbers FROM _perf_rows WHERE file_row_number < $end"
+    database.query(query, end=2).one()["numbers"].clear()
+    assert len(database.query(query, end=3).one()["numbers"]) == 3
+    monkeypatch.delattr(type(database), "with_cursor")
+    assert len(database.query(query, end=2).one()["numbers"]) == 2
+    database.close()
+    with pytest.raises(ReportError, match="has been closed"):
+        database.query(query, end=2).one()

@@ -1,4 +1,5 @@
 import gzip
+import importlib.util
 import io
 import json
 import os
@@ -250,11 +251,13 @@ def test_a_read_only_folder_is_left_as_it_was(tmp_path):
     folder.chmod(0o755)
 
 
-def test_the_fast_path_loads_neither_pandas_nor_streamlit(tmp_path):
+def test_the_fast_path_loads_neither_pandas_nor_streamlit_nor_the_other_subjects(tmp_path):
     trace = build.trace(tmp_path / "t.csv", [row()])
+    unused = {"pandas", "streamlit", "ttviz_core.memory.buffers", "ttviz_core.noc.answers", "ttviz_core.structure.link"}
+    assert all(map(importlib.util.find_spec, unused))
     script = (
         "import sys, ttviz_core.cli; status = ttviz_core.cli.main(sys.argv[1:]);"
-        "print(status, {'pandas', 'streamlit'} & set(sys.modules))"
+        f"print(status, {unused} & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, "perf", trace, "--csv", tmp_path / "out.csv"]
     result = subprocess.run(command, cwd=needs.ROOT, capture_output=True, text=True, check=True)

@@ -22,7 +22,7 @@ EAST = [0, 1, 0, "NOC0_EAST"]
 
 
 def rows(run, query):
-    return [tuple(row.values()) for row in run._database.query(query).rows()]
+    return run._database.query(query).tuples()
 
 
 def database(path, **tables):

@@ -12,7 +12,7 @@ from ttviz_core.ui import remembered
 
 
 def test_the_store_drops_the_least_recently_used_and_keeps_nothing_huge():
-    store, worked_out = remembered.Store(10_000), []
+    store, worked_out = remembered.Store(10_000, remembered._digest), []
 
     def ask(key, size=3000):
         return store.get(key, lambda: worked_out.append(key) or bytes(size))
@@ -24,7 +24,7 @@ def test_the_store_drops_the_least_recently_used_and_keeps_nothing_huge():
 
 
 def test_keys_differ_by_value_and_an_answer_cannot_be_altered():
-    store = remembered.Store(10_000)
+    store = remembered.Store(10_000, remembered._digest)
     store.get(Window(whole=True), lambda: [1]).append(2)
     store.get(Window(whole=True), list).append(3)
     assert store.get(Window(whole=True), list) == [1]

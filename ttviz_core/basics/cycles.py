@@ -1,8 +1,9 @@
 """Finds the copies of one block in a sequence of ops, through a few extra ops before, between and inside them."""
 
+import operator
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import pairwise, product
+from itertools import compress, pairwise, product
 from typing import NamedTuple
 
 # A copy may differ from the block by this share of its items.
@@ -39,8 +40,12 @@ def outermost(text: str, accepts: Callable[[Cycle], bool], may_lie_between: Call
     found: list[Cycle] = []
     judged: set[tuple[object, ...]] = set()
     most_copies = float(len(text))
-    for places in _anchors(text):
-        cycle = _around(text, places, may_lie_between) if len(places) <= most_copies else None
+
+    def is_wanted(count: int) -> bool:
+        return count <= most_copies
+
+    for places in _anchors(text, is_wanted):
+        cycle = _around(text, places, may_lie_between)
         # Many anchors lead to the same copies, which need to be judged only once.
         if cycle is None or (key := (cycle.block, *cycle.copies)) in judged:
             continue
@@ -58,19 +63,20 @@ def outermost(text: str, accepts: Callable[[Cycle], bool], may_lie_between: Call
     return max((cycle for cycle in found if len(cycle.block) >= 0.75 * longest), key=lambda cycle: cycle.covered)
 
 
-def _anchors(text: str) -> Iterator[list[int]]:
-    """The places of rare items, and of rare runs of three. What occurs once in a block marks each of its copies."""
+def _anchors(text: str, is_wanted: Callable[[int], bool]) -> Iterator[list[int]]:
+    """The places of rare items, and of rare runs of three. What occurs once in a block marks each of its copies.
+
+    `is_wanted` is asked about each number of places when its turn comes.
+    """
     for size in (1, _AGREEING):
-        places: dict[str, list[int]] = {}
-        for index in range(len(text) - size + 1):
-            places.setdefault(text[index : index + size], []).append(index)
-        by_count: dict[int, list[list[int]]] = {}
-        for own in places.values():
-            if len(own) > 1:
-                by_count.setdefault(len(own), []).append(own)
-        for count in sorted(by_count)[:_COUNTS_TRIED]:
-            by_count[count].sort(key=lambda own: -min(after - before for before, after in pairwise(own)))
-            yield from by_count[count][:_ANCHORS_TRIED]
+        runs = list(map("".join, zip(*(text[start:] for start in range(size)), strict=False)))
+        counts = Counter(runs)
+        for count in filter(is_wanted, sorted(set(counts.values()) - {1})[:_COUNTS_TRIED]):
+            places: dict[str, list[int]] = {run: [] for run, own in counts.items() if own == count}
+            for index in compress(range(len(runs)), map(places.__contains__, runs)):
+                places[runs[index]].append(index)
+            widest = sorted(places.values(), key=lambda own: -min(map(operator.sub, own[1:], own)))
+            yield from (own for own in widest[:_ANCHORS_TRIED] if is_wanted(count))
 
 
 def _around(text: str, anchors: list[int], may_lie_between: Callable[[str], bool]) -> Cycle | None:

@@ -2,7 +2,10 @@
 
 from bisect import bisect
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from itertools import groupby
+from typing import NamedTuple, TypeVar
+
+K = TypeVar("K")
 
 _MIN_BLOCK = 4
 _MAX_PERIODS_TRIED = 60
@@ -25,8 +28,19 @@ class Repeat(NamedTuple):
 
 def as_text(items: Iterable[Hashable]) -> str:
     """A character for each item, and the same for equal ones, so that the fast searches of `str` apply."""
-    letters: dict[Hashable, str] = {}
-    return "".join(letters.setdefault(item, chr(0x10000 + len(letters))) for item in items)
+    listed = list(items)
+    letters = {item: chr(0x10000 + number) for number, item in enumerate(dict.fromkeys(listed))}
+    return "".join(map(letters.__getitem__, listed))
+
+
+def runs(keys: Iterable[K]) -> list[tuple[K, range]]:
+    """Each stretch of equal keys, with its indexes."""
+    found, start = [], 0
+    for key, members in groupby(keys):
+        stop = start + len(list(members))
+        found.append((key, range(start, stop)))
+        start = stop
+    return found
 
 
 def repeats_at(text: str, start: int, end: int, *, opening: int, shortest: int, tries: int) -> Iterator[Repeat]:

@@ -12,10 +12,7 @@ def between(before: Database, after: Database, window: Window, rank: int | None 
     """Of a multi-host memory report, the host with the highest L1 peak is compared unless `rank` names one."""
     shared = {role for role in ("ops", "db", "timeline") if before.has(role) and after.has(role)}
     if not shared:
-        old, new = (
-            " and ".join(dict.fromkeys(source.name for source in run.tables.source_by_role.values())) or "nothing"
-            for run in (before, after)
-        )
+        old, new = (run.name or "nothing" for run in (before, after))
         raise ReportError(
             f"{old} and {new} have no kind of report in common. Compare two ops CSVs, "
             "two memory reports or two timelines."

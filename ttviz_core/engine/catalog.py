@@ -24,7 +24,7 @@ Form = Literal["filled", "cached", "view", "macro"]
 
 _STATEMENT = re.compile(r"^((?:--:[^\n]*\n)*)CREATE (TABLE|VIEW|MACRO) (\w+)(.*?);$", re.MULTILINE | re.DOTALL)
 _COLUMN_DOC = re.compile(r'(\w+)"?,?\s+--: (.+)')
-_COMMENT = re.compile(r"(?:^|\s)--[: ].*", re.MULTILINE)
+_COMMENT = re.compile(r"--(?<!\S--)[: ].*")
 _WORD = re.compile(r"\w+")
 
 
@@ -35,13 +35,17 @@ class Relation:
     subject: str
     body: str
     description: str
-    column_docs: dict[str, str]
+    commented_body: str
 
     @property
     def is_public(self) -> bool:
         return not self.name.startswith("_")
 
-    @property
+    @functools.cached_property
+    def column_docs(self) -> dict[str, str]:
+        return dict(_COLUMN_DOC.findall(self.commented_body))
+
+    @functools.cached_property
     def needs(self) -> tuple[str, ...]:
         """The relations that its SQL names. A macro may name only private ones."""
         if self.form == "macro":
@@ -91,7 +95,7 @@ def relations() -> dict[str, Relation]:
                 form = "view" if keyword == "VIEW" else table
                 body = body.removeprefix("AS")
             description = " ".join(line.removeprefix("--:").strip() for line in doc.splitlines())
-            found[name] = Relation(name, form, subject, body, description, dict(_COLUMN_DOC.findall(rest)))
+            found[name] = Relation(name, form, subject, body, description, rest)
     return found
 
 

@@ -14,6 +14,7 @@ import duckdb
 from ttviz_core.basics import progress
 from ttviz_core.basics.answer import Answer, Row, Table
 from ttviz_core.basics.errors import ReportError, first_line
+from ttviz_core.basics.store import Store
 from ttviz_core.engine import cache, catalog, copies, eviction, parsing, pool, resources
 from ttviz_core.engine.catalog import literal
 from ttviz_core.engine.checksum import is_whole
@@ -32,6 +33,8 @@ T = TypeVar("T")
 A = TypeVar("A", bound=Answer)
 
 _TOUCH_SECONDS = 30
+_REMEMBERED_BYTES = 1 << 20
+_REMEMBERED_ROWS = 200
 
 
 def connect(memory_bytes: int | None = None, /, **config: str) -> duckdb.DuckDBPyConnection:
@@ -56,11 +59,17 @@ class Database:
         self._lock = threading.Lock()
         self._next_touch = 0.0
         self._parts: weakref.WeakSet[Database] = weakref.WeakSet()
+        self._short_results = Store(_REMEMBERED_BYTES, cache.digest)
         self._is_closed = False
 
     def query(self, sql: str, **parameters: object) -> "Query":
         """One of our own queries. Values are bound as `$name`; those it does not name are ignored."""
         return Query(self, sql, parameters)
+
+    @property
+    def name(self) -> str:
+        """Those of its reports. Empty without any."""
+        return " and ".join(dict.fromkeys(source.name for source in self.tables.source_by_role.values()))
 
     def has(self, role: str) -> bool:
         return role in self.tables.source_by_role
@@ -84,6 +93,17 @@ class Database:
     def run(self, sql: str, parameters: dict[str, object], fetch: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
         return self.with_cursor(sql, parameters, lambda cursor, used: fetch(cursor.execute(sql, used)))
 
+    def rows(self, sql: str, parameters: dict[str, object]) -> list[Row]:
+        """Short results are remembered: many answers begin with the same queries, and planning one takes long."""
+        self._require_open()
+
+        def is_worth_keeping(rows: list[Row]) -> bool:
+            return len(rows) <= _REMEMBERED_ROWS and SUPPLIED.isdisjoint(self.tables.in_order(catalog.references(sql)))
+
+        return self._short_results.get(
+            (sql, parameters), lambda: self.run(sql, parameters, fetch_rows), is_worth_keeping
+        )
+
     def with_cursor(
         self,
         sql: str,
@@ -95,7 +115,10 @@ class Database:
 
         def attempt() -> T:
             self._define(catalog.references(sql))
-            with resources.explaining_lack_of_memory(f"{self._name()} could not be analysed"), self._cursor() as cursor:
+            with (
+                resources.explaining_lack_of_memory(f"{self.name or 'The run'} could not be analysed"),
+                self._cursor() as cursor,
+            ):
                 return action(cursor, used)
 
         return self.healing(attempt)
@@ -139,10 +162,6 @@ class Database:
     def supplied(self, names: Iterable[str]) -> Mapping[str, Path]:
         """The files of the supplied tables, if these relations read any."""
         return self._supply() if SUPPLIED.intersection(self.tables.in_order(names)) else {}
-
-    def _name(self) -> str:
-        names = dict.fromkeys(source.name for source in self.tables.source_by_role.values())
-        return " and ".join(names) or "The run"
 
     def _require_open(self) -> None:
         if self._is_closed:
@@ -238,7 +257,7 @@ class Query:
         self.database.with_cursor(self.sql, self.parameters, lambda cursor, used: cursor.execute(copy, used))
 
     def rows(self) -> list[Row]:
-        return self.database.run(self.sql, self.parameters, fetch_rows)
+        return self.database.rows(self.sql, self.parameters)
 
     def tuples(self) -> list[tuple[Any, ...]]:
         return self.database.run(self.sql, self.parameters, lambda cursor: cursor.fetchall())

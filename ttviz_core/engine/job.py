@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import orjson
@@ -33,6 +35,11 @@ class Job:
 
     def rows(self, sql: str, **parameters: object) -> list[Row]:
         return fetch_rows(self.cursor.execute(sql, parameters))
+
+    def columns(self, sql: str) -> list[tuple[Any, ...]]:
+        """The result by column, which spares a long one an object for each row."""
+        rows = self.cursor.execute(sql).fetchall()
+        return [tuple(map(itemgetter(index), rows)) for index in range(len(self.cursor.description))]
 
     def path(self, table: str) -> Path:
         return self.scratch / f"{table}.parquet"

@@ -2,13 +2,17 @@
 
 from typing import TYPE_CHECKING
 
+from ttviz_core.basics import lazy
 from ttviz_core.basics.query_result import QueryResult
-from ttviz_core.engine import sandbox
 from ttviz_core.engine.database import Database
 from ttviz_core.engine.source import Source
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from ttviz_core.engine import sandbox
+else:
+    (sandbox,) = lazy.modules("ttviz_core.engine", "sandbox")
 
 
 class Questions:

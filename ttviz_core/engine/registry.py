@@ -1,5 +1,6 @@
 """What the engine knows of the subjects: only what each has registered."""
 
+import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,6 +46,11 @@ class Subject:
     @property
     def name(self) -> str:
         return self.package.name
+
+
+def later(function: str) -> Callable[..., None]:
+    """A step's function, named as `package.module:name` within ttviz. It is imported only if the step runs."""
+    return lambda *given, **named: pkgutil.resolve_name(f"ttviz_core.{function}")(*given, **named)
 
 
 SUBJECTS: list[Subject] = [Subject(package=Path(__file__).parent)]

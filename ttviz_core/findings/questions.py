@@ -1,17 +1,20 @@
 """What a run can be asked about what to look at first."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 from ttviz_core.engine.questions import Questions
-from ttviz_core.findings.answers import RankedFinding, Summary
-from ttviz_core.structure.answers.whole_model import ModelSize
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ttviz_core.findings.answers import RankedFinding, Summary
+    from ttviz_core.structure.answers.whole_model import ModelSize
+
 
 class FindingsQuestions(Questions):
-    def findings(self) -> "pd.DataFrame":
+    def findings(self) -> pd.DataFrame:
         """What to look at, most important first: the `findings` view."""
         return self._database.query("FROM findings").df()
 

@@ -1,5 +1,7 @@
 """What a run can be asked about the library's series, whichever reports it holds itself."""
 
+from __future__ import annotations
+
 from contextlib import closing
 from typing import TYPE_CHECKING
 
@@ -7,7 +9,6 @@ from ttviz_core.basics.answer import Table
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import QueryError
 from ttviz_core.engine.questions import Questions
-from ttviz_core.history.answers.series import VIEWS, CaseTime, HistoryRows, LevelShift, OpTypeTime, Series, SeriesRun
 from ttviz_core.library import series as labelled
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
     import pandas as pd
 
+    from ttviz_core.history.answers.series import CaseTime, HistoryRows, OpTypeTime, Series
     from ttviz_core.library import Report
 
 _RUNS = """
@@ -76,12 +78,14 @@ _SHIFT_TABLE = """
 
 
 class HistoryQuestions(Questions):
-    def history(self) -> "pd.DataFrame":
+    def history(self) -> pd.DataFrame:
         """The runs of every series in the library, whichever reports this run holds."""
         return self._database.query("FROM history").df()
 
     def history_rows(self, view: str = "runs", series: str | None = None) -> HistoryRows:
         """The runs, op_types, cases or shifts of one series or of all."""
+        from ttviz_core.history.answers.series import VIEWS, HistoryRows
+
         if view not in VIEWS:
             raise QueryError(f"The history has no {view!r}. Choose from: {', '.join(VIEWS)}.")
         if series is not None:
@@ -97,6 +101,7 @@ class HistoryQuestions(Questions):
     def series(self, name: str) -> Series:
         """The runs of a series, and where its figures moved to a new level."""
         from ttviz_core.history import store
+        from ttviz_core.history.answers.series import LevelShift, Series, SeriesRun
         from ttviz_core.history.shifts import comparable_peaks
 
         ordering = labelled.ordering(name)
@@ -104,7 +109,7 @@ class HistoryQuestions(Questions):
             runs = database.query(_RUNS.format(peaks=comparable_peaks("_history_runs")), series=name).records(SeriesRun)
             return Series(name, runs, database.query(_SHIFTS, series=name).records(LevelShift), ordering)
 
-    def incomplete_runs(self, reports: "Iterable[Report]") -> dict[str, Doubt]:
+    def incomplete_runs(self, reports: Iterable[Report]) -> dict[str, Doubt]:
         """Those of these reports of the library whose trace is only a part of a run of their series, by name."""
         from ttviz_core.history import completeness
 
@@ -116,6 +121,8 @@ class HistoryQuestions(Questions):
 
     def series_op_types(self, name: str, *, most: int) -> list[OpTypeTime]:
         """The runs of the types that take the largest share of a run on average, the largest first."""
+        from ttviz_core.history.answers.series import OpTypeTime
+
         return self._database.query(_OP_TYPES, series=name, most=most).records(OpTypeTime)
 
     def series_cases(self, name: str, search: str = "") -> Table:
@@ -124,5 +131,7 @@ class HistoryQuestions(Questions):
 
     def series_case(self, name: str, case_key: str) -> list[CaseTime]:
         """One case in each run that has it, oldest first."""
+        from ttviz_core.history.answers.series import CaseTime
+
         query = "FROM history_cases WHERE series = $series AND case_key = $key ORDER BY run_number"
         return self._database.query(query, series=name, key=case_key).records(CaseTime)

@@ -1,69 +1,74 @@
 """What a run can be asked about its memory report."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ttviz_core.basics import lazy
 from ttviz_core.basics.answer import Table
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.engine.questions import Questions
-from ttviz_core.memory import (
-    buffers,
-    cores,
-    doubts,
-    dram,
-    failures,
-    fix,
-    freeing,
-    operations,
-    peaks,
-    scope,
-    tensor_flow,
-    tensors,
-)
-from ttviz_core.memory.answers.changes import Change
-from ttviz_core.memory.answers.dram import DramRoles
-from ttviz_core.memory.answers.failures import Failure
-from ttviz_core.memory.answers.fix import Fix
-from ttviz_core.memory.answers.host import HostMemory
-from ttviz_core.memory.answers.operations import (
-    CoreContent,
-    MemoryStates,
-    Operation,
-    OperationCounts,
-    OperationFilter,
-    OperationTopic,
-)
-from ttviz_core.memory.answers.tensors import Tensor, TensorCounts, TensorFilter
-from ttviz_core.memory.answers.usage import (
-    MEANINGS,
-    AllocationLife,
-    CoreLoads,
-    ListedAllocation,
-    MemoryUse,
-    OperationRange,
-)
-from ttviz_core.memory.answers.what_if import WhatIf
-from ttviz_core.memory.fixing import sites
-from ttviz_core.memory.replay import what_if
-from ttviz_core.memory.replay.replayer import Replayer
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ttviz_core.memory import (
+        buffers,
+        cores,
+        doubts,
+        dram,
+        failures,
+        fix,
+        freeing,
+        operations,
+        peaks,
+        scope,
+        tensor_flow,
+        tensors,
+    )
+    from ttviz_core.memory.answers import usage
+    from ttviz_core.memory.answers.changes import Change
+    from ttviz_core.memory.answers.dram import DramRoles
+    from ttviz_core.memory.answers.failures import Failure
+    from ttviz_core.memory.answers.fix import Fix
+    from ttviz_core.memory.answers.host import HostMemory
+    from ttviz_core.memory.answers.operations import (
+        CoreContent,
+        MemoryStates,
+        Operation,
+        OperationCounts,
+        OperationFilter,
+        OperationTopic,
+    )
+    from ttviz_core.memory.answers.tensors import Tensor, TensorCounts, TensorFilter
+    from ttviz_core.memory.answers.usage import AllocationLife, CoreLoads, MemoryUse, OperationRange
+    from ttviz_core.memory.answers.what_if import WhatIf
+    from ttviz_core.memory.fixing import sites
+    from ttviz_core.memory.replay import what_if
+    from ttviz_core.memory.replay.replayer import Replayer
+else:
+    buffers, cores, doubts, dram, failures, fix, freeing, operations, peaks, scope, tensor_flow, tensors = lazy.modules(
+        "ttviz_core.memory", "buffers cores doubts dram failures fix freeing operations peaks scope tensor_flow tensors"
+    )
+    (usage,) = lazy.modules("ttviz_core.memory.answers", "usage")
+    (sites,) = lazy.modules("ttviz_core.memory.fixing", "sites")
+    (what_if,) = lazy.modules("ttviz_core.memory.replay", "what_if")
+
 
 class MemoryQuestions(Questions):
-    def operations(self) -> "pd.DataFrame":
+    def operations(self) -> pd.DataFrame:
         """The memory report's operations, in call order."""
         return self._database.query("FROM operations").df()
 
-    def tensors(self) -> "pd.DataFrame":
+    def tensors(self) -> pd.DataFrame:
         """The memory report's tensors."""
         return self._database.query("FROM tensors").df()
 
-    def buffers(self) -> "pd.DataFrame":
+    def buffers(self) -> pd.DataFrame:
         """Each buffer's lifetime: the `allocations` view."""
         return self._database.query("FROM allocations").df()
 
@@ -81,9 +86,11 @@ class MemoryQuestions(Questions):
 
     def memory_account(self, rank: int | None = None, *, error: str | None = None) -> HostMemory:
         """One host's failures, peaks and late buffers. `error` is as for `failures`."""
+        from ttviz_core.memory.answers.host import HostMemory
+
         host = self._whole_host(rank)
         use, capacities, counts = peaks.use(host), peaks.capacities(host), tensors.counts(host)
-        late = buffers.listing(host, "L1", only="late").records(ListedAllocation)
+        late = buffers.listing(host, "L1", only="late").records(usage.ListedAllocation)
         return HostMemory(
             rank=host.rank,
             failures=self.failures(host.rank, error=error or None),
@@ -92,7 +99,7 @@ class MemoryQuestions(Questions):
             capacity_bytes={memory: capacities.get(memory) for memory in use.memories},
             late_allocations=late,
             late_tensors=freeing.late_tensors(host, late),
-            never_read_allocations=buffers.listing(host, "L1", only="never read").records(ListedAllocation),
+            never_read_allocations=buffers.listing(host, "L1", only="never read").records(usage.ListedAllocation),
             tensors_with_many_consumers=counts.with_many_consumers,
             padding_bytes=counts.padding_bytes,
         )
@@ -142,7 +149,7 @@ class MemoryQuestions(Questions):
 
     def tightest_operations(self, part: OperationRange | None = None, *, limit: int = 15) -> Table:
         """The operations that use most L1."""
-        return buffers.tightest(self._in_range(part), limit).table(MEANINGS)
+        return buffers.tightest(self._in_range(part), limit).table(usage.MEANINGS)
 
     def address_regions(self, memory: str, part: OperationRange | None = None) -> dict[str, tuple[int, int]]:
         """Named ranges of addresses that are worth a map, best first."""
@@ -150,7 +157,7 @@ class MemoryQuestions(Questions):
 
     def address_map(self, memory: str, addresses: tuple[int, int], part: OperationRange | None = None) -> Table:
         """A rectangle of addresses and operations for each buffer. Very many are merged."""
-        return buffers.address_map(self._in_range(part), memory, *addresses).table(MEANINGS)
+        return buffers.address_map(self._in_range(part), memory, *addresses).table(usage.MEANINGS)
 
     def buffer_list(
         self,
@@ -162,7 +169,7 @@ class MemoryQuestions(Questions):
         module: str | None = None,
     ) -> Table:
         """The buffers of the fullest chip, late ones first. `only` is `late` or `never read`."""
-        table = buffers.listing(self._in_range(part), memory, text=text, only=only, module=module).table(MEANINGS)
+        table = buffers.listing(self._in_range(part), memory, text=text, only=only, module=module).table(usage.MEANINGS)
         return replace(table, frame=table.frame.drop(columns=["rank", "device_id", "memory"]))
 
     def buffer(self, allocation_id: int) -> AllocationLife | None:
@@ -173,7 +180,7 @@ class MemoryQuestions(Questions):
         host = self._whole_host(found.rank)
         placement = cores.placement(host, found.memory, found.address, found.first_operation_id)
         advice = str(freeing.advise(host, [found])[allocation_id]) if found.is_late else None
-        return AllocationLife(found, buffers.uses(host, allocation_id), placement, advice)
+        return usage.AllocationLife(found, buffers.uses(host, allocation_id), placement, advice)
 
     def memory_modules(self, rank: int | None = None) -> list[str]:
         """The paths that a `module` filter can choose from, in the model's order."""
@@ -185,7 +192,9 @@ class MemoryQuestions(Questions):
 
     def tensor_list(self, part: OperationRange | None = None, wanted: TensorFilter | None = None) -> Table:
         """The tensors that pass a filter."""
-        return tensors.listing(self._in_range(part), wanted or TensorFilter()).table(MEANINGS)
+        from ttviz_core.memory.answers.tensors import TensorFilter
+
+        return tensors.listing(self._in_range(part), wanted or TensorFilter()).table(usage.MEANINGS)
 
     def tensor(self, tensor_id: int, rank: int | None = None) -> Tensor | None:
         """One tensor, the operations that use it, and its place on the cores."""
@@ -202,15 +211,17 @@ class MemoryQuestions(Questions):
     def operation_preview(self, part: OperationRange | None = None) -> Table | None:
         """A bare list of operations, for a large report whose buffers are still to be read. Otherwise None."""
         query = operations.bare_listing(self._in_range(part))
-        return query.table(MEANINGS) if query else None
+        return query.table(usage.MEANINGS) if query else None
 
     def operation_list(self, part: OperationRange | None = None, wanted: OperationFilter | None = None) -> Table:
         """The operations that pass a filter."""
-        return operations.listing(self._in_range(part), wanted or OperationFilter()).table(MEANINGS)
+        from ttviz_core.memory.answers.operations import OperationFilter
+
+        return operations.listing(self._in_range(part), wanted or OperationFilter()).table(usage.MEANINGS)
 
     def operations_by_source(self, level: str, part: OperationRange | None = None) -> Table:
         """Time and memory added up by `Line`, `Function` or `File`."""
-        return operations.by_source(self._in_range(part), level).table(MEANINGS)
+        return operations.by_source(self._in_range(part), level).table(usage.MEANINGS)
 
     def operation(self, operation_id: int, rank: int | None = None) -> Operation | None:
         """One operation of the memory report."""
@@ -218,7 +229,7 @@ class MemoryQuestions(Questions):
 
     def operation_table(self, operation: Operation, topic: OperationTopic) -> Table:
         """An operation's tensors, linked trace ops, captured steps, arguments or accuracy checks."""
-        return operations.TOPICS[topic](self._whole_host(operation.rank), operation.operation_id).table(MEANINGS)
+        return operations.TOPICS[topic](self._whole_host(operation.rank), operation.operation_id).table(usage.MEANINGS)
 
     def operation_memory(self, operation: Operation) -> list[MemoryStates]:
         """What each memory held before and after an operation."""

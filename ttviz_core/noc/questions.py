@@ -3,38 +3,44 @@
 A question about one timeline converts only that one, since a report's timelines together can take minutes.
 """
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
+from ttviz_core.basics import lazy
 from ttviz_core.basics.answer import Table
 from ttviz_core.engine.database import Database
 from ttviz_core.engine.questions import Questions
-from ttviz_core.noc import npe, npe_scene
-from ttviz_core.noc.answers import (
-    ByteShare,
-    Congestion,
-    HotLink,
-    Playback,
-    RankedTimeline,
-    Spot,
-    TimelineSummary,
-    TrafficBalance,
-    TrafficChoices,
-    TrafficFilter,
-    TransferSizes,
-)
-from ttviz_core.noc.traffic import Traffic
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from ttviz_core.noc import answers, npe, npe_scene
+    from ttviz_core.noc.answers import (
+        ByteShare,
+        Congestion,
+        HotLink,
+        Playback,
+        RankedTimeline,
+        Spot,
+        TimelineSummary,
+        TrafficBalance,
+        TrafficChoices,
+        TrafficFilter,
+        TransferSizes,
+    )
+    from ttviz_core.noc.traffic import Traffic
+else:
+    answers, npe, npe_scene = lazy.modules("ttviz_core.noc", "answers npe npe_scene")
 
 _OPEN_TIMELINES = 4
 
 
 class NocQuestions(Questions):
-    def npe(self) -> "pd.DataFrame":
+    def npe(self) -> pd.DataFrame:
         """Each NoC timeline's worst link, congestion and totals."""
         return npe.summaries(self._database).df()
 
@@ -52,14 +58,14 @@ class NocQuestions(Questions):
 
     def timeline_summary(self, timeline: str | None = None) -> TimelineSummary:
         """The worst link and the totals of a timeline, by default the first."""
-        summary = npe.summary(self._traffic(TrafficFilter(timeline=timeline)))
+        summary = npe.summary(self._traffic(answers.TrafficFilter(timeline=timeline)))
         # A timeline that is read alone knows neither its place in the report nor the manifest.
         file = npe.file_of(self._database, timeline)
         return replace(summary, timeline_id=file["timeline_id"], call_count=file["call_count"], notes=file["notes"])
 
     def traffic_choices(self, timeline: str | None = None) -> TrafficChoices:
         """What a timeline's traffic can be filtered by."""
-        traffic = self._traffic(TrafficFilter(timeline=timeline))
+        traffic = self._traffic(answers.TrafficFilter(timeline=timeline))
         return npe.filter_choices(traffic, [chip["chip"] for chip in npe_scene.chips(traffic)])
 
     def traffic_playback(
@@ -93,6 +99,8 @@ class NocQuestions(Questions):
         return npe.sizes(self._traffic(chosen))
 
     def _traffic(self, chosen: TrafficFilter) -> Traffic:
+        from ttviz_core.noc.traffic import Traffic
+
         file = npe.file_of(self._database, chosen.timeline)
         return Traffic(self._timeline_database(file["timeline_id"]), chosen=chosen)
 

@@ -15,8 +15,7 @@ from ttviz_core.engine.job import Job
 from ttviz_core.ingest import documents, json_stream, text_file
 from ttviz_core.noc import networks
 
-TABLES = ("_npe_info", "_npe_chips", "_npe_cells", "_npe_zones", "_npe_transfers", "_npe_steps", "_npe_demand")
-
+_FILLED_BY_ROW = ("_npe_info", "_npe_chips", "_npe_cells", "_npe_zones")
 _STREAMED = ("noc_transfers", "timestep_data")
 _SMALL = ("common_info", "split_info", "chips", "soc_descriptor")
 # No transfer or timestep is shorter than its two cycle keys.
@@ -82,7 +81,7 @@ def _convert(job: Job, paths: list[Path]) -> None:
     lines = {key: job.scratch / f"{key}.ndjson" for key in (*_STREAMED, _V0_TRANSFERS)}
     with ExitStack() as stack:
         outputs = {key: stack.enter_context(path.open("wb")) for key, path in lines.items()}
-        add = {table: stack.enter_context(job.appending(table)) for table in TABLES[:4]}
+        add = {table: stack.enter_context(job.appending(table)) for table in _FILLED_BY_ROW}
         for number, path in enumerate(paths, 1):
             _describe(number, _split(number, path, outputs, add["_npe_zones"]), add)
 

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 
 from ttviz_core.engine.job import Job
 
-NEEDS = ("_attribute_pairs",)
-
 _OBJECT = re.compile(r"([\w:<>]*)[({](\s*\.?\w+\s*=.*)[)}]", re.DOTALL)
 _FIELD = re.compile(r"\s*\.?(\w+)\s*=\s*(.*?)\s*", re.DOTALL)
 _PUNCTUATION = re.compile(r"[()\[\]{};,]")

@@ -3,11 +3,8 @@
 from collections import defaultdict
 
 from ttviz_core.basics.align import Item, align
+from ttviz_core.basics.hardware import CALLS_PER_PROGRAM
 from ttviz_core.engine.job import Job
-
-NEEDS = ("_perf_sorted", "_perf_setup", "_perf_cases", "_is_collective", "_shape_key")
-
-_CALLS_PER_PROGRAM = 1024
 
 _STAGE = """
     CREATE TEMP TABLE device_rows AS
@@ -20,14 +17,14 @@ _BY_CALL_COUNT = f"""
     CREATE TEMP TABLE members AS
     SELECT id, hash(program, op_code, trace_id, replay_id, row_number() OVER (
         PARTITION BY device_id, program, op_code, trace_id, replay_id ORDER BY position)) AS launch
-    FROM (SELECT *, call_count // {_CALLS_PER_PROGRAM} AS program FROM device_rows)"""
+    FROM (SELECT *, call_count // {CALLS_PER_PROGRAM} AS program FROM device_rows)"""
 
 _COUNTS_NAME_LAUNCHES = f"""
     SELECT bool_and(is_steady) AND (SELECT count(*) > count(DISTINCT launch) FROM members)
         AND (SELECT count(DISTINCT launch) FROM members) <= 1.5 * max(rows) AS usable
     FROM (
-        SELECT count(*) AS rows, count(call_count) = count(*) AND max(call_count) >= {_CALLS_PER_PROGRAM}
-            AND count(DISTINCT call_count % {_CALLS_PER_PROGRAM}) = 1 AS is_steady
+        SELECT count(*) AS rows, count(call_count) = count(*) AND max(call_count) >= {CALLS_PER_PROGRAM}
+            AND count(DISTINCT call_count % {CALLS_PER_PROGRAM}) = 1 AS is_steady
         FROM device_rows GROUP BY device_id
     )"""
 

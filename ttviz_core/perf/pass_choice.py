@@ -4,38 +4,36 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from statistics import median_low
 
+from ttviz_core.basics import repetition
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.job import Job
 from ttviz_core.perf import chosen_window, pass_search
-from ttviz_core.perf.pass_search import Marked, PassOp, Repeats
+from ttviz_core.perf.pass_search import Marked, PassOps, Repeats
 from ttviz_core.perf.stretches import END_OF_TRACE, WHOLE_TRACE
 
-TABLES = ("_perf_iterations", "_perf_passes")
-NEEDS = ("_perf_rows", "_merged_scores", "_perf_cases", "_perf_sections", "_perf_default_window", "_options")
-
 _OPS = """
-    SELECT position, s.op_code, s.case_id, look, device_time_us, trace_id, replay_id, loop_number
+    SELECT position, s.case_id, device_time_us, trace_id, replay_id, loop_number
     FROM _merged_scores s JOIN _perf_rows ON file_row_number = id - 2
-    JOIN (SELECT case_id, hash(op_code, tensors) AS look FROM _perf_cases) c ON c.case_id = s.case_id
     WHERE kind = 'device' AND NOT is_one_time ORDER BY position"""
+_CASES = "SELECT case_id, hash(op_code, tensors), op_code FROM _perf_cases"
 _SECTIONS = "SELECT name, first_position, last_position FROM _perf_sections WHERE depth = 0 ORDER BY section_id"
 _HOST_OPS = "SELECT position FROM _merged_scores WHERE kind = 'host' ORDER BY position"
 
 
 def write(job: Job) -> None:
-    ops = [PassOp(*row) for row in job.cursor.execute(_OPS).fetchall()]
+    ops = _read(job)
     sections = [Marked(*row) for row in job.cursor.execute(_SECTIONS).fetchall()]
     (window,) = job.rows("FROM _perf_default_window")
     if pass_search.are_layers(ops, sections):
         window = WHOLE_TRACE._asdict()
-    marked = pass_search.within(ops, window["first_position"], window["last_position"])
+    marked = ops.within(window["first_position"], window["last_position"])
     repeats = _repeats(ops, sections, marked)
     if repeats:
         host_ops = [position for (position,) in job.cursor.execute(_HOST_OPS).fetchall()]
         passes = list(_pass_rows(ops, repeats, sections, host_ops))
     else:
         # Without signposts to say otherwise, host ops before the first device op prepare the weights.
-        start = ops[0].position if ops and not window["first_position"] else window["first_position"]
+        start = ops.positions[0] if ops and not window["first_position"] else window["first_position"]
         passes = [window | {"first_position": start, "pass_number": 1, "is_judged": True}]
     iterations = list(_iterations(passes, sections))
     chosen = chosen_window.as_pass(job, iterations)
@@ -43,7 +41,23 @@ def write(job: Job) -> None:
     job.write_rows("_perf_iterations", iterations)
 
 
-def _repeats(ops: list[PassOp], sections: list[Marked], marked: range) -> Repeats | None:
+def _read(job: Job) -> PassOps:
+    positions, case_ids, times_us, trace_ids, replay_ids, loops = job.columns(_OPS)
+    known, known_looks, codes = job.columns(_CASES)
+    letters = repetition.as_text(known_looks)
+    look_of = dict(zip(known, letters, strict=True))
+    return PassOps(
+        positions=positions,
+        cases=repetition.as_text(case_ids),
+        looks="".join(map(look_of.__getitem__, case_ids)),
+        codes=dict(zip(letters, codes, strict=True)),
+        times_us=times_us,
+        replays=list(zip(trace_ids, replay_ids, strict=True)),
+        loops=loops,
+    )
+
+
+def _repeats(ops: PassOps, sections: list[Marked], marked: range) -> Repeats | None:
     """The passes that the default window is about. `marked` is its ops."""
     for stated in (pass_search.by_replay(ops), pass_search.by_loop(ops), pass_search.by_signpost(ops, sections)):
         if stated and _overlapping(stated.passes, marked):
@@ -76,10 +90,10 @@ def _overlapping(parts: list[range], marked: range) -> list[range]:
     return [part for part in parts if part.start < marked.stop and marked.start < part.stop]
 
 
-def _pass_rows(ops: list[PassOp], repeats: Repeats, sections: list[Marked], host_ops: list[int]) -> Iterator[Row]:
+def _pass_rows(ops: PassOps, repeats: Repeats, sections: list[Marked], host_ops: list[int]) -> Iterator[Row]:
     judged = _typical(ops, repeats.passes)
     may_be_layers = repeats.found_by == "repetition" and not sections and not pass_search.is_whole_model(ops, judged)
-    ends = [(ops[part.start].position, ops[part.stop - 1].position) for part in repeats.passes]
+    ends = [(ops.positions[part.start], ops.positions[part.stop - 1]) for part in repeats.passes]
     if repeats.found_by == "signposts":
         same = pass_search.sections_of_one_name(sections)
         starts = [section.first_position for section in same]
@@ -108,15 +122,11 @@ def _with_host_ops(ends: list[tuple[int, int]], host_ops: list[int]) -> list[tup
     return [(first, max([last, *own[:usual]])) for (first, last), own in zip(ends, following, strict=True)]
 
 
-def _typical(ops: list[PassOp], passes: list[range]) -> range:
+def _typical(ops: PassOps, passes: list[range]) -> range:
     """The pass nearest to the median time, among the most fully timed. The first may be a warm-up, so it comes last."""
-
-    def untimed(part: range) -> int:
-        return sum(ops[index].device_time_us is None for index in part)
-
-    fewest = min(map(untimed, passes))
-    whole = [part for part in passes if untimed(part) == fewest]
-    times = {part: pass_search.time_of(ops, part) for part in whole}
+    fewest = min(map(ops.untimed, passes))
+    whole = [part for part in passes if ops.untimed(part) == fewest]
+    times = {part: ops.time_of(part) for part in whole}
     usual = median_low(times.values())
     return min(reversed(whole), key=lambda part: (part == passes[0], abs(times[part] - usual)))
 

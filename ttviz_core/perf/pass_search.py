@@ -3,15 +3,14 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import median
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ttviz_core.basics import cycles, repetition
 from ttviz_core.basics.cycles import Cycle
-
-K = TypeVar("K")
 
 # Fewer ops than this are a repeated op, as in a sweep, rather than a pass over a model.
 _MIN_PASS_OPS = 3
@@ -27,17 +26,48 @@ _MODEL_OP = re.compile(r"Matmul|Conv(?!ert)|Embedding|Norm|SDPA|Attention", re.I
 _END_OP = re.compile(r"^Embedding|ArgMax|Sampling", re.IGNORECASE)
 
 
-class PassOp(NamedTuple):
-    """A device op. `look` is equal for ops with the same code and tensors, and `case` if their attributes are too."""
+@dataclass(frozen=True)
+class PassOps:
+    """The device ops in order, by column, since a trace can hold a million.
 
-    position: int
-    op_code: str
-    case: int
-    look: int
-    device_time_us: float | None
-    trace_id: float | None
-    replay_id: float | None
-    loop: int | None
+    `looks` has a letter for each op, which is equal for ops with the same code and tensors. That of `cases` is equal if
+    their attributes are too. `codes` gives the op code for a letter of `looks`.
+    """
+
+    positions: Sequence[int]
+    cases: str
+    looks: str
+    codes: dict[str, str]
+    times_us: Sequence[float | None]
+    replays: Sequence[tuple[float | None, float | None]]
+    loops: Sequence[int | None]
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def only(self, part: range) -> "PassOps":
+        columns = ("positions", "cases", "looks", "times_us", "replays", "loops")
+        return replace(self, **{name: getattr(self, name)[part.start : part.stop] for name in columns})
+
+    def within(self, first_position: int, last_position: int) -> range:
+        return range(bisect_left(self.positions, first_position), bisect_right(self.positions, last_position))
+
+    def looks_of(self, part: range) -> str:
+        return self.looks[part.start : part.stop]
+
+    def time_of(self, part: range) -> float:
+        return sum(filter(None, self.times_us[part.start : part.stop]))
+
+    def untimed(self, part: range) -> int:
+        return self.times_us[part.start : part.stop].count(None)
+
+    @cached_property
+    def look_counts(self) -> Counter[str]:
+        return Counter(self.looks)
+
+    @cached_property
+    def model_looks(self) -> set[str]:
+        return {look for look in self.look_counts if _MODEL_OP.search(self.codes[look])}
 
 
 class Marked(NamedTuple):
@@ -55,26 +85,15 @@ class Repeats(NamedTuple):
     passes: list[range]
 
 
-def within(ops: list[PassOp], first_position: int, last_position: int) -> range:
-    return range(
-        bisect_left(ops, first_position, key=lambda op: op.position),
-        bisect_right(ops, last_position, key=lambda op: op.position),
-    )
-
-
-def time_of(ops: list[PassOp], part: range) -> float:
-    return sum(ops[index].device_time_us or 0 for index in part)
-
-
-def by_replay(ops: list[PassOp]) -> Repeats | None:
+def by_replay(ops: PassOps) -> Repeats | None:
     """A pass may replay several traces in turn. A trace that is replayed less often, such as prefill, is set-up."""
-    replays = [(key[0], part) for key, part in _runs([(op.trace_id, op.replay_id) for op in ops]) if key[0] is not None]
+    replays = [(key[0], part) for key, part in repetition.runs(ops.replays) if key[0] is not None]
     if not replays:
         return None
     counts = Counter(trace_id for trace_id, _ in replays)
     times: Counter[float] = Counter()
     for trace_id, part in replays:
-        times[trace_id] += round(1000 * time_of(ops, part))
+        times[trace_id] += round(1000 * ops.time_of(part))
     main = max(counts, key=lambda trace_id: (counts[trace_id] > 1, times[trace_id]))
     regular = [(trace_id, part) for trace_id, part in replays if counts[trace_id] == counts[main]]
     passes: list[range] = []
@@ -86,8 +105,8 @@ def by_replay(ops: list[PassOp]) -> Repeats | None:
     return Repeats("trace replay", passes) if _fill(passes) else None
 
 
-def by_loop(ops: list[PassOp]) -> Repeats | None:
-    passes = [part for loop, part in _runs([op.loop for op in ops]) if loop is not None]
+def by_loop(ops: PassOps) -> Repeats | None:
+    passes = [part for loop, part in repetition.runs(ops.loops) if loop is not None]
     return Repeats("the compiler's loops", passes) if len(passes) > 1 else None
 
 
@@ -111,9 +130,9 @@ def sections_of_one_name(sections: list[Marked]) -> list[Marked]:
     return same
 
 
-def by_signpost(ops: list[PassOp], sections: list[Marked]) -> Repeats | None:
+def by_signpost(ops: PassOps, sections: list[Marked]) -> Repeats | None:
     """Sections of one name are passes if they are all of the model, and run the same ops as most of them."""
-    parts = [part for own in sections_of_one_name(sections) if (part := within(ops, *own[1:]))]
+    parts = [part for own in sections_of_one_name(sections) if (part := ops.within(*own[1:]))]
     if len(parts) < 2 or not _fill(parts) or not _are_passes(ops, parts):
         return None
     lengths = Counter(map(len, parts))
@@ -122,7 +141,7 @@ def by_signpost(ops: list[PassOp], sections: list[Marked]) -> Repeats | None:
     return Repeats("signposts", alike) if len(alike) > 1 else None
 
 
-def are_layers(ops: list[PassOp], sections: list[Marked]) -> bool:
+def are_layers(ops: PassOps, sections: list[Marked]) -> bool:
     """Whether the last section is only one of the model's layers."""
     if len(sections) < 2:
         return False
@@ -132,36 +151,36 @@ def are_layers(ops: list[PassOp], sections: list[Marked]) -> bool:
     return (
         bool(same)
         and same[-1].last_position == sections[-1].last_position
-        and not _are_passes(ops, [within(ops, *own[1:]) for own in same])
+        and not _are_passes(ops, [ops.within(*own[1:]) for own in same])
     )
 
 
-def by_repetition(ops: list[PassOp], part: range) -> Repeats | None:
+def by_repetition(ops: PassOps, part: range) -> Repeats | None:
     """Attributes such as a position or a semaphore change from pass to pass, so those are also tried without."""
-    inside = ops[part.start : part.stop]
-    passes = _cycle(inside, [op.case for op in inside])
-    if len({op.look for op in inside}) < len({op.case for op in inside}):
-        looser = _cycle(inside, [op.look for op in inside])
+    inside = ops.only(part)
+    passes = _cycle(inside, inside.cases)
+    if len(inside.look_counts) < len(set(inside.cases)):
+        looser = _cycle(inside, inside.looks)
         if len(looser) > len(passes) and _take_as_long(inside, looser):
             passes = looser
     shifted = [range(part.start + own.start, part.start + own.stop) for own in passes]
     return Repeats("repetition", shifted) if shifted else None
 
 
-def is_whole_model(ops: list[PassOp], part: range) -> bool:
+def is_whole_model(ops: PassOps, part: range) -> bool:
     """Whether these ops show a model's input, its output or its layers, so that they are not a layer themselves."""
-    codes = [ops[index].op_code for index in part]
-    if any(map(_END_OP.search, set(codes))):
+    looks = ops.looks_of(part)
+    if any(_END_OP.search(ops.codes[look]) for look in set(looks)):
         return True
-    looks = [ops[index].look for index in part]
-    of_the_model = [bool(_MODEL_OP.search(code)) for code in codes]
-    layers = [fold for fold in repetition.folds(looks) if any(of_the_model[fold.start : fold.end])]
+    layers = [fold for fold in repetition.folds(looks) if ops.model_looks.intersection(looks[fold.start : fold.end])]
     return 3 * sum(fold.end - fold.start for fold in layers) > len(looks)
 
 
-def _cycle(ops: list[PassOp], keys: list[int]) -> list[range]:
-    text = repetition.as_text(keys)
-    of_the_model = {letter for letter, op in dict(zip(text, ops, strict=True)).items() if _MODEL_OP.search(op.op_code)}
+def _cycle(ops: PassOps, text: str) -> list[range]:
+    """`text` is the ops' cases or their looks."""
+    of_the_model = {
+        letter for letter, look in dict(zip(text, ops.looks, strict=True)).items() if look in ops.model_looks
+    }
 
     def accepts(cycle: Cycle) -> bool:
         return len(cycle.block) >= _MIN_PASS_OPS and _are_passes(ops, cycle.copies)
@@ -173,27 +192,30 @@ def _cycle(ops: list[PassOp], keys: list[int]) -> list[range]:
     return found.copies if found else []
 
 
-def _are_passes(ops: list[PassOp], parts: list[range]) -> bool:
+def _are_passes(ops: PassOps, parts: list[range]) -> bool:
     """Layers repeat too, but lie between other ops of the model, such as its embedding and its head."""
-    model_codes = set(filter(_MODEL_OP.search, {op.op_code for op in ops}))
-    inside = [ops[index] for part in parts for index in part]
-    looks = {op.look for op in inside}
-    counted = [op for op in ops if op.op_code in model_codes or op.look in looks] if model_codes else ops
-    strangers = [op for op in counted if op.look not in looks]
-    if len(strangers) > (1 - _MIN_COVERED_SHARE) * len(counted) or 2 * len(inside) < len(counted):
+    looks = set("".join(map(ops.looks_of, parts)))
+    counts = {
+        look: count
+        for look, count in ops.look_counts.items()
+        if look in looks or look in ops.model_looks or not ops.model_looks
+    }
+    counted, strangers = sum(counts.values()), sum(counts[look] for look in counts.keys() - looks)
+    if strangers > (1 - _MIN_COVERED_SHARE) * counted or 2 * sum(map(len, parts)) < counted:
         return False
-    return not any(op.op_code in model_codes for op in strangers) or is_whole_model(ops, parts[-1])
+    return ops.model_looks <= looks or is_whole_model(ops, parts[-1])
 
 
-def _is_alike(ops: list[PassOp], part: range, usual: range) -> bool:
-    same_codes = Counter(ops[index].op_code for index in part) & Counter(ops[index].op_code for index in usual)
-    same_looks = Counter(ops[index].look for index in part) & Counter(ops[index].look for index in usual)
+def _is_alike(ops: PassOps, part: range, usual: range) -> bool:
+    own, others = ops.looks_of(part), ops.looks_of(usual)
+    same_codes = Counter(map(ops.codes.get, own)) & Counter(map(ops.codes.get, others))
+    same_looks = Counter(own) & Counter(others)
     least = (1 - cycles.TOLERANCE) * max(len(part), len(usual))
     return same_looks.total() >= least or (same_codes.total() >= least and _take_as_long(ops, [part, usual]))
 
 
-def _take_as_long(ops: list[PassOp], parts: list[range]) -> bool:
-    times = [time_of(ops, part) for part in parts]
+def _take_as_long(ops: PassOps, parts: list[range]) -> bool:
+    times = [ops.time_of(part) for part in parts]
     usual = median(times)
     near = sum(abs(time - usual) <= _SAME_TIME_SHARE * usual for time in times)
     return 3 * near >= 2 * len(times)
@@ -202,11 +224,3 @@ def _take_as_long(ops: list[PassOp], parts: list[range]) -> bool:
 def _fill(parts: list[range]) -> bool:
     """Whether the parts hold nearly all ops from the first of them to the last."""
     return sum(map(len, parts)) >= (1 - 2 * cycles.TOLERANCE) * (parts[-1].stop - parts[0].start)
-
-
-def _runs(keys: list[K]) -> Iterator[tuple[K, range]]:
-    start = 0
-    for key, members in groupby(keys):
-        stop = start + len(list(members))
-        yield key, range(start, stop)
-        start = stop

@@ -1,29 +1,19 @@
 """What a run can be asked about its trace and device log."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ttviz_core import outputs
+from ttviz_core.basics import lazy
 from ttviz_core.basics.answer import Table
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.basics.window import Window
 from ttviz_core.engine.database import Query
 from ttviz_core.engine.questions import Questions
-from ttviz_core.perf import (
-    device_log,
-    passes,
-    perf_charts,
-    perf_report,
-    performance,
-    program_cache,
-    side_by_side,
-    stacked,
-    sweeps,
-)
-from ttviz_core.perf.advice import choice
-from ttviz_core.perf.answers.configs import MatmulConfigs
-from ttviz_core.perf.answers.device_log import DeviceLog, LaunchCores, LoggedCore, LoggedLaunch
+from ttviz_core.perf import perf_report, performance, stacked
 from ttviz_core.perf.answers.ops import (
     OpAdvice,
     OpCharts,
@@ -35,10 +25,7 @@ from ttviz_core.perf.answers.ops import (
     Roofline,
     TraceOp,
 )
-from ttviz_core.perf.answers.passes import Passes
-from ttviz_core.perf.answers.program_cache import ProgramCache
 from ttviz_core.perf.answers.stacked import MEANINGS, SideBySide, StackedReport, TreemapLeaf
-from ttviz_core.perf.answers.sweeps import Sweep
 from ttviz_core.perf.answers.time import ChipTimes, TimeSplit
 from ttviz_core.perf.answers.trace import Coverage, TraceOutline
 from ttviz_core.perf.doubts import trace_doubts
@@ -47,15 +34,28 @@ from ttviz_core.perf.window import ResolvedWindow, resolve
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ttviz_core.perf import device_log, passes, perf_charts, program_cache, side_by_side, sweeps
+    from ttviz_core.perf.advice import choice
+    from ttviz_core.perf.answers.configs import MatmulConfigs
+    from ttviz_core.perf.answers.device_log import DeviceLog, LaunchCores, LoggedCore, LoggedLaunch
+    from ttviz_core.perf.answers.passes import Passes
+    from ttviz_core.perf.answers.program_cache import ProgramCache
+    from ttviz_core.perf.answers.sweeps import Sweep
+else:
+    device_log, passes, perf_charts, program_cache, side_by_side, sweeps = lazy.modules(
+        "ttviz_core.perf", "device_log passes perf_charts program_cache side_by_side sweeps"
+    )
+    (choice,) = lazy.modules("ttviz_core.perf.advice", "choice")
+
 
 class PerfQuestions(Questions):
     """Where a `window` is not given, the default window is meant. `only` narrows its ops further."""
 
-    def performance(self, window: Window | None = None) -> "pd.DataFrame":
+    def performance(self, window: Window | None = None) -> pd.DataFrame:
         """The trace's ops in a window, in execution order. The default is the default window."""
         return self._resolve(window).ops().then("FROM this ORDER BY position").df()
 
-    def stacked(self, window: Window | None = None, *, by: str = "op") -> "pd.DataFrame":
+    def stacked(self, window: Window | None = None, *, by: str = "op") -> pd.DataFrame:
         """Device time by `op`, `memory`, `category`, `section`, `device`, `operation` or `source`.
 
         Or by the model's `module`, `layer` or `part`. A module in every layer is one group: `layers[*].mlp`.
@@ -215,7 +215,7 @@ class PerfQuestions(Questions):
         return stacked.members(self._resolve(window), by=by, name=name).table()
 
     def stacked_beside(
-        self, others: Mapping[str, "PerfQuestions"], window: Window | None = None, *, name: str, by: str = "op"
+        self, others: Mapping[str, PerfQuestions], window: Window | None = None, *, name: str, by: str = "op"
     ) -> SideBySide:
         """This run's stacked report, under `name`, beside those of other runs.
 
@@ -231,6 +231,8 @@ class PerfQuestions(Questions):
 
     def device_log(self) -> DeviceLog:
         """The statistics of each zone, and the slowest launches."""
+        from ttviz_core.perf.answers.device_log import DeviceLog
+
         facts = device_log.facts(self._database)
         statistics = device_log.zone_statistics(self._database, in_cycles=not facts.mhz).table()
         return DeviceLog(facts, statistics, device_log.slowest_launches(self._database))

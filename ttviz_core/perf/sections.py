@@ -8,8 +8,6 @@ from typing import NamedTuple
 from ttviz_core.engine.job import Job
 from ttviz_core.perf.stretches import END_OF_TRACE, WHOLE_TRACE
 
-NEEDS = ("_perf_setup", "_merged_scores")
-
 _OPENING = "start|started|starting|begin|begins"
 _CLOSING = "end|ended|ends|finish|finished|stop|stopped|done|complete|completed"
 _SUFFIXED = re.compile(rf"(?:(.*?)[\s_:.-]+)?(?:({_OPENING})|({_CLOSING}))", re.IGNORECASE | re.DOTALL)

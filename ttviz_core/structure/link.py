@@ -11,8 +11,6 @@ from ttviz_core.basics.hardware import CALLS_PER_PROGRAM
 from ttviz_core.engine.job import Job
 from ttviz_core.structure import last_pass
 
-NEEDS = ("_graph_scopes", "_executions", "_devices", "_perf_sequence", "_shape_key")
-
 _MIN_COVERAGE = 0.6
 _MIN_SHAPE_AGREEMENT = 0.6
 _MIN_ID_COVERAGE = 0.9

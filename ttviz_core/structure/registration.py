@@ -2,23 +2,45 @@
 
 from pathlib import Path
 
-from ttviz_core.engine.registry import Step, Subject
-from ttviz_core.structure import link, twins
-from ttviz_core.structure.frees import tables as frees
-from ttviz_core.structure.layers import in_report, in_trace
-from ttviz_core.structure.stacks import lines
-from ttviz_core.structure.stacks import tables as stacks
+from ttviz_core.engine.registry import Step, Subject, later
+
+_STACKS = ("_stack_traces", "_source_files", "_operations", "_input_tensors", "_output_tensors")
 
 SUBJECT = Subject(
     package=Path(__file__).parent,
     reads=("memory", "perf"),
     steps=(
-        Step(stacks.TABLES, stacks.read_stacks, ("db",), stacks.NEEDS),
-        Step(frees.TABLES, frees.write, ("db",), frees.NEEDS),
-        Step(("_stack_lines",), lines.write, ("db",), lines.NEEDS),
-        Step(("_links", "_link_status"), link.link_reports, ("ops", "db"), link.NEEDS),
-        Step(("_link_twins",), twins.write, ("ops", "db"), twins.NEEDS),
-        Step(("_call_layers",), in_report.write, ("db",), in_report.NEEDS),
-        Step(("_trace_modules",), in_trace.write, ("ops",), in_trace.NEEDS),
+        Step(
+            ("_stack_modules", "_tensor_names", "_tensor_holds"),
+            later("structure.stacks.tables:read_stacks"),
+            ("db",),
+            _STACKS,
+        ),
+        Step(("_source_edits", "_output_holds"), later("structure.frees.tables:write"), ("db",), _STACKS),
+        Step(("_stack_lines",), later("structure.stacks.lines:write"), ("db",), ("_stack_traces", "_source_files")),
+        Step(
+            ("_links", "_link_status"),
+            later("structure.link:link_reports"),
+            ("ops", "db"),
+            ("_graph_scopes", "_executions", "_devices", "_perf_sequence", "_shape_key"),
+        ),
+        Step(
+            ("_link_twins",),
+            later("structure.twins:write"),
+            ("ops", "db"),
+            ("_links", "_perf_sequence", "_perf_passes"),
+        ),
+        Step(
+            ("_call_layers",),
+            later("structure.layers.in_report:write"),
+            ("db",),
+            ("_calls", "_input_tensors", "_output_tensors", "_tensors"),
+        ),
+        Step(
+            ("_module_runs",),
+            later("structure.layers.in_trace:write"),
+            ("ops",),
+            ("_merged_scores", "_perf_rows", "_perf_cases", "_perf_sections", "_perf_stretches", "_perf_passes"),
+        ),
     ),
 )

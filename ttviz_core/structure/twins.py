@@ -8,8 +8,6 @@ from ttviz_core.basics import cycles, repetition
 from ttviz_core.basics.align import Item, align
 from ttviz_core.engine.job import Job
 
-NEEDS = ("_links", "_perf_sequence", "_perf_passes")
-
 
 def write(job: Job) -> None:
     rows = job.rows("SELECT position, op_code, shape FROM _perf_sequence ORDER BY position")

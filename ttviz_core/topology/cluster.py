@@ -12,8 +12,6 @@ from ttviz_core.topology import chip_layout, descriptor
 from ttviz_core.topology.chip_layout import Chip, GridCell
 from ttviz_core.topology.descriptor import Descriptor
 
-TABLES = ("_cluster_chips", "_cluster_links", "_cluster_hosts", "_cluster_notes")
-
 
 def convert(job: Job) -> None:
     paths, expected = side_files.latest_run(job.source.paths("cluster"))

@@ -1,9 +1,18 @@
 """What a run can be asked about the system that it ran on."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ttviz_core.basics import lazy
 from ttviz_core.basics.answer import Table
 from ttviz_core.engine.questions import Questions
-from ttviz_core.topology import system
-from ttviz_core.topology.answers import SystemChip, TensixCore, Topology
+
+if TYPE_CHECKING:
+    from ttviz_core.topology import system
+    from ttviz_core.topology.answers import SystemChip, TensixCore, Topology
+else:
+    (system,) = lazy.modules("ttviz_core.topology", "system")
 
 
 class TopologyQuestions(Questions):

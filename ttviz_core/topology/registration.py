@@ -2,7 +2,15 @@
 
 from pathlib import Path
 
-from ttviz_core.engine.registry import Step, Subject
-from ttviz_core.topology import cluster
+from ttviz_core.engine.registry import Step, Subject, later
 
-SUBJECT = Subject(package=Path(__file__).parent, steps=(Step(cluster.TABLES, cluster.convert, ("cluster",)),))
+SUBJECT = Subject(
+    package=Path(__file__).parent,
+    steps=(
+        Step(
+            ("_cluster_chips", "_cluster_links", "_cluster_hosts", "_cluster_notes"),
+            later("topology.cluster:convert"),
+            ("cluster",),
+        ),
+    ),
+)

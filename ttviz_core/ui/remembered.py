@@ -5,61 +5,25 @@ import hashlib
 import inspect
 import io
 import pickle
-import threading
-from collections import OrderedDict
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
 from ttviz_core import Run, TraceOptions, library
 from ttviz_core.basics import settings
-
-T = TypeVar("T")
+from ttviz_core.basics.store import Store
 
 _MOST_BYTES = 192 << 20
-# What keeping an answer costs beside its own bytes.
-_ENTRY_BYTES = 256
 # These depend on more than the run's files, or do something, or cost nothing.
 _ALWAYS_ASKED = ("sql", "query", "check", "operation_preview", "close", "has", "source", "require")
-
-
-class Store:
-    """Drops the least recently used. Values are kept pickled, so their size is known and no page can alter them."""
-
-    def __init__(self, most_bytes: int) -> None:
-        self._most_bytes = most_bytes
-        self._bytes = 0
-        self._kept: OrderedDict[bytes, bytes] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def get(self, key: object, work_out: Callable[[], T]) -> T:
-        digest = _digest(key)
-        with self._lock:
-            if kept := self._kept.get(digest):
-                self._kept.move_to_end(digest)
-        if kept:
-            return pickle.loads(kept)
-        value = work_out()
-        self._keep(digest, pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
-        return value
-
-    def _keep(self, digest: bytes, pickled: bytes) -> None:
-        with self._lock:
-            # One huge answer must not push out all the others.
-            if digest in self._kept or len(pickled) > self._most_bytes // 2:
-                return
-            self._kept[digest] = pickled
-            self._bytes += _ENTRY_BYTES + len(pickled)
-            while self._bytes > self._most_bytes:
-                self._bytes -= _ENTRY_BYTES + len(self._kept.popitem(last=False)[1])
 
 
 @st.cache_resource(show_spinner=False)
 def store() -> Store:
     """Shared by all visitors."""
-    return Store(_MOST_BYTES)
+    return Store(_MOST_BYTES, _digest)
 
 
 def identity(reports: list[library.Report], options: TraceOptions | None) -> tuple[str, ...]:
@@ -100,9 +64,9 @@ class _KeyPickler(pickle.Pickler):
         return (tuple, (value.identity,)) if isinstance(value, RememberingRun) else NotImplemented
 
 
-def _digest(key: object) -> bytes:
+def _digest(key: object) -> str:
     pickler = _KeyPickler(written := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
     # Otherwise the bytes would depend on which equal values are one object.
     pickler.fast = True
     pickler.dump(key)
-    return hashlib.sha256(written.getbuffer()).digest()
+    return hashlib.sha256(written.getbuffer()).hexdigest()

@@ -10,9 +10,6 @@ from ttviz_core.structure.stacks.replay import replay
 from ttviz_core.structure.stacks.sources import Sources
 from ttviz_core.structure.stacks.tensor_names import Owner, Owners
 
-TABLES = ("_source_edits", "_output_holds")
-NEEDS = tables.NEEDS
-
 
 def write(job: Job) -> None:
     sources = tables.stored_sources(job)

@@ -8,8 +8,6 @@ from ttviz_core.engine.job import Job
 from ttviz_core.structure.layers import sequence
 from ttviz_core.structure.layers.ops import Op
 
-NEEDS = ("_calls", "_input_tensors", "_output_tensors", "_tensors")
-
 _CALLS = r"""
     WITH shapes AS (
         SELECT rank, operation_id, arg_min(shape, (input_index, shape)) AS shape

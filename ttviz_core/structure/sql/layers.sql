@@ -2,7 +2,9 @@
 
 CREATE TABLE _call_layers (rank INTEGER, operation_id BIGINT, module VARCHAR, part VARCHAR, found_by VARCHAR);
 
-CREATE TABLE _trace_modules (launch_position BIGINT, module VARCHAR, part VARCHAR, found_by VARCHAR);
+CREATE TABLE _module_runs (launch_positions BIGINT[], module VARCHAR, part VARCHAR, found_by VARCHAR);
+
+CREATE VIEW _trace_modules AS SELECT unnest(launch_positions) AS launch_position, module, part, found_by FROM _module_runs;
 
 -- For the ops of every pass, the launch that does the same work in the linked pass.
 CREATE TABLE _link_twins (launch_position BIGINT, linked_position BIGINT);

@@ -7,8 +7,6 @@ from ttviz_core.basics import python_source
 from ttviz_core.engine.job import Job
 from ttviz_core.structure.stacks.frames import Frame, user_frames
 
-NEEDS = ("_stack_traces", "_source_files")
-
 _STACKS = "SELECT DISTINCT hash(stack_trace), stack_trace FROM _stack_traces WHERE stack_trace != '' ORDER BY ALL"
 
 

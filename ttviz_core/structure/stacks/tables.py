@@ -12,9 +12,6 @@ from ttviz_core.structure.stacks.replay import Operation
 from ttviz_core.structure.stacks.sources import Sources
 from ttviz_core.structure.stacks.tensor_names import Namer
 
-TABLES = ("_stack_modules", "_tensor_names", "_tensor_holds")
-NEEDS = ("_stack_traces", "_source_files", "_operations", "_input_tensors", "_output_tensors")
-
 # Stacks are long and few of them differ, so each is fetched once.
 _STACKS = "SELECT DISTINCT hash(stack_trace) AS stack, stack_trace FROM _stack_traces WHERE stack_trace != ''"
 _OPERATIONS = """
