@@ -16,6 +16,7 @@ from ttviz_core.engine.job import Job
 from ttviz_core.engine.source import Source
 from ttviz_core.ingest import text_file
 from ttviz_core.perf import ops_csv
+from ttviz_core.perf.trace_setup import MHZ
 
 # A larger file takes longer to read than its queries take to plan, so it gains little from sharing them.
 _MOST_SHORT_BYTES = 1 << 20
@@ -23,15 +24,14 @@ _MOST_SHORT_BYTES = 1 << 20
 # All that decides which rows are compared, as what, in which order and in which pass. Chips are merged by their times,
 # so a trace of several has no outline. The clock tells the chip of a trace that does not name it.
 # `$starts` has the first row of each trace.
-_OUTLINES = """
+_OUTLINES = f"""
     SELECT
         CASE WHEN count(DISTINCT (host, device_id)) FILTER (device_id IS NOT NULL) <= 1 THEN hash(list(
             (place, case_id, op_type, fidelity, const_eval, loop_number, first_of_call, trace_id, replay_id,
                 location, arch, kernel_ns IS NULL, isfinite(kernel_ns), time_us IS NULL)
             ORDER BY host_start_ns, place
         )) END AS outline,
-        median(1000 * (fw_end_cycle - fw_start_cycle) / fw_ns)
-            FILTER (fw_ns > 0 AND fw_end_cycle > fw_start_cycle) AS mhz,
+        {MHZ} AS mhz,
         list(time_us ORDER BY place) AS times_us,
         list(_whole(call_count) ORDER BY place) AS call_counts,
         (SELECT bool_or(cut_off_line IS NOT NULL) FROM read_parquet($files)) AS is_cut_off

@@ -60,6 +60,8 @@ _TENSOR_COLUMN = re.compile(r"((?:IN|OUT)PUT \d+) ")
 _SIZE_COLUMN = re.compile(r"(?:IN|OUT)PUT \d+ [WZYX]( PAD\[LOGICAL\])?")
 # Three decimals are left out, since the point could stand between thousands.
 _USUAL_NUMBER = r"(?:-?\d+(?:\.\d\d?|\.\d{4,})?|\d+\[\d+\]|-|nan|-?inf)?"
+# A size is written `64.0` whenever its column has a blank cell. Looking for that is far quicker than replacing it.
+_WHOLE_SIZES = r"if(contains(slots, '.'), regexp_replace(slots, '\.0+([]|[])', '\1', 'g'), slots)"
 # A spreadsheet keeps six digits of a number from 1e11 up, and may later show it in full, ending in zeros.
 _ROUNDED_HOSTS = """
     SELECT host FROM read_parquet($path) WHERE host_start_ns >= 1e11 GROUP BY host
@@ -138,8 +140,9 @@ def _select_rows(job: Job, host: int, file: File) -> str:
     texts = (f"{header.cell(column)} AS {name}" for name, column in _TEXTS.items())
     numbers = (f"try_cast({header.cell(column)} AS DOUBLE) AS {name}" for name, column in _NUMBERS.items())
     return f"""
-        SELECT *, hash(op_code, attributes, tensor_text) AS case_id, NULL AS stated FROM (
-            SELECT {host} AS host, {", ".join((*texts, *numbers))}, {_tensor_text(header)} AS tensor_text,
+        SELECT *, {_WHOLE_SIZES} AS tensor_text, hash(op_code, attributes, tensor_text) AS case_id, NULL AS stated
+        FROM (
+            SELECT {host} AS host, {", ".join((*texts, *numbers))}, {_tensor_text(header)} AS slots,
                 lower({header.cell("OP TYPE")}) AS op_type, {_const_eval(job, host, header)} AS const_eval,
                 try_cast(regexp_extract({header.cell("PROGRAM_METADATA")}, 'loop_number\\W+(\\d+)', 1) AS INTEGER)
                     AS loop_number,
@@ -164,8 +167,7 @@ def _tensor_text(header: Header) -> str:
         sizes = [header.cell(f"{slot}_{axis}_PAD[LOGICAL]", f"{slot}_{axis}") for axis in "WZYX"]
         cells = sizes + [header.cell(f"{slot}_{field}") for field in ("LAYOUT", "DATATYPE", "MEMORY")]
         pieces += [f"'\n{slot}'", *(f"'|', {cell}" for cell in cells)]
-    # A size is written `64.0` whenever its column has a blank cell.
-    return rf"regexp_replace(concat({', '.join(pieces)}), '\.0+([]|[])', '\1', 'g')"
+    return f"concat({', '.join(pieces)})"
 
 
 def _select_cells(_host: int, file: File) -> str:

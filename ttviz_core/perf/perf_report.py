@@ -39,7 +39,6 @@ _TABLE_COLUMNS = {
     "Op Category": "category",
     "Bound Analysis": "CASE model WHEN 'matmul' THEN 'full' WHEN 'conv' THEN 'flops_only' ELSE 'none' END",
 }
-_ADVICE = "_advice(advice_codes, cores, available_cores, input_0_memory, inner_block, subblock_h, subblock_w)"
 _FLOPS_COLUMNS = {
     "Min FLOPs [%]": "min_flops_pct",
     "Max FLOPs [%]": "max_flops_pct",
@@ -52,11 +51,12 @@ _FLOPS_COLUMNS = {
 def table(resolved: ResolvedWindow, *, signposts: bool) -> Query:
     """`total_pct` is a row's share of device time plus gaps; `device_pct` its share of device time alone."""
     scores = resolved.scores(signposts=signposts)
-    totals = scores.then("SELECT sum(device_time_us) AS device_us, sum(gap_us) AS gaps_us FROM this").one()
+    sums = "SELECT _steady_sum(device_time_us) AS device_us, _steady_sum(gap_us) AS gaps_us FROM this"
+    totals = scores.then(sums).one()
     return scores.then(
-        f"""SELECT *, {_ADVICE} AS advice, _pct(device_time_us, $device_us::DOUBLE) AS device_pct,
+        """SELECT *, _pct(device_time_us, $device_us::DOUBLE) AS device_pct,
             _pct(coalesce(device_time_us + gap_us, device_time_us, gap_us), $total_us::DOUBLE) AS total_pct
-        FROM this ORDER BY position""",
+        FROM _with_advice('this') ORDER BY position""",
         device_us=totals["device_us"] or 0,
         total_us=(totals["device_us"] or 0) + (totals["gaps_us"] or 0),
     )

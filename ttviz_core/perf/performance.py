@@ -3,6 +3,7 @@
 from dataclasses import fields, replace
 
 from ttviz_core.basics import module_paths
+from ttviz_core.basics.answer import Row
 from ttviz_core.basics.errors import QueryError
 from ttviz_core.basics.hardware import HIGH_GAP_US, TRACED_GAP_US
 from ttviz_core.engine.database import Database, Query
@@ -34,26 +35,29 @@ def waits(resolved: ResolvedWindow) -> Query:
 
     `traceable_us` is the part of that wait which trace replay could remove.
     """
+    waited = "SELECT *, greatest(0, gap_us) AS wait_us FROM lanes"
+    # Sorting a long trace twice is only worth it where there are host ops.
+    if _totals(resolved)["host_us"]:
+        waited = """
+            SELECT *, greatest(0, gap_us - host_so_far + lag(host_so_far, 1, 0) OVER own_lane) AS wait_us
+            FROM (SELECT *, coalesce(sum(host_time_us) OVER (ORDER BY position), 0) AS host_so_far FROM lanes)
+            WHERE category != 'Host' WINDOW own_lane AS (PARTITION BY lane ORDER BY position)"""
     return resolved.ops().then(
-        f"""SELECT *, greatest(0, gap_us - host_so_far + lag(host_so_far, 1, 0) OVER (PARTITION BY lane
-            ORDER BY position))
-            AS wait_us,
-            CASE WHEN gap_us > {HIGH_GAP_US} AND NOT is_compile_gap AND trace_id IS NULL
-                THEN greatest(0, wait_us - {TRACED_GAP_US}) END AS traceable_us
-        FROM (
-            SELECT *, coalesce(sum(host_time_us) OVER (ORDER BY position), 0) AS host_so_far,
-                CASE WHEN NOT $merged THEN device_id END AS lane
-            FROM this
-        ) WHERE category != 'Host'""",
+        f"""WITH lanes AS (SELECT *, CASE WHEN NOT $merged THEN device_id END AS lane FROM this)
+        SELECT *, CASE WHEN gap_us > {HIGH_GAP_US} AND NOT is_compile_gap AND trace_id IS NULL
+            THEN greatest(0, wait_us - {TRACED_GAP_US}) END AS traceable_us
+        FROM ({waited}) WHERE category != 'Host'""",
         merged=resolved.window.merge_devices,
     )
 
 
-def time_split(resolved: ResolvedWindow) -> TimeSplit:
-    totals = resolved.ops().then(
-        """SELECT count(*) AS ops, count(*) FILTER (category = 'Host') AS host_ops, sum(host_time_us) AS host_us
+def _totals(resolved: ResolvedWindow) -> Row:
+    query = """SELECT count(*) AS ops, count(*) FILTER (category = 'Host') AS host_ops, sum(host_time_us) AS host_us
         FROM this"""
-    )
+    return resolved.scores().then(query).one()
+
+
+def time_split(resolved: ResolvedWindow) -> TimeSplit:
     on_device = waits(resolved).then(
         """SELECT sum(device_time_us) AS device_us, sum(gap_us) AS gaps_us, count(DISTINCT lane) AS lanes,
             sum(wait_us) FILTER (NOT is_compile_gap) AS waiting_us, sum(wait_us) FILTER (is_compile_gap) AS compile_us,
@@ -61,7 +65,7 @@ def time_split(resolved: ResolvedWindow) -> TimeSplit:
             sum(device_time_us) FILTER (flops_pct IS NOT NULL OR dram_pct IS NOT NULL) AS modelled_us
         FROM this"""
     )
-    sums = totals.one() | on_device.one()
+    sums = _totals(resolved) | on_device.one()
     split = TimeSplit(**{name: value or 0 for name, value in sums.items()})
     if sums["gaps_us"] is None and split.device_ops > 1:
         split = replace(split, gaps_us=None, waiting_us=None, compile_us=None, traceable_us=None)

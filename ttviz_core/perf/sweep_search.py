@@ -17,29 +17,39 @@ _EVEN_SHARE = 0.75
 # A stretch is calls of one op and shape with nothing between them but the moving of their data.
 # A benchmark is a trace that does little else than one kind of op.
 _CALLS = f"""
-    WITH timed AS (
-        SELECT id, position, o.op_code, o.category, o.case_id, fidelity, cores, device_time_us, section,
-            if(o.label = o.op_code, concat_ws(' ', o.label, c.input_0_shape::VARCHAR), o.label) AS label,
-            hash(o.label, [t.padded FOR t IN tensors]) AS look, o.category IN ('DM', 'TM') AS only_moves,
-            c.input_0_shape[4] IS NOT NULL OR o.model = 'matmul' AS has_shape
-        FROM perf_ops o JOIN _perf_cases c ON c.case_id::VARCHAR = o.case_id
-        WHERE device_time_us > 0 AND NOT is_one_time
+    WITH cases AS (
+        SELECT case_id::VARCHAR AS case_id, op_code, category, category IN ('DM', 'TM') AS only_moves,
+            if(label = op_code, concat_ws(' ', label, input_0_shape::VARCHAR), label) AS shown_label,
+            hash(label, [t.padded FOR t IN tensors]) AS look,
+            input_0_shape[4] IS NOT NULL OR model = 'matmul' AS has_shape
+        FROM _perf_cases
+    ), timed AS (
+        SELECT position, c.op_code, look, only_moves, hash(case_id, fidelity) AS config,
+            has_shape AND NOT regexp_matches(coalesce(section, ''), '(?i)layer[\\s_.-]*\\d+$') AS may_be_trial
+        FROM perf_ops JOIN cases c USING (case_id) WHERE device_time_us > 0 AND NOT is_one_time
     ), working AS (
-        SELECT *, look IS DISTINCT FROM lag(look) OVER (ORDER BY position) AS is_new,
-            3 * count(*) OVER (PARTITION BY op_code) >= 2 * count(*) OVER () AS is_most,
-            regexp_matches(op_code, '(?i)Matmul|Conv|Embedding|Norm|SDPA|Attention') AS is_model_op
         FROM timed WHERE NOT only_moves OR (SELECT bool_and(only_moves) FROM timed)
+    ), codes AS (
+        SELECT op_code, 3 * count(*) >= 2 * sum(count(*)) OVER () AS is_most,
+            regexp_matches(op_code, '(?i)Matmul|Conv|Embedding|Norm|SDPA|Attention') AS is_model_op
+        FROM working GROUP BY op_code
     ), placed AS (
-        SELECT *, sum(is_new::INTEGER) OVER (ORDER BY position)::BIGINT AS stretch,
-            is_most AND NOT (SELECT bool_or(is_model_op AND NOT is_most) FROM working) AS is_benchmark
-        FROM working
+        SELECT position, look, config, may_be_trial,
+            sum(is_new::INTEGER) OVER (ORDER BY position)::BIGINT AS stretch, is_benchmark
+        FROM (
+            SELECT *, look IS DISTINCT FROM lag(look) OVER (ORDER BY position) AS is_new,
+                is_most AND NOT (SELECT bool_or(is_model_op AND NOT is_most) FROM codes) AS is_benchmark
+            FROM working JOIN codes USING (op_code)
+        )
+    ), grouped AS (
+        SELECT *, if(is_benchmark, 0, stretch) AS rivalry FROM placed WHERE may_be_trial
+    ), rivalries AS (
+        SELECT look, rivalry FROM grouped GROUP BY ALL
+        HAVING min(config) != max(config) AND (rivalry = 0 OR count(*) >= {2 * _FEWEST_CALLS})
     )
-    SELECT id, label, category, case_id, fidelity, cores, device_time_us, look, stretch, is_benchmark
-    FROM placed WHERE has_shape AND NOT regexp_matches(coalesce(section, ''), '(?i)layer[\\s_.-]*\\d+$')
-    QUALIFY if(is_benchmark, count(DISTINCT (case_id, fidelity)) OVER (PARTITION BY look) > 1,
-        count(*) OVER (PARTITION BY stretch) >= {2 * _FEWEST_CALLS}
-        AND count(DISTINCT (case_id, fidelity)) OVER (PARTITION BY stretch) > 1)
-    ORDER BY position"""
+    SELECT id, shown_label AS label, c.category, case_id, fidelity, cores, device_time_us, c.look, stretch, is_benchmark
+    FROM (FROM grouped SEMI JOIN rivalries USING (look, rivalry))
+    JOIN perf_ops USING (position) JOIN cases c USING (case_id) ORDER BY position"""
 _SETTINGS = """
     SELECT case_id::VARCHAR AS case_id, name, value FROM (
         SELECT case_id, name, value, place FROM _case_attributes

@@ -3,12 +3,13 @@
 from ttviz_core.basics import hardware
 from ttviz_core.engine.job import Job
 
-_FACTS = """
+# The chip's clock, as an aggregate of the rows of a trace.
+MHZ = "median(1000 * (fw_end_cycle - fw_start_cycle) / fw_ns) FILTER (fw_ns > 0 AND fw_end_cycle > fw_start_cycle)"
+_FACTS = f"""
     SELECT
         (SELECT arch FROM _options) AS chosen,
         arg_min(trim(r.arch), file_row_number) FILTER (trim(r.arch) != '') AS stated,
-        median(1000 * (fw_end_cycle - fw_start_cycle) / fw_ns)
-            FILTER (fw_ns > 0 AND fw_end_cycle > fw_start_cycle) AS mhz,
+        {MHZ} AS mhz,
         max(available_cores) FILTER (available_cores BETWEEN 1 AND 1048576 AND available_cores % 1 = 0) AS worker_cores,
         -- Replayed ops carry the host time of their capture, so only the file has them in order.
         (SELECT file_order FROM _options) OR count(trace_id) > 0 AS keeps_file_order,

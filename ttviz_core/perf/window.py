@@ -29,8 +29,7 @@ class ResolvedWindow:
 
     def scores(self, *, signposts: bool = False) -> Query:
         """The same rows with only what their own trace row gives, which is quicker to compute."""
-        table = "_merged_scores" if self.window.merge_devices else "_unmerged_scores"
-        return self._cut(table, "kind != 'signpost'", keep_signposts=signposts)
+        return self._cut(self._scores, "true" if signposts else "kind != 'signpost'")
 
     def merged(self) -> "ResolvedWindow":
         return replace(self, window=replace(self.window, merge_devices=True))
@@ -38,23 +37,25 @@ class ResolvedWindow:
     def unmerged(self) -> "ResolvedWindow":
         return replace(self, window=replace(self.window, merge_devices=False))
 
-    def _cut(self, table: str, is_op: str, *, keep_signposts: bool = False) -> Query:
+    @property
+    def _scores(self) -> str:
+        return "_merged_scores" if self.window.merge_devices else "_unmerged_scores"
+
+    def _cut(self, table: str, wanted: str) -> Query:
         inside = "launch_position BETWEEN $first_position AND $last_position AND id BETWEEN $first_id AND $last_id"
         if self.window.one_pass:
             inside += " AND NOT is_one_time"
+        ends = {"first_position": self.first_position, "last_position": self.last_position}
+        ends |= stretches.id_range(self.window)
+        first_op = f"SELECT min(position) AS first_op FROM {self._scores} WHERE {inside} AND kind != 'signpost'"
+        if not self.window.host_ops:
+            wanted += " AND category IS DISTINCT FROM 'Host'"
         # The wait before the window's first op belongs to whatever came earlier.
         return self.database.query(
-            f"""
-            SELECT * REPLACE (
-                CASE WHEN position > (SELECT min(position) FROM {table} WHERE {inside} AND {is_op})
-                    THEN gap_us END AS gap_us
-            )
-            FROM {table}
-            WHERE {inside} {"" if keep_signposts else f"AND {is_op}"}
-                {"" if self.window.host_ops else "AND category IS DISTINCT FROM 'Host'"}""",
-            first_position=self.first_position,
-            last_position=self.last_position,
-            **stretches.id_range(self.window),
+            f"""SELECT * REPLACE (CASE WHEN position > $first_op::BIGINT THEN gap_us END AS gap_us)
+            FROM {table} WHERE {inside} AND {wanted}""",
+            **ends,
+            **self.database.query(first_op, **ends).one(),
         )
 
     def left_out(self) -> str | None:

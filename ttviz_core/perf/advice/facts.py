@@ -11,23 +11,24 @@ from ttviz_core.engine.database import Database
 
 # Ids are written into the query, since DuckDB then reads only the parts of a long table that hold them.
 _OPS = """
-    WITH chosen AS (FROM {ops} WHERE id IN ({ids})),
-    previous AS (
-        SELECT chosen_id AS id, arg_max(op_code, position) AS previous_op_code
-        FROM (SELECT id AS chosen_id, unnest(range(position - {near}, position)) AS position FROM chosen)
-        JOIN {scores} USING (position) WHERE kind = 'device' GROUP BY chosen_id
-    )
-    SELECT o.*, c.tensors, s.inner_block, s.subblock_h, s.subblock_w, s.waits_for_weights,
-        s.waits_for_math, setup.arch, (SELECT bool_or(model = 'conv') FROM _perf_cases) AS is_among_convolutions,
+    SELECT o.*, c.tensors, s.inner_block, s.subblock_h, s.subblock_w, s.waits_for_weights, s.waits_for_math
+    FROM (FROM {ops} WHERE id IN ({ids})) o JOIN (FROM {scores} WHERE id IN ({ids})) s USING (id)
+    JOIN _perf_cases c ON c.case_id = s.case_id"""
+_OF_THE_TRACE = """
+    SELECT arch, (SELECT bool_or(model = 'conv') FROM _perf_cases) AS is_among_convolutions,
         (SELECT min(available_cores)::BIGINT FROM _perf_rows WHERE available_cores BETWEEN 1 AND 1e6) AS recorded_cores,
-        (SELECT max(cores) FROM {scores}) AS most_cores, previous_op_code
-    FROM chosen o JOIN (FROM {scores} WHERE id IN ({ids})) s USING (id) LEFT JOIN previous USING (id)
-    JOIN _perf_cases c ON c.case_id = s.case_id, _perf_setup setup"""
+        (SELECT max(cores) FROM {scores}) AS most_cores
+    FROM _perf_setup"""
+_PREVIOUS = """
+    SELECT later, arg_max(op_code, position) FROM {scores}
+    JOIN (SELECT later, unnest(range(later - {near}, later)) AS position FROM unnest($positions::BIGINT[]) AS t(later))
+        USING (position)
+    WHERE kind = 'device' GROUP BY later"""
 # The op before lies within this many rows, even where each of many chips has a row for it.
 _NEAR_ROWS = 512
 _ATTRIBUTES = """
-    SELECT id, name, value FROM (SELECT id, case_id FROM {scores} WHERE id IN ({ids}))
-    JOIN _case_attributes USING (case_id) ORDER BY id, name"""
+    SELECT case_id::VARCHAR AS case_id, name, value FROM _case_attributes
+    WHERE list_contains($cases::UBIGINT[], case_id) ORDER BY name"""
 _CALLS = "SELECT rank, operation_id, name FROM operations WHERE list_contains($operation_ids, operation_id)"
 _SHARDS = """
     SELECT rank, operation_id, memory_layout, shard_shape
@@ -145,18 +146,26 @@ class OpFacts:
 def load(database: Database, ids: Sequence[int], *, merged: bool = True) -> list[OpFacts]:
     """In the order of `ids`, without those that the trace lacks."""
     ops, scores = ("perf_ops", "_merged_scores") if merged else ("perf_device_ops", "_unmerged_scores")
-    blanks = {"ops": ops, "scores": scores, "ids": ", ".join(f"{number:d}" for number in ids) or "NULL"}
-    rows = {row["id"]: row for row in database.query(_OPS.format(near=_NEAR_ROWS, **blanks)).rows()}
-    attributes: dict[int, dict[str, str | None]] = defaultdict(dict)
-    for row in database.query(_ATTRIBUTES.format(**blanks)).rows():
-        attributes[row["id"]][row["name"]] = row["value"]
+    listed = ", ".join(f"{number:d}" for number in ids) or "NULL"
+    rows = {row["id"]: row for row in database.query(_OPS.format(ops=ops, scores=scores, ids=listed)).rows()}
+    if not rows:
+        return []
+    of_the_trace = database.query(_OF_THE_TRACE.format(scores=scores)).one()
+    positions = [row["position"] for row in rows.values()]
+    previous = dict(database.query(_PREVIOUS.format(scores=scores, near=_NEAR_ROWS), positions=positions).tuples())
+    attributes: dict[str, dict[str, str | None]] = defaultdict(dict)
+    for row in database.query(_ATTRIBUTES, cases=[row["case_id"] for row in rows.values()]).rows():
+        attributes[row["case_id"]][row["name"]] = row["value"]
     linked = [row["operation_id"] for row in rows.values() if row["operation_id"] is not None]
     recorded = database.query(_CALLS, operation_ids=linked).rows() if linked else []
     calls = {(call["rank"], call["operation_id"]): call["name"] for call in recorded}
     sharded = database.query(_SHARDS, operation_ids=linked).rows() if linked else []
     shards = {(own["rank"], own["operation_id"], f"L1_{own['memory_layout']}"): own["shard_shape"] for own in sharded}
     for row in rows.values():
-        row["attributes"] = attributes[row["id"]]
+        row |= of_the_trace | {
+            "attributes": attributes[row["case_id"]],
+            "previous_op_code": previous.get(row["position"]),
+        }
         row["recorded_call"] = calls.get((row["rank"], row["operation_id"]))
         shard = shards.get((row["rank"], row["operation_id"], row["input_0_memory"]))
         row["input_0_shard"] = shard if row["recorded_call"] in _MATMUL_CALLS else None

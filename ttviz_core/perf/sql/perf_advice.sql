@@ -28,10 +28,16 @@ CREATE MACRO _advice_sentence(code, op) AS CASE code
     WHEN 'F13' THEN 'HiFi3 keeps more of BF16, and is the most accurate choice on Wormhole with fp32_dest_acc_en'
 END;
 
-CREATE MACRO _advice(codes, cores, available_cores, input_0_memory, inner_block, subblock_h, subblock_w) AS
-CASE WHEN codes IS NOT NULL THEN array_to_string([
-    _advice_sentence(code, {
-        'cores': cores, 'available_cores': available_cores, 'input_0_memory': input_0_memory,
-        'inner_block': inner_block, 'subblock_h': subblock_h, 'subblock_w': subblock_w
-    }) FOR code IN string_split(codes, ' ')
-], ' • ') END;
+-- Equal ops have the same advice, so each text is put together once.
+CREATE MACRO _with_advice(scores) AS TABLE
+WITH texts AS (
+    SELECT op.case_id, op.cores, op.available_cores, op.advice_codes,
+        array_to_string([_advice_sentence(code, op) FOR code IN string_split(op.advice_codes, ' ')], ' • ') AS advice
+    FROM (
+        SELECT DISTINCT case_id, cores, available_cores, advice_codes, input_0_memory, inner_block, subblock_h, subblock_w
+        FROM query_table(scores) WHERE advice_codes IS NOT NULL
+    ) op
+)
+SELECT s.*, advice
+FROM query_table(scores) s LEFT JOIN texts t ON s.case_id = t.case_id AND s.advice_codes = t.advice_codes
+    AND s.cores IS NOT DISTINCT FROM t.cores AND s.available_cores IS NOT DISTINCT FROM t.available_cores;

@@ -38,8 +38,6 @@ WITH narrow AS (
     FROM waited o
     ASOF LEFT JOIN _perf_stretches s ON o.launch_position >= s.first_position
     ASOF LEFT JOIN _perf_iterations i ON o.launch_position >= i.first_position
-), ops AS (
-    FROM query_table(scores) JOIN context USING (id)
 )
 SELECT
     id,
@@ -79,7 +77,7 @@ SELECT
     CASE WHEN rate_fault IS DISTINCT FROM 'stale shapes' THEN _possible(_pct(ideal_time_us, o.device_time_us))
     END AS utilisation_pct,  --: tt-metal's modelled time over the measured time. NULL above 105 %, where the model does not fit the op.
     coalesce(string_split(advice_codes, ' '), []) AS advice_codes,  --: Stable codes of the advice rules that fired.
-    _advice(o.advice_codes, o.cores, o.available_cores, input_0_memory, inner_block, subblock_h, subblock_w) AS advice,  --: What to try.
+    advice,  --: What to try.
     input_0_dtype,  --: Number format of the first input.
     input_1_dtype,  --: Number format of the second input.
     output_dtype,  --: Number format of the first output.
@@ -114,10 +112,11 @@ SELECT
     is_one_time,  --: A compiler marked it as work that is done once, such as preparing weights.
     placed.module,  --: The innermost module of the model that ran it, such as layers[2].mlp.w3. Layers found by repetition alone are layer[0], layer[1], …, within each pass.
     placed.part  --: The part of a transformer: attention, mlp, moe, head or sampling. Inferred from the module's name, or from the ops around it.
-FROM ops o
-JOIN _perf_rows r ON r.file_row_number = o.id - 2
+FROM _with_advice(scores) o
+LEFT JOIN _perf_rows r ON r.file_row_number = o.id - 2
+JOIN context USING (id)
 CROSS JOIN _perf_default_window w
-LEFT JOIN _perf_sections section ON section.section_id = o.section_id
+LEFT JOIN _perf_sections section ON section.section_id = context.section_id
 LEFT JOIN (SELECT launch_position, rank, operation_id FROM _links) l ON l.launch_position = o.launch_position
 LEFT JOIN _op_modules placed ON placed.launch_position = o.launch_position
 ORDER BY o.position;

@@ -18,9 +18,11 @@ WITH claimed AS (
             _pct(claimed_tflops, s.core_tflops[level] * working_cores)) AS claimed_flops_pct,
         coalesce(CASE WHEN r.stated.arch = s.arch THEN r.stated.dram_pct END, _pct(claimed_gb_s, peak_dram_gb_s)) AS claimed_dram_pct,
         coalesce(claimed_flops_pct > _possible_pct(), false) AS exceeds_flops,
-        coalesce(claimed_dram_pct > _possible_pct(), false) AS exceeds_dram,
-        lag(CASE WHEN kind = 'device' THEN r.kernel_ns IS NULL END IGNORE NULLS) OVER (ORDER BY position) AS follows_untimed
+        coalesce(claimed_dram_pct > _possible_pct(), false) AS exceeds_dram
     FROM query_table(trace_rows) r JOIN _perf_cases c USING (case_id), _perf_setup s
+),
+after_untimed AS (
+    SELECT position FROM claimed WHERE kind = 'device' QUALIFY lag(kernel_ns IS NULL) OVER (ORDER BY position)
 ),
 -- The profiler copies a program's first shapes to its repeats, and an elementwise program serves any shape.
 programs AS (
@@ -29,7 +31,7 @@ programs AS (
     FROM claimed WHERE is_elementwise AND NOT is_stated AND kernel_ns > 0 GROUP BY ALL
 ),
 checked AS (
-    SELECT c.*,
+    SELECT c.*, c.position IN (FROM after_untimed) AS follows_untimed,
         -- Equal work does not take twice or half as long, short of the few µs by which tiny ops vary.
         greatest(kernel_ns, first_ns) > greatest(2 * least(kernel_ns, first_ns), least(kernel_ns, first_ns) + 5000) AS is_unlike_first,
         coalesce(

@@ -50,7 +50,7 @@ SELECT
     CASE WHEN kind = 'device' THEN kernel_ns / 1000 END AS device_time_us,
     CASE WHEN kind = 'host' AND host_ns >= 0 THEN _finite(host_ns) / 1000 END AS host_time_us,
     -- A long gap beside an op without a valid duration is that op's own time, not a wait.
-    CASE WHEN kind = 'device' AND latency_ns >= 0 AND NOT (latency_ns > 1e6 AND (kernel_ns IS NULL OR coalesce(follows_untimed, false)))
+    CASE WHEN kind = 'device' AND latency_ns >= 0 AND NOT (latency_ns > 1e6 AND (kernel_ns IS NULL OR follows_untimed))
         THEN latency_ns / 1000 END AS gap_us,
     working_cores AS cores, available_cores,
     coalesce(_whole(try_cast(sub_device_id AS DOUBLE))::VARCHAR, nullif(left(_clean_text(sub_device_id), 32), '')) AS sub_device_id,
