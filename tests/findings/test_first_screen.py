@@ -42,7 +42,7 @@ def test_the_three_largest_savings_are_marked_on_the_parts_they_come_from(tmp_pa
         "Ops on the host": [80, 0, 0],
         "Waiting between ops": [0, 0, 50],
     }
-    assert time.total_us == pytest.approx(sum(summary.time_parts.values()))
+    assert time.total_us == pytest.approx(open_run(tmp_path / "t.csv").time_split().total_us)
     assert summary.headline == (
         "Fix first: some ops run on the host instead of the chip, which costs up to 80.0 µs (8.5 % of the time)."
     )

@@ -121,8 +121,7 @@ class Summary(Answer):
     """`scope` says what the figures cover. A run is healthy when all of it could be judged, and only notes were found.
 
     `headline` is one sentence on what to fix first, which is the finding `lead`. Without one, `facts` say what is
-    known. `time_parts` is the time of work, gaps and the like in µs, where that says something about a warm run.
-    `totals` are figures for programs only. With a `model`, the findings are weighted by its counts of layers.
+    known. `totals` are figures for programs only. With a `model`, the findings are weighted by its counts of layers.
     """
 
     verdict: str
@@ -135,7 +134,6 @@ class Summary(Answer):
     scope: str
     figures: list[Figure]
     findings: list[RankedFinding]
-    time_parts: dict[str, float]
     totals: list[Figure]
     model: WholeModel | None = None
 

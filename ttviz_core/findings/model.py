@@ -1,11 +1,12 @@
 """What a rule gives back."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from ttviz_core.basics.answer import Row
-from ttviz_core.engine.database import Query
 from ttviz_core.findings.answers import Level
 from ttviz_core.perf.answers.configs import MatmulConfigs
 
@@ -18,18 +19,40 @@ WORTHWHILE_SHARE = 0.03
 LARGE_SHARE_PCT = 20
 
 
+def total(rows: Iterable[Row], column: str) -> float:
+    """The same in whatever order the rows come."""
+    return round(math.fsum(row[column] for row in rows), 6)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Claim:
-    """Time that some ops could save. `rows` has the `id`, `saving_us` and `detail` of each."""
+    """Time that some ops could save. Each of the `rows` stands for `weight` calls, and has the times of them all."""
 
-    rows: Query
+    rows: list[Row]
     budget: Budget
     least_us: float
-    ops: int
-    ids: list[int]
-    time_us: float
-    saving_us: float
-    top: Row  # the op that could save most
+
+    @cached_property
+    def ops(self) -> int:
+        return round(total(self.rows, "weight"))
+
+    @cached_property
+    def ids(self) -> list[int]:
+        return [row["id"] for row in self.rows]
+
+    @cached_property
+    def time_us(self) -> float:
+        return total(self.rows, "time_us")
+
+    @cached_property
+    def saving_us(self) -> float:
+        return total(self.rows, "saving_us")
+
+    @cached_property
+    def top(self) -> Row:
+        """The op that could save most, with the times of one call."""
+        top = max(self.rows, key=lambda row: (row["saving_us"], -row["id"]))
+        return top | {name: top[name] / top["weight"] for name in ("time_us", "saving_us")}
 
 
 @dataclass(frozen=True, kw_only=True)

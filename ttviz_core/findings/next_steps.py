@@ -1,11 +1,12 @@
 """A finding's next step, quoted from the advice of its largest ops."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ttviz_core.basics.answer import Row
 from ttviz_core.findings.answers import OP_ADVICE_OPENING
-from ttviz_core.findings.model import Claim
+from ttviz_core.findings.model import Claim, total
 from ttviz_core.findings.time_study import TimeStudy
 from ttviz_core.perf.advice import choice, facts
 from ttviz_core.perf.advice.configs import proposals
@@ -14,10 +15,6 @@ from ttviz_core.perf.answers.configs import MatmulConfigs
 
 _MOST_OPS = 3
 _MOST_TIPS = 3
-_LARGEST_CASES = f"""
-    SELECT first(id ORDER BY saving_us DESC, id) AS id, count(*) AS ops
-    FROM this JOIN (SELECT id, case_id FROM _merged_scores) USING (id)
-    GROUP BY case_id ORDER BY _steady_sum(saving_us) DESC, min(id) LIMIT {_MOST_OPS}"""
 
 
 class Advised(NamedTuple):
@@ -31,18 +28,23 @@ class Advised(NamedTuple):
 def for_claim(study: TimeStudy, claim: Claim, otherwise: str, *, topic: str | None = None) -> Advised:
     """Speaks of the kinds of op that could save most. Among them, that of the largest single saving leads."""
     cases = _largest_cases(claim)
-    ops = facts.load(study.database, [case["id"] for case in cases])
-    return Advised(ops[0], cases[0]["ops"], quote(ops, topic=topic) or f"{otherwise} This is a guess.")
+    ops = facts.load(study.database, [case[0]["id"] for case in cases])
+    return Advised(ops[0], len(cases[0]), quote(ops, topic=topic) or f"{otherwise} This is a guess.")
 
 
 def configs(study: TimeStudy, claim: Claim) -> MatmulConfigs | None:
     """Those of the first matmul that the next step speaks of and that has any, or else why it has none."""
-    ops = facts.load(study.database, [case["id"] for case in _largest_cases(claim)])
+    ops = facts.load(study.database, [case[0]["id"] for case in _largest_cases(claim)])
     return min(filter(None, map(proposals.propose, ops)), key=lambda own: not own.proposals, default=None)
 
 
-def _largest_cases(claim: Claim) -> list[Row]:
-    return sorted(claim.rows.then(_LARGEST_CASES).rows(), key=lambda case: case["id"] != claim.top["id"])
+def _largest_cases(claim: Claim) -> list[list[Row]]:
+    """Groups of equal ops, each with its largest saving first."""
+    by_case = defaultdict(list)
+    for row in sorted(claim.rows, key=lambda row: (-row["saving_us"], row["id"])):
+        by_case[row["case_id"]].append(row)
+    cases = sorted(by_case.values(), key=lambda rows: (-total(rows, "saving_us"), min(row["id"] for row in rows)))
+    return sorted(cases[:_MOST_OPS], key=lambda rows: rows[0]["id"] != claim.top["id"])
 
 
 def quote(ops: Sequence[OpFacts], *, topic: str | None = None, most: int = _MOST_TIPS) -> str | None:

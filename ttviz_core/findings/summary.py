@@ -90,7 +90,6 @@ def _of_study(study: Study, time_facts: list[str]) -> Summary:
         figures=_figures(study, findings),
         totals=[figure for figure in time_summary.totals(study) if figure.value],
         findings=findings,
-        time_parts=study.split.parts() if is_timed and not study.split.is_cold else {},
     )
 
 

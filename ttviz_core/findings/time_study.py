@@ -2,7 +2,6 @@
 
 import functools
 import re
-from collections.abc import Sequence
 
 from ttviz_core.basics import units
 from ttviz_core.basics.window import Window
@@ -16,13 +15,12 @@ from ttviz_core.perf.window import ResolvedWindow, resolve
 
 # Launching and draining a kernel takes about this long, however little it does.
 SHORTEST_OP_US = 3
-_NOT_REWRITTEN = "FROM this WHERE id NOT IN (SELECT unnest($rewritten_ids::VARCHAR::BIGINT[]))"
 
 
 class TimeStudy:
     database: Database
     # Ops that a pattern would rewrite. Advice on tuning them as they are would be wasted.
-    rewritten_ids: Sequence[int] = ()
+    rewritten_ids: frozenset[int] = frozenset()
 
     @functools.cached_property
     def window(self) -> ResolvedWindow:
@@ -71,28 +69,20 @@ class TimeStudy:
             budget, 0
         )
         ops = ops or (performance.waits(self.window) if budget == "wait_us" else self.window.ops())
-        if self.sweeps:
-            # The calls of a sweep are trials, and not a model's ops.
-            trials = [op_id for sweep in self.sweeps for op_id in sweep.ids]
-            ops = ops.then("FROM this WHERE id NOT IN (SELECT unnest($trials::BIGINT[]))", trials=trials)
-        if self.rewritten_ids and budget == "device_time_us":
-            ops = ops.then(_NOT_REWRITTEN, rewritten_ids=str(list(self.rewritten_ids)))
-        rows = ops.then(
-            f"""SELECT id, label, op_code, cores, available_cores, flops_pct, dram_pct, {budget} AS time_us,
+        saved = ops.then(
+            f"""SELECT id, label, op_code, case_id, module, rank, operation_id, {budget} AS time_us,
                 least({budget}, greatest(0, {saving})) AS saving_us, ({detail})::VARCHAR AS detail, 1::DOUBLE AS weight
             FROM this WHERE ({where}) AND {budget} > 0 AND saving_us > 0"""
         )
-        rows = self._weighted(rows)
-        totals = rows.then(
-            """SELECT round(sum(weight))::BIGINT AS ops, list(id) AS ids, _steady_sum(time_us) AS time_us,
-                _steady_sum(saving_us) AS saving_us, first(r ORDER BY saving_us DESC, id) AS top FROM this r"""
-        ).one()
-        least_us = WORTHWHILE_SHARE * whole_us
-        if not totals["ops"] or totals["saving_us"] < least_us:
-            return None
-        top = totals.pop("top")
-        one_call = {name: top[name] / top["weight"] for name in ("time_us", "saving_us")}
-        return Claim(rows=rows, budget=budget, least_us=least_us, top=top | one_call, **totals)
+        left_out = self._trial_ids | self.rewritten_ids if budget == "device_time_us" else self._trial_ids
+        rows = [row for row in self._weighted(saved).rows() if row["id"] not in left_out]
+        claim = Claim(rows=rows, budget=budget, least_us=WORTHWHILE_SHARE * whole_us)
+        return claim if rows and claim.saving_us >= claim.least_us else None
+
+    @functools.cached_property
+    def _trial_ids(self) -> frozenset[int]:
+        """The calls of a sweep are trials, and not a model's ops."""
+        return frozenset(op_id for sweep in self.sweeps for op_id in sweep.ids)
 
     def _weighted(self, rows: Query) -> Query:
         """The rows of a claim, with the times of as many calls as each op stands for."""
