@@ -149,7 +149,7 @@ SELECT
     timeline_id,
     transfer_id,
     segment,  --: Part of the route, from 1. Each lies within one chip.
-    hop[1]::INTEGER AS chip,
+    hop[1]::INTEGER AS chip,  --: The chip.
     hop[2]::INTEGER AS "row",
     hop[3]::INTEGER AS col,
     hop[4] AS link,
@@ -190,7 +190,7 @@ FROM entries b ASOF JOIN exits a ON a.timeline_id = b.timeline_id AND a.transfer
 CREATE VIEW npe_zones AS
 SELECT
     timeline_id,
-    chip,
+    chip,  --: The chip.
     "row",
     col,
     processor,
