@@ -28,7 +28,8 @@ def timeline(ops: Query, *, gap_cap_us: float | None, per_device: bool) -> Query
         SELECT lane, min(device_id) AS device_id, count(*) AS ops, max(end_us) AS end_us,
             sum(device_time_us) AS device_time_us, sum(gap_us) AS gap_us, sum(drawn_gap) AS drawn_gap_us,
             min(launch_position) AS first_position, max(launch_position) AS last_position,
-            unnest(first({{'id': id, 'label': label, 'category': category}} ORDER BY device_time_us DESC NULLS LAST))
+            unnest(first({{'id': id, 'label': label, 'category': category}}
+                ORDER BY device_time_us DESC NULLS LAST, position))
         FROM placed GROUP BY lane, stretch ORDER BY CASE WHEN $per_device THEN min(device_id) END, stretch""",
         cap=gap_cap_us,
         per_device=per_device,
@@ -43,7 +44,8 @@ def points(ops: Query, where: str = "true") -> Query:
                 tflops, flop_count / nullif(dram_bytes, 0) AS intensity, fidelity, model, bound,
                 count(*) OVER () AS ops, ntile({MAX_MARKS}) OVER (ORDER BY position) AS stretch
             FROM this WHERE device_time_us > 0 AND {where}
-        ) QUALIFY row_number() OVER (PARTITION BY stretch ORDER BY device_time_us DESC) = 1 ORDER BY position"""
+        ) QUALIFY row_number() OVER (PARTITION BY stretch ORDER BY device_time_us DESC, position) = 1
+        ORDER BY position"""
     )
 
 
@@ -52,7 +54,7 @@ def count_against_time(ops: Query) -> Query:
         """SELECT op_code, count(*) AS ops, sum(device_time_us) AS device_time_us,
             _pct(count(*), sum(count(*)) OVER ()) AS count_pct,
             _pct(sum(device_time_us), sum(sum(device_time_us)) OVER ()) AS time_pct
-        FROM this WHERE category != 'Host' GROUP BY op_code ORDER BY device_time_us DESC NULLS LAST"""
+        FROM this WHERE category != 'Host' GROUP BY op_code ORDER BY device_time_us DESC NULLS LAST, op_code"""
     )
 
 
@@ -61,7 +63,7 @@ def histogram(ops: Query) -> Query:
     return ops.then(
         """SELECT floor(log10(device_time_us))::INTEGER AS decade, category, count(*) AS ops,
             sum(device_time_us) AS device_time_us
-        FROM this WHERE device_time_us > 0 GROUP BY ALL ORDER BY decade"""
+        FROM this WHERE device_time_us > 0 GROUP BY ALL ORDER BY decade, category"""
     )
 
 
