@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.perf.test_device_log import log, program
 from tests.support import apps
-from tests.support.build import row, signpost, trace
+from tests.support.build import host_op, row, signpost, trace
 from ttviz_core import library
 
 
@@ -95,3 +95,14 @@ def test_clicks_on_the_stacked_page_answer_in_view(tmp_path):
         expect(page).to_have_url(re.compile(r"level=all[^&]+Softmax$"))
         apps.settle(page)
         expect(box("3 Softmax").first).to_be_visible()
+
+
+def test_a_long_table_of_ops_is_paged_and_sorted_as_a_whole(at):
+    entries = [host_op(500), *(row("Softmax", 1000 * number) for number in range(1, 651))]
+    first_page = at(entries, window="Whole trace")
+    assert ids(first_page) == list(range(652, 552, -1))
+    assert "651 rows" in apps.text(first_page)
+    # The one host op is on another page, and no op has a module.
+    assert {"host_time_us", "module"} & set(first_page.dataframe[0].value) == {"host_time_us"}
+    assert ids(at(entries, window="Whole trace", order="Execution order", ops_page=7)) == list(range(602, 653))
+    assert ids(at(entries, window="Whole trace", ops_sort="device_time_us"))[:2] == [3, 4]

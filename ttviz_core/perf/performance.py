@@ -15,6 +15,11 @@ from ttviz_core.perf.window import ResolvedWindow
 # An op has one of the two times.
 SLOWEST_FIRST = "greatest(device_time_us, host_time_us) DESC NULLS LAST, position"
 
+_TABLE_COLUMNS = f"""id, label, module, share_pct, device_time_us, gap_us, host_time_us, bound, cores, flops_pct,
+    dram_pct, dram_is_estimate, fidelity, advice, category, device_id, input_0_memory, input_0_layout, input_0_dtype,
+    input_1_dtype, output_dtype, tflops, useful_flops_pct, dram_gb_s, dram_origin, rate_fault, ideal_time_us,
+    utilisation_pct, {", ".join(PROCESSORS)}, available_cores, sub_device_id, section, iteration, operation_id,
+    call_count, program_hash, cache_hit, part"""
 _IS_ABOUT_KERNELS = "regexp_matches(name, '(?i)KERNEL (SOURCE|PATH|HASH|SIZE)')"
 _OP_PARTS: dict[OpPart, str] = {
     "tensors": """SELECT role || ' ' || slot AS tensor, _dimensions_text(shape) AS shape,
@@ -52,14 +57,14 @@ def waits(resolved: ResolvedWindow) -> Query:
 
 
 def _totals(resolved: ResolvedWindow) -> Row:
-    query = """SELECT count(*) AS ops, count(*) FILTER (category = 'Host') AS host_ops, sum(host_time_us) AS host_us
-        FROM this"""
+    query = """SELECT count(*) AS ops, count(*) FILTER (category = 'Host') AS host_ops, sum(host_time_us) AS host_us,
+        sum(device_time_us) AS device_us FROM this"""
     return resolved.scores().then(query).one()
 
 
 def time_split(resolved: ResolvedWindow) -> TimeSplit:
     on_device = waits(resolved).then(
-        """SELECT sum(device_time_us) AS device_us, sum(gap_us) AS gaps_us, count(DISTINCT lane) AS lanes,
+        """SELECT sum(gap_us) AS gaps_us, count(DISTINCT lane) AS lanes,
             sum(wait_us) FILTER (NOT is_compile_gap) AS waiting_us, sum(wait_us) FILTER (is_compile_gap) AS compile_us,
             sum(traceable_us) AS traceable_us, count(timing_fault) AS untimed_ops,
             sum(device_time_us) FILTER (flops_pct IS NOT NULL OR dram_pct IS NOT NULL) AS modelled_us
@@ -126,25 +131,24 @@ def filtered(resolved: ResolvedWindow, only: OpFilter) -> Query:
     if only.decade is not None:
         tests += f" AND floor(log10(nullif(device_time_us, 0))) = {int(only.decade)}"
     return resolved.ops().then(
-        f"""FROM (SELECT *, _pct(device_time_us, sum(device_time_us) OVER ()) AS share_pct FROM this)
+        f"""SELECT *, _pct(device_time_us, $window_us::DOUBLE) AS share_pct FROM this
         WHERE contains(lower(label), lower($text)){tests}""",
+        window_us=_totals(resolved)["device_us"],
         text=only.text.strip(),
         **active,
         **inside,
     )
 
 
-def table(ops: Query, *, slowest_first: bool) -> Query:
+def table(ops: Query, *, slowest_first: bool, rows: range | None = None) -> Query:
     order = SLOWEST_FIRST if slowest_first else "position"
-    return ops.then(
-        f"""SELECT id, label, module, share_pct, device_time_us, gap_us, host_time_us, bound, cores, flops_pct,
-            dram_pct, dram_is_estimate, fidelity, advice, category, device_id, input_0_memory, input_0_layout,
-            input_0_dtype, input_1_dtype, output_dtype, tflops, useful_flops_pct, dram_gb_s, dram_origin, rate_fault,
-            ideal_time_us, utilisation_pct,
-            {", ".join(PROCESSORS)}, available_cores, sub_device_id, section, iteration, operation_id, call_count,
-            program_hash, cache_hit, part
-        FROM this ORDER BY {order}"""
-    )
+    cut = "" if rows is None else f"LIMIT {len(rows)} OFFSET {rows.start:d}"
+    return ops.then(f"SELECT {_TABLE_COLUMNS} FROM this ORDER BY {order} {cut}")
+
+
+def filled_columns(ops: Query) -> list[str]:
+    counts = ops.then(f"SELECT count(COLUMNS(*)) FROM (SELECT {_TABLE_COLUMNS} FROM this)").one()
+    return [name for name, filled in counts.items() if filled]
 
 
 def count(ops: Query) -> int:

@@ -151,10 +151,19 @@ class PerfQuestions(Questions):
         return performance.count(self._filtered(window, only))
 
     def op_table(
-        self, window: Window | None = None, only: OpFilter | None = None, *, slowest_first: bool = False
+        self,
+        window: Window | None = None,
+        only: OpFilter | None = None,
+        *,
+        slowest_first: bool = False,
+        rows: range | None = None,
     ) -> Table:
-        """The ops with their main figures. Shares are of the whole window, whatever the filter."""
-        return performance.table(self._filtered(window, only), slowest_first=slowest_first).table(MEANINGS)
+        """The ops with their main figures, or only these `rows`. Shares are of the window, whatever the filter."""
+        return performance.table(self._filtered(window, only), slowest_first=slowest_first, rows=rows).table(MEANINGS)
+
+    def op_table_columns(self, window: Window | None = None, only: OpFilter | None = None) -> list[str]:
+        """The columns of `op_table` that have a value for any op."""
+        return performance.filled_columns(self._filtered(window, only))
 
     def op_timeline(
         self, window: Window | None = None, only: OpFilter | None = None, *, gap_cap_us: float | None = None

@@ -1,5 +1,6 @@
 """Labels, tooltips and number formats of table columns. A column's name gives its unit; the catalog describes it."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -55,6 +56,8 @@ _LABELS = {
 _PINNED = ("id", "operation_id", "tensor_id", "allocation_id")
 _PIXELS_PER_CHAR = 6.6
 _MAX_PIXELS = 400
+# A few very long texts do not widen their column.
+_FITTED_SHARE = 0.9
 
 
 def describe(column: str, *views: str) -> str | None:
@@ -113,15 +116,14 @@ def _unit(column: str, values: pd.Series) -> Callable[[float], str] | None:
 
 def _width(column: str, values: pd.Series) -> int | None:
     """The browser sizes a column by its first rows only, which cuts longer names further down."""
-    longest = (
-        values.str.len().quantile(0.9, interpolation="higher") if pd.api.types.is_string_dtype(values.dropna()) else 0
-    )
+    lengths = sorted(len(value) for value in values.tolist() if isinstance(value, str))
+    longest = lengths[math.ceil(_FITTED_SHARE * (len(lengths) - 1))] if lengths else 0
     return min(_MAX_PIXELS, round(20 + _PIXELS_PER_CHAR * longest)) if longest > max(12, len(label(column))) else None
 
 
 def _number_width(heading: str, values: pd.Series, unit: Callable[[float], str]) -> int:
     """Likewise, and a number that is cut loses its leading digits, so it reads as another."""
-    longest = max(map(len, [heading, *map(unit, values.dropna().unique())]))
+    longest = max(map(len, [heading, *map(unit, values.dropna().unique().tolist())]))
     return round(24 + _PIXELS_PER_CHAR * longest)
 
 

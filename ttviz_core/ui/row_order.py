@@ -1,5 +1,6 @@
 """The order of a table's rows, which is held in the address as `NAME_sort=column`, or `-column` for descending."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import pandas as pd
@@ -19,11 +20,11 @@ class Order(NamedTuple):
         return f"-{self.column}" if self.is_descending else self.column
 
 
-def read(name: str, frame: pd.DataFrame) -> Order | None:
-    """None unless the address names one of the frame's columns."""
+def read(name: str, columns: Collection[str]) -> Order | None:
+    """None unless the address names one of these columns."""
     text = view.get(f"{name}_sort") or ""
     column = text.removeprefix("-")
-    return Order(column, text.startswith("-")) if column in frame.columns else None
+    return Order(column, text.startswith("-")) if column in columns else None
 
 
 def write(name: str, order: Order | None) -> None:

@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import pandas as pd
 import streamlit as st
@@ -24,6 +25,19 @@ _LEADS_TO = {kind: kind for kind in navigation.DETAILS} | dict.fromkeys(
 )
 
 
+class Fetch(Protocol):
+    def __call__(self, *, rows: range | None = None) -> Table: ...
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table of which only the shown page is fetched, unless it is sorted by a heading or downloaded."""
+
+    count: int
+    shown_columns: Sequence[str]
+    fetch: Fetch
+
+
 def table(
     rows: Table | Sequence[Answer],
     name: str,
@@ -36,31 +50,43 @@ def table(
     hide: Iterable[str] = (),
     empty: str = "Nothing to show.",
 ) -> pd.DataFrame:
-    """Columns with no values are left out. A click opens the id in the clicked cell, else the row's `opens` column.
+    """Shows rows that are at hand, without the columns that have no values, and returns them in their own order.
 
-    `on_click` takes the clicked row instead. `views` and `meanings` describe the columns of a list of answers.
-    A click on a heading sorts all rows. They are returned in the order that they came in.
+    `views` and `meanings` describe the columns of a list of answers.
     """
     whole = rows if isinstance(rows, Table) else Table(_frame(rows), views, meanings or {})
-    if whole.frame.empty:
+    frame = whole.frame
+    if frame.empty:
         st.caption(empty)
-        return whole.frame
-    order = row_order.read(name, whole.frame)
-    frame = row_order.apply(whole.frame, order)
+        return frame
+    filled = [column for column in frame.columns.drop(list(hide)) if frame[column].notna().any()]
+    at_hand = Rows(len(frame), filled, functools.partial(_part, whole))
+    show(at_hand, name, opens=opens, on_click=on_click, max_rows=max_rows)
+    return frame
+
+
+def show(
+    rows: Rows, name: str, *, opens: str | None, on_click: Callable[[pd.Series], None] | None = None, max_rows: int
+) -> None:
+    """A click opens the id in the clicked cell, else the row's `opens` column. `on_click` takes the row instead.
+
+    A click on a heading sorts all rows.
+    """
+    order = row_order.read(name, rows.shown_columns)
     grid = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
         action = ", or a row for more" if on_click else ""
         if opens:
             action = f", or a row to open the {_NOUNS[opens]}"
-        st.caption(f"{units.count(len(frame), 'row')}. Click a heading to sort{action}.")
+        st.caption(f"{units.count(rows.count, 'row')}. Click a heading to sort{action}.")
         if order:
             controls.clear_button(f"Sorted by {columns.label(order.column)}", f"{name}_sort", f"{name}_page")
-        shown_rows = _shown_rows(name, len(frame))
-        downloads.csv_button(lambda: frame, downloads.file_name(name, ".csv"))
+        shown_rows = _shown_rows(name, rows.count)
+        downloads.csv_button(lambda: _sorted(rows, order).frame, downloads.file_name(name, ".csv"))
 
-    page = frame.iloc[shown_rows]
-    known = [column for column in frame.columns.drop(list(hide)) if frame[column].notna().any()]
-    shown, config = columns.prepare(replace(whole, frame=page[known].reset_index(drop=True)), order)
+    page = _part(_sorted(rows, order), rows=shown_rows) if order else rows.fetch(rows=shown_rows)
+    cells = page.frame[list(rows.shown_columns)].reset_index(drop=True)
+    shown, config = columns.prepare(replace(page, frame=cells), order)
     key = f"table_{name}_{shown_rows.start}_{st.session_state.get(_CLICKS, 0)}"
     grid.dataframe(
         shown,
@@ -72,15 +98,23 @@ def table(
         selection_mode=["single-cell", "single-column"],
         height=38 + _ROW_PIXELS * min(len(page), max_rows),
         alt=name.replace("_", " "),
-        on_select=functools.partial(_table_clicked, key, name, order, page, opens, on_click),
+        on_select=functools.partial(_table_clicked, key, name, order, page.frame, opens, on_click),
     )
-    return whole.frame
 
 
-def _shown_rows(name: str, count: int) -> slice:
+def _part(whole: Table, *, rows: range | None = None) -> Table:
+    return whole if rows is None else replace(whole, frame=whole.frame.iloc[rows.start : rows.stop])
+
+
+def _sorted(rows: Rows, order: row_order.Order | None) -> Table:
+    whole = rows.fetch()
+    return replace(whole, frame=row_order.apply(whole.frame, order))
+
+
+def _shown_rows(name: str, count: int) -> range:
     """Offers the pages of a long table."""
     if count <= _MOST_UNPAGED_ROWS:
-        return slice(0, count)
+        return range(count)
     labels = {
         number: f"Rows {first + 1:,} to {min(count, first + _PAGE_ROWS):,}"
         for number, first in enumerate(range(0, count, _PAGE_ROWS), 1)
@@ -88,7 +122,7 @@ def _shown_rows(name: str, count: int) -> slice:
     chosen = controls.select(
         "Rows", labels, key=f"{name}_page", format_func=labels.get, label_visibility="collapsed", width=210
     )
-    return slice((chosen - 1) * _PAGE_ROWS, chosen * _PAGE_ROWS)
+    return range((chosen - 1) * _PAGE_ROWS, chosen * _PAGE_ROWS)
 
 
 def _frame(rows: Sequence[Answer]) -> pd.DataFrame:

@@ -106,8 +106,10 @@ def ops(trace: ChosenTrace, only: OpFilter, split: TimeSplit) -> None:
             if marks["ops"].max() > 1:
                 notes.append("Neighbouring ops are merged; narrow the window or ID range to see each.")
             st.caption(" ".join(notes))
-    table = trace.run.op_table(trace.window, only, slowest_first=order == "Slowest first")
-    tables.table(table, "ops", opens="id", max_rows=16)
+    run, window = trace.run, trace.window
+    fetch = partial(run.op_table, window, only, slowest_first=order == "Slowest first")
+    rows = tables.Rows(run.op_count(window, only), run.op_table_columns(window, only), fetch)
+    tables.show(rows, "ops", opens="id", max_rows=16)
 
 
 def _thinned_note(points: int, ops: int) -> None:
