@@ -16,7 +16,8 @@ from streamlit.testing.v1 import AppTest
 from tests.support import apps
 from tests.support.build import row, rows, trace
 from ttviz_core import library, open_run
-from ttviz_core.ui import access, selection
+from ttviz_core.basics import settings
+from ttviz_core.ui import access, assets, head_start, navigation, selection
 
 ACCEPTED, REFUSED = 101, 403
 
@@ -99,3 +100,16 @@ def test_open_runs_are_bounded_and_an_evicted_one_still_answers(tmp_path):
     gc.collect()
     assert sum(other() is not None for other in others) == selection.MOST_OPEN_RUNS
     assert rows(in_use, "SELECT device_time_us FROM perf_ops") == [(1,)]
+
+
+def test_the_trace_that_the_app_opens_is_analysed_before_anyone_asks(tmp_path, monkeypatch):
+    (report,) = library.add_path(trace(tmp_path / "ops.csv", [row()])).runs[0].reports
+    monkeypatch.setenv(settings.DEFAULT_REPORTS, report.name)
+    assert not list(settings.home().rglob("perf_ops.parquet"))
+    head_start.begin().join()
+    assert list(settings.home().rglob("perf_ops.parquet"))
+
+
+def test_streamlit_has_the_scripts_that_pages_load_early():
+    for element in {element for page in navigation.PAGES.values() for element in page.elements}:
+        assert f'"{element}.' in assets.loading_early(element)

@@ -21,19 +21,24 @@ _KEYS_OF_GROUP = {
 
 
 class PageInfo(NamedTuple):
+    """`elements` are those that the page opens with and that are slow to load, by Streamlit's names for them."""
+
     group: str
     title: str
     icon: str
+    elements: tuple[str, ...] = ()
 
 
+_TABLE = ("DataFrame",)
+_CHART_AND_TABLE = ("PlotlyChart", *_TABLE)
 PAGES = {
     "overview": PageInfo("", "Overview", "home"),
     "model": PageInfo("", "Model", "layers"),
-    "performance": PageInfo("Speed", "Performance", "speed"),
-    "stacked": PageInfo("Speed", "Stacked", "stacked_bar_chart"),
-    "buffers": PageInfo("Memory", "Buffers", "memory"),
-    "operations": PageInfo("Memory", "Operations", "list"),
-    "tensors": PageInfo("Memory", "Tensors", "grid_on"),
+    "performance": PageInfo("Speed", "Performance", "speed", _CHART_AND_TABLE),
+    "stacked": PageInfo("Speed", "Stacked", "stacked_bar_chart", _CHART_AND_TABLE),
+    "buffers": PageInfo("Memory", "Buffers", "memory", _CHART_AND_TABLE),
+    "operations": PageInfo("Memory", "Operations", "list", _TABLE),
+    "tensors": PageInfo("Memory", "Tensors", "grid_on", _TABLE),
     "graph": PageInfo("Memory", "Graph", "account_tree"),
     "npe": PageInfo("Network", "NPE", "hub"),
     "topology": PageInfo("Network", "Topology", "lan"),

@@ -75,10 +75,15 @@ def _warn_unknown(noun: str, name: str) -> None:
     st.warning(f"The link names a {noun} that is not in this library: {literal(name)}. Add it on the Reports page.")
 
 
+def default() -> Choice:
+    """What the app was started with. It is open while the address names no run."""
+    return Choice.of_reports(filter(None, map(library.find, settings.default_reports())))
+
+
 def read_address() -> None:
     """Settles the run of this page view. The address then names it by its present name."""
     linked = view.part(*navigation.RUN_KEYS)
-    choice = named("run") if linked else Choice.of_reports(filter(None, map(library.find, settings.default_reports())))
+    choice = named("run") if linked else default()
     st.session_state[_CHOSEN] = choice
     address = view.encoded(
         {"run": choice.name} if choice.stored else {report.kind: report.name for report in choice.reports}

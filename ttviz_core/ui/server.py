@@ -16,7 +16,7 @@ from streamlit import config, net_util
 from streamlit.web.server import server_util
 
 from ttviz_core.basics import settings
-from ttviz_core.ui import access
+from ttviz_core.ui import access, head_start
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
@@ -36,6 +36,7 @@ def forbid_public_ip_lookup() -> None:
 async def lifespan(_: object) -> AsyncIterator[None]:
     # Plotly uses pandas if it is listed as imported, even half-way; first visitors who arrive together would race.
     importlib.import_module("pandas")
+    head_start.begin()
     address = config.get_option("server.address")
     host = "localhost" if address in (None, "0.0.0.0", "::") else address
     print(f"\n  ttviz is running at {server_util.get_url(host)}\n", flush=True)

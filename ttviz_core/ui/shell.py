@@ -47,7 +47,9 @@ def main() -> None:
     name, page = navigation.current_page()
     st.set_page_config(page_title=f"{page.title} · ttviz")
     st.html(_STYLE)
-    st.container(key="script").html(f"<script>{_SCRIPT}</script>", unsafe_allow_javascript=True)
+    with st.container(key="script"):
+        for script in (_SCRIPT, assets.loading_early(*navigation.PAGES[name].elements)):
+            st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
     try:
         with _progress_bar():
             _sign_in()
