@@ -302,3 +302,17 @@ def test_a_run_is_not_its_own_baseline_in_a_series(gate, cli):
     assert [row["kind"] for row in result["regressions"]] == ["op", "memory"]
     with pytest.raises(ReportError, match="baselines or a series"):
         open_run("old.csv").check()
+
+
+def test_times_from_another_chip_are_neither_gain_nor_loss(tmp_path):
+    def traced(name, chip, microseconds):
+        return build.trace(tmp_path / f"{name}.csv", [build.row(ns=1000 * microseconds, cells={"DEVICE ARCH": chip})])
+
+    wormhole, blackhole = traced("wh", "wormhole_b0", 900), traced("bh", "blackhole", 400)
+    for run, baseline in ((wormhole, blackhole), (blackhole, wormhole)):
+        result = open_run(run).check(baseline)
+        assert (result.status, result.changes) == ("incomplete", [])
+        assert result.headline().endswith("the chips differ.")
+    slower = open_run(traced("slower", "blackhole", 600)).check(wormhole, traced("wh2", "wormhole_b0", 910), blackhole)
+    assert (slower.status, slower.regressions[0].baseline) == ("regressed", 400)
+    assert "The time check leaves out 2 baselines from another chip." in slower.notes

@@ -57,6 +57,10 @@ def other_chip(before: Capture, after: Capture) -> Doubt | None:
         f"The runs used different chips: {before.chip}, then {after.chip}. "
         "The same tensor takes a different share of each bank on them."
     )
+    return chips_differ(fact)
+
+
+def chips_differ(fact: str) -> Doubt:
     return Doubt("other_chip", "The chips differ", fact, "Record both runs on one kind of chip.")
 
 

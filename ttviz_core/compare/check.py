@@ -10,7 +10,7 @@ from ttviz_core.basics.answer import Row
 from ttviz_core.basics.doubt import Doubt
 from ttviz_core.basics.errors import ReportError
 from ttviz_core.basics.window import Window
-from ttviz_core.compare import check_memory, check_time, one_pass
+from ttviz_core.compare import captures, check_memory, check_time, one_pass
 from ttviz_core.compare.answers.check import CheckResult
 from ttviz_core.compare.answers.passes import ComparedPasses
 from ttviz_core.compare.check_memory import Peaks
@@ -44,6 +44,11 @@ class Measured:
     @property
     def ops(self) -> list[Op]:
         return self.passes.ops
+
+    @property
+    def chip(self) -> str | None:
+        """The kind of chip that the trace is of, if that is known."""
+        return hardware.chip_label(self.trace["arch"]) if self.trace else None
 
     @property
     def is_timed(self) -> bool:
@@ -108,8 +113,9 @@ def judge_run(database: Database, baselines: list[Measured], rules: Rules, notes
                 f"{run.name} has no device time, so it cannot pass. "
                 "Use a tt-metal build with the profiler, and run under `python -m tracy -r`."
             )
-        _describe_trace(tally, database, run.trace, [baseline.trace for baseline in timed if baseline.trace])
-        check_passes(tally, run.passes, [baseline.passes for baseline in timed], rules)
+        if kin := _of_same_chip(tally, run, timed):
+            _describe_trace(tally, database, run.trace, [baseline.trace for baseline in kin if baseline.trace])
+            check_passes(tally, run.passes, [baseline.passes for baseline in kin], rules)
     elif run.trace or any(baseline.trace for baseline in baselines):
         tally.notes.append("Device time is not checked: that needs a timed ops CSV on both sides.")
 
@@ -121,6 +127,17 @@ def judge_run(database: Database, baselines: list[Measured], rules: Rules, notes
     elif run.peaks or any(baseline.peaks for baseline in baselines):
         tally.notes.append("Memory is not checked: that needs a finished run's memory report on both sides.")
     return tally.result()
+
+
+def _of_same_chip(tally: Tally, run: Measured, baselines: list[Measured]) -> list[Measured]:
+    """Times from another kind of chip say nothing about a change to the code."""
+    kin = [baseline for baseline in baselines if run.chip is None or baseline.chip in (None, run.chip)]
+    if not kin:
+        fact = f"The traces are of different chips: {baselines[-1].chip}, then {run.chip}. Times are not compared."
+        tally.blockers.append(captures.chips_differ(fact))
+    elif left_out := len(baselines) - len(kin):
+        tally.notes.append(f"The time check leaves out {units.count(left_out, 'baseline')} from another chip.")
+    return kin
 
 
 def check_passes(tally: Tally, run: Trace, baselines: list[Trace], rules: Rules) -> None:
