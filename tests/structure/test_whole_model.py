@@ -126,3 +126,13 @@ def test_a_dense_layer_and_an_moe_are_offered_apart_and_doubted_together(sample_
             for layers in ({"layer": 30}, {"layer[0]": 1, "layer[1]": 29})
         )
     assert ("unlike_layers" in together, "unlike_layers" in apart) == (True, False)
+
+
+def test_a_stall_is_stated_as_recorded_and_its_saving_names_its_premise(tmp_path):
+    warm = {"PROGRAM CACHE HIT": "True"}
+    attention = row("SdpaDecodeDeviceOperation", 20_000, gap=50_000_000, cells=warm)
+    with open_run(decoder(tmp_path / "t.csv", layer("dense", 4096, 64, attention))) as run:
+        findings = run.summary(size=ModelSize(layers={"dense": 10})).findings
+    (stall,) = (finding for finding in findings if finding.kind == "stalls")
+    assert "It waited 50.0 ms before 1 op," in stall.evidence
+    assert "if every layer has them" in stall.basis

@@ -13,15 +13,18 @@ def find(study: Study) -> Iterator[Finding]:
     if not study.has("ops") or study.split.compile_us:
         return
     if claim := study.claim(f"gap_us > {STALL_US}", "wait_us", budget="wait_us"):
+        # A stall in one recorded layer may not come again in the others, so only the recorded waits are a fact.
+        recorded_us = sum(row["time_us"] / row["weight"] for row in claim.rows)
+        is_multiplied = claim.ops != len(claim.rows)
         yield Finding(
             level="saving",
             kind="stalls",
             title="The chip stalls in a warm pass",
             evidence=(
-                f"It waited {units.duration(claim.time_us)} before {units.count(claim.ops, 'op')}, longest before "
+                f"It waited {units.duration(recorded_us)} before {units.count(len(claim.rows), 'op')}, longest before "
                 f"{claim.top['label']}. No program was compiled then, and the trace does not show what the host did."
             ),
-            basis="All of those waits.",
+            basis="All of those waits, if every layer has them." if is_multiplied else "All of those waits.",
             next_step=(
                 "Look at the host code just before that op: reading a tensor back, loading data, logging, "
                 "or ttnn.ReadDeviceProfiler. Move it out of the pass."
