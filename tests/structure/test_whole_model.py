@@ -86,6 +86,7 @@ def test_a_prefill_counts_its_tokens_and_a_missing_head_is_said(tmp_path):
     with open_run(decoder(tmp_path / "t.csv", layer("dense", 4096, 64, attention), head=False)) as run:
         model = run.whole_model(ModelSize(layers={"dense": 10}))
     assert model.tokens_per_second == pytest.approx(512e6 / model.device_us)
+    assert f"{round(model.tokens_per_second):,} tokens a second" in model.sentence()
     assert [doubt.kind for doubt in model.doubts] == ["no_head"]
 
 

@@ -99,7 +99,9 @@ def _print_configs(configs: MatmulConfigs) -> None:
 
 
 def _describe(place: Place, *, is_wait: bool) -> str:
-    parts = [f"{place.what} ×{place.ops:,}" if place.ops and place.ops > 1 else place.what]
+    # A tensor's name may end with its module, which follows here anyway.
+    what = place.what.removesuffix(f" in {place.module}") if place.what and place.module else place.what
+    parts = [f"{what} ×{place.ops:,}" if place.ops and place.ops > 1 else what]
     if place.module:
         parts.append(module_paths.counted(place.module, place.layers or 1))
     if place.time_us:

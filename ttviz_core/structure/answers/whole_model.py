@@ -145,7 +145,9 @@ class WholeModel(Answer):
         return 1e6 * (self.tokens or 1) / pass_us
 
     def _rate(self, pass_us: float) -> str:
-        return f"{self._per_second(pass_us):,.1f} {'tokens' if self.tokens else 'passes'} a second"
+        rate = self._per_second(pass_us)
+        decimals = 1 if rate < 1000 else 0
+        return f"{rate:,.{decimals}f} {'tokens' if self.tokens else 'passes'} a second"
 
     def about_wall_time(self) -> str | None:
         known = [
