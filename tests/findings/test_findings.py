@@ -220,6 +220,11 @@ def test_deepseek_is_cold_and_names_its_attention_op(sample_cache, cli):
     assert text.startswith("This is a cold run") and "59 % of it in RingJointSDPADeviceOperation" in text
 
 
+def test_a_tensor_of_every_layer_names_its_module_once(sample_cache, cli):
+    text = cli("summary", sample_cache / "memory/wh_encoder_32_layers.zip").out
+    assert "scores = ttnn.matmul(q, k, …), blocks[*].attention (32 layers), 32 KiB" in text
+
+
 def test_a_congested_timeline_is_a_risk(sample_cache):
     (found,) = findings(sample_cache / "npe/peer_demo/npe-demo-single.json").values()
     assert (found["kind"], found["level"], "562 %" in found["evidence"]) == ("congestion", "risk", True)
