@@ -132,6 +132,11 @@ def test_a_column_has_room_for_a_large_number_far_down(column, large):
     assert wide["width"] > narrow["width"]
 
 
+def test_a_short_word_below_the_first_rows_widens_its_column():
+    _, config = columns.prepare(Table(pd.DataFrame({"role": [None] * 50 + ["activation"]})))
+    assert config["role"]["width"] > 80
+
+
 def test_failed_run_leads_the_buffers_page(with_demo):
     assert "L1 is fragmented" in link("buffers", memory=demo.FAILED).error[0].value.replace("\\", "")
 

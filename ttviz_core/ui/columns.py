@@ -58,6 +58,9 @@ _PIXELS_PER_CHAR = 6.6
 _MAX_PIXELS = 400
 # A few very long texts do not widen their column.
 _FITTED_SHARE = 0.9
+_MEASURED_ROWS = 10
+# Short texts are often in capitals, which the browser measures better than a count of letters does.
+_SHORT_TEXT = 12
 
 
 def describe(column: str, *views: str) -> str | None:
@@ -118,7 +121,10 @@ def _width(column: str, values: pd.Series) -> int | None:
     """The browser sizes a column by its first rows only, which cuts longer names further down."""
     lengths = sorted(len(value) for value in values.tolist() if isinstance(value, str))
     longest = lengths[math.ceil(_FITTED_SHARE * (len(lengths) - 1))] if lengths else 0
-    return min(_MAX_PIXELS, round(20 + _PIXELS_PER_CHAR * longest)) if longest > max(12, len(label(column))) else None
+    measured = max((len(value) for value in values.iloc[:_MEASURED_ROWS] if isinstance(value, str)), default=0)
+    if longest <= max(len(label(column)), min(measured, _SHORT_TEXT)):
+        return None
+    return min(_MAX_PIXELS, round(20 + _PIXELS_PER_CHAR * longest))
 
 
 def _number_width(heading: str, values: pd.Series, unit: Callable[[float], str]) -> int:
