@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
+
 from benchmarks import inputs, servers
 from benchmarks.browser import Tab, chromium
 from benchmarks.measure import Bench, Result, at_most
@@ -77,12 +79,12 @@ def run(bench: Bench) -> Iterator[Result]:
                 tab.go(click.page)
                 work = f"{PAGES[click.page].title} of the {click.run}"
                 there, back = _timed(tab, server, click.there), _timed(tab, server, click.back)
-                in_bare = _timed(tabs["bare"], bare, next(sides))
+                in_bare = _timed_in_bare(tabs["bare"], bare, next(sides))
                 # The first round converts, and loads the browser's scripts.
                 if number:
                     times[f"{work}: {click.there}"].append(there)
                     times[f"{work}: back again"].append(back)
-                    bare_times.append(in_bare)
+                    bare_times.extend(in_bare)
     for work, own in times.items():
         result = at_most(_MOST_TIMES, work, [each.seconds for each in own], [each.seconds for each in bare_times])
         yield replace(result, ours=f"{result.ours} {_cpu(own)}", other=f"{result.other} {_cpu(bare_times)}")
@@ -92,12 +94,20 @@ def _cpu(times: list[_Times]) -> str:
     return f"({statistics.median(each.server_seconds for each in times):.2f} s in the server)"
 
 
-def _timed(tab: Tab, server: servers.Server, label: str) -> _Times:
+def _timed_in_bare(tab: Tab, server: servers.Server, label: str) -> list[_Times]:
+    """The click's times, or none if its script ended before the page could show that it was running."""
+    try:
+        return [_timed(tab, server, label, most_seconds=5)]
+    except PlaywrightTimeoutError:
+        return []
+
+
+def _timed(tab: Tab, server: servers.Server, label: str, most_seconds: int = 60) -> _Times:
     target = tab.page.get_by_test_id("stMain").locator('button, [role="tab"]').get_by_text(label, exact=True).first
     target.hover(timeout=20_000)
     tab.page.evaluate(_STOPWATCH)
     used = server.cpu_seconds()
     target.click()
-    seconds = tab.page.wait_for_function("window.clickSeconds", polling=50, timeout=60_000).json_value()
+    seconds = tab.page.wait_for_function("window.clickSeconds", polling=50, timeout=1000 * most_seconds).json_value()
     tab.require_no_error()
     return _Times(seconds, server.cpu_seconds() - used)
