@@ -57,7 +57,12 @@ def test_running_out_of_memory_names_the_report(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("command", "sample"), [("memory", "memory/t3k_mlp"), ("summary", "perf/traces/wh_n300_distilbert_2024_09.csv")]
+    ("command", "sample"),
+    [
+        ("memory", "memory/t3k_mlp"),
+        ("summary", "perf/traces/wh_n300_distilbert_2024_09.csv"),
+        ("perf", "perf/traces/wh_n300_distilbert_2024_09.csv"),
+    ],
 )
 def test_answers_do_not_depend_on_the_threads(samples, tmp_path, monkeypatch, cli, command, sample):
     def answer(threads):

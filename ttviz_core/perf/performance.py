@@ -57,17 +57,18 @@ def waits(resolved: ResolvedWindow) -> Query:
 
 
 def _totals(resolved: ResolvedWindow) -> Row:
-    query = """SELECT count(*) AS ops, count(*) FILTER (category = 'Host') AS host_ops, sum(host_time_us) AS host_us,
-        sum(device_time_us) AS device_us FROM this"""
+    query = """SELECT count(*) AS ops, count(*) FILTER (category = 'Host') AS host_ops,
+        _steady_sum(host_time_us) AS host_us, _steady_sum(device_time_us) AS device_us FROM this"""
     return resolved.scores().then(query).one()
 
 
 def time_split(resolved: ResolvedWindow) -> TimeSplit:
     on_device = waits(resolved).then(
-        """SELECT sum(gap_us) AS gaps_us, count(DISTINCT lane) AS lanes,
-            sum(wait_us) FILTER (NOT is_compile_gap) AS waiting_us, sum(wait_us) FILTER (is_compile_gap) AS compile_us,
-            sum(traceable_us) AS traceable_us, count(timing_fault) AS untimed_ops,
-            sum(device_time_us) FILTER (flops_pct IS NOT NULL OR dram_pct IS NOT NULL) AS modelled_us
+        """SELECT _steady_sum(gap_us) AS gaps_us, count(DISTINCT lane) AS lanes,
+            _steady_sum(if(NOT is_compile_gap, wait_us, NULL)) AS waiting_us,
+            _steady_sum(if(is_compile_gap, wait_us, NULL)) AS compile_us,
+            _steady_sum(traceable_us) AS traceable_us, count(timing_fault) AS untimed_ops,
+            _steady_sum(if(flops_pct IS NOT NULL OR dram_pct IS NOT NULL, device_time_us, NULL)) AS modelled_us
         FROM this"""
     )
     sums = _totals(resolved) | on_device.one()

@@ -75,9 +75,9 @@ def model_groupings(resolved: ResolvedWindow) -> list[str]:
 def summary(resolved: ResolvedWindow, *, by: str) -> Query:
     """Shares are of device time, per device when unmerged. Estimated FLOPs stay out of the statistics."""
     per_device = not resolved.window.merge_devices and by != "device"
-    device = "device_id," if per_device else ""
+    device, chips = ("device_id,", "PARTITION BY device_id") if per_device else ("", "")
     split = "".join(
-        f"CASE WHEN sum(us) > 0 THEN coalesce(sum(us) FILTER (category = '{category}'), 0) END AS {column}, "
+        f"CASE WHEN sum(us) > 0 THEN _steady_sum(if(category = '{category}', coalesce(us, 0), 0)) END AS {column}, "
         for category, column in CATEGORY_COLUMNS.items()
     )
     category = "arg_max(category, coalesce(us, 0))"
@@ -89,15 +89,16 @@ def summary(resolved: ResolvedWindow, *, by: str) -> Query:
             name, {device}
             {category} AS category,
             -- Without the profiler, ops have blank or zero times. Only a host op takes no device time.
-            if(bool_and(category = 'Host'), 0, nullif(sum(us), 0)) AS device_time_us,
+            if(bool_and(category = 'Host'), 0, nullif(_steady_sum(us), 0)) AS device_time_us,
             CASE WHEN device_time_us = 0 THEN 0 ELSE _pct(device_time_us, any_value(total_us)) END AS share_pct,
             count(*) AS ops, {split if by in SPLIT_GROUPINGS else ""}
-            min(pct) AS min_flops_pct, max(pct) AS max_flops_pct, avg(pct) AS mean_flops_pct,
-            stddev_samp(pct) AS std_flops_pct,
-            sum(pct * us) / nullif(sum(us) FILTER (pct IS NOT NULL), 0) AS weighted_flops_pct
+            -- Adding in one order gives the same last digits, however the threads share the rows.
+            min(pct) AS min_flops_pct, max(pct) AS max_flops_pct, avg(pct ORDER BY pct) AS mean_flops_pct,
+            stddev_samp(pct ORDER BY pct) AS std_flops_pct,
+            sum(pct * us ORDER BY pct * us) / nullif(_steady_sum(if(pct IS NULL, 0, us)), 0) AS weighted_flops_pct
         FROM (
             SELECT unnest(names) AS name, device_id, category, device_time_us AS us,
-                sum(device_time_us) OVER ({"PARTITION BY device_id" if per_device else ""}) AS total_us,
+                sum(round(device_time_us * 1e6)) OVER ({chips}) / 1e6 AS total_us,
                 CASE WHEN model IN ('matmul', 'conv') THEN flops_pct END AS pct
             FROM this {"WHERE device_id IS NOT NULL" if per_device else ""}
         )
