@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from ttviz_core.basics import progress
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.job import Job
 from ttviz_core.structure.layers import sequence
@@ -25,6 +26,7 @@ _CALLS = r"""
 
 
 def write(job: Job) -> None:
+    progress.report("Finding the layers", 0)
     ranks = groupby(job.rows(_CALLS), key=lambda call: call["rank"])
     job.write_rows("_call_layers", (row for _, calls in ranks for row in _placed(list(calls))))
 

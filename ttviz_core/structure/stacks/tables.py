@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from ttviz_core.basics import progress
 from ttviz_core.basics.answer import Row
 from ttviz_core.engine.job import Job
 from ttviz_core.structure.stacks.holds import holds
@@ -47,20 +48,24 @@ def hosts(job: Job, sources: Sources) -> Iterator[tuple[int, list[Row], list[Ope
 
 
 def read_stacks(job: Job) -> None:
+    progress.report("Reading the Python stacks", 0)
     with (
         job.appending("_stack_modules") as add_module,
         job.appending("_tensor_names") as add_name,
         job.appending("_tensor_holds") as add_hold,
     ):
         for rank, rows, operations in hosts(job, stored_sources(job)):
+            progress.report("Finding the modules", 0)
             model = Model(operations)
             for row, visit in zip(rows, model.innermost, strict=True):
                 if visit and (module := model.module(visit)):
                     place = {"module": module, "class_name": model.class_name(module)}
                     key = {"rank": rank, "operation_id": row["operation_id"]}
                     add_module(key | place | {"is_setup": model.context(visit).is_setup})
+            progress.report("Naming the tensors", 0)
             for name in tensor_names(model, operations):
                 add_name({"rank": rank} | name)
+            progress.report("Finding what holds each tensor", 0)
             for tensor_id, position in holds(model.innermost, operations).items():
                 add_hold({"rank": rank, "tensor_id": tensor_id, "last_operation_id": rows[position]["operation_id"]})
 
