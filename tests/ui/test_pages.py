@@ -164,6 +164,7 @@ def test_a_large_report_is_listed_before_its_buffers_are_read(monkeypatch):
     with open_run(report.name) as run:
         assert len(run.operation_preview()) == 14
         assert not run._database.is_converted("allocations")
+        assert not run._database.is_converted("_stack_modules")
     assert "peak_bytes" in link("operations", memory=report.name).dataframe[0].value
 
 

@@ -46,7 +46,7 @@ def _describe(path: Path, folder_name: str) -> Source:
 
 
 def _checked(source: Source) -> tuple[str, ...]:
-    return ("operations",) if is_large(source) else ("operations", "tensors", "allocations")
+    return ("_calls", "_call_sites") if is_large(source) else ("operations", "tensors", "allocations")
 
 
 FORMATS = (
