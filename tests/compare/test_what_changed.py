@@ -127,3 +127,10 @@ def test_the_same_change_in_several_layers_is_one_row():
         (None, 11, 10, 5),
     ]
     assert layers_folded(rows)[0].written_as == "x = self.w1(h) in layers[*].mlp (2 layers)"
+
+
+def test_the_terminal_heads_changed_tensors_in_words(cli):
+    lines = cli("diff", DEMO / "wh_encoder_tidy", DEMO / "wh_encoder").out.splitlines()
+    header, _, first = lines[lines.index("Tensors that changed, in bytes") + 1 :][:3]
+    assert " ".join(header.split()) == "Tensor What differs Shape Before After ID before ID"
+    assert first.split()[-4:] == ["1114112", "2097152", "108", "108"]
