@@ -98,7 +98,7 @@ def summary(resolved: ResolvedWindow, *, by: str) -> Query:
             sum(pct * us ORDER BY pct * us) / nullif(_steady_sum(if(pct IS NULL, 0, us)), 0) AS weighted_flops_pct
         FROM (
             SELECT unnest(names) AS name, device_id, category, device_time_us AS us,
-                sum(round(device_time_us * 1e6)) OVER ({chips}) / 1e6 AS total_us,
+                _steady_sum(device_time_us) OVER ({chips}) AS total_us,
                 CASE WHEN model IN ('matmul', 'conv') THEN flops_pct END AS pct
             FROM this {"WHERE device_id IS NOT NULL" if per_device else ""}
         )
